@@ -1,0 +1,3 @@
+//! Kernel.
+mod units;
+pub use units::{Frequency, Rate, Time};
