@@ -1,0 +1,43 @@
+//! The kinds of value that a parameter can take. Import them all with `use kinds::*`.
+//!
+//! A kind with a range takes any Rust range, `..` for no limit, or [`above`].
+
+mod choice;
+mod decimal;
+mod limits;
+mod list;
+mod plain;
+mod quantity;
+mod ratio;
+mod unit;
+
+pub use choice::{Choice, choice, one_of};
+pub use limits::above;
+pub use list::list;
+pub use plain::{Literal, Unsigned, count, flag, literal, number, text};
+pub use quantity::{Delay, bytes, delay, delay_with_cycles, frequency, parse_duration, rate, time};
+pub use ratio::{Ratio, ratio};
+
+use crate::{Refusal, Value, syntax};
+
+/// How the values of a parameter are read, described and spelt.
+pub trait Kind: Send + Sync + 'static {
+    /// The type of the section's field.
+    type Output: PartialEq;
+
+    /// What it accepts, as words that can follow "write": `a whole number from 1 to 8`.
+    fn accepts(&self) -> String;
+
+    /// Reads and checks a value.
+    fn read(&self, value: &Value) -> Result<Self::Output, Refusal>;
+
+    /// Checks a value and gives its preferred spelling, which must read as the same output.
+    fn canonical(&self, value: &Value) -> Result<Value, Refusal> {
+        self.read(value).map(|_| value.clone())
+    }
+
+    /// Reads a command-line argument as `--set` would read a value.
+    fn parse(&self, text: &str) -> Result<Self::Output, Refusal> {
+        syntax::argument(text)?.read(|value| self.read(value))
+    }
+}
