@@ -28,6 +28,9 @@ pub enum Accumulate {
 }
 
 impl Element {
+    /// Every format.
+    pub const ALL: &[Self] = &[Self::I32, Self::Bf16, Self::F32];
+
     /// The size of one element.
     pub fn bytes(self) -> usize {
         match self {
@@ -43,6 +46,35 @@ impl Element {
             Self::Bf16 => "bfloat16",
             Self::F32 => "float",
         }
+    }
+
+    /// The bits of the element nearest to `value`. `None` if an integer format cannot hold it
+    /// exactly, or a floating-point one would overflow.
+    pub fn from_f64(self, value: f64) -> Option<u64> {
+        let bits = match self {
+            Self::I32 => u64::from(value as i32 as u32),
+            Self::Bf16 if value.is_nan() => 0x7fff,
+            Self::Bf16 => bf16::from_f64(value).to_bits().into(),
+            Self::F32 => u32::from_le_bytes(store_f32(value as f32)).into(),
+        };
+        let held = self.to_f64(bits);
+        let fits =
+            if self.is_float() { held.is_finite() == value.is_finite() } else { held == value };
+        fits.then_some(bits)
+    }
+
+    /// The value of the element with these bits.
+    pub fn to_f64(self, bits: u64) -> f64 {
+        match self {
+            Self::I32 => (bits as i32).into(),
+            Self::Bf16 => bf16::from_bits(bits as u16).to_f64(),
+            Self::F32 => f32::from_bits(bits as u32).into(),
+        }
+    }
+
+    /// Whether it is a floating-point format.
+    pub fn is_float(self) -> bool {
+        self != Self::I32
     }
 
     /// Adds `operands` to `sum`, element by element and in order. All have the same length.

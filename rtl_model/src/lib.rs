@@ -105,6 +105,7 @@ mod probe;
 mod random;
 mod signal;
 mod simulation;
+mod stopwatch;
 mod units;
 mod wheel;
 
@@ -118,4 +119,5 @@ pub use probe::Probe;
 pub use random::{Geometric, Random};
 pub use signal::{Signal, SignalIn, SignalOut};
 pub use simulation::{Handle, Module, Schedule, Simulation};
+pub use stopwatch::Stopwatch;
 pub use units::{Frequency, Rate, Time};

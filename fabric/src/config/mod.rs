@@ -1,0 +1,147 @@
+//! The checked configuration: settings turned into the model's parameters, or refused with a reason.
+
+mod hardware;
+mod relevance;
+mod workload;
+
+use nvlsim_rtl_model::Time;
+use nvlsim_settings::{Error, Expectation, Placed, Scope, Settings, Warning};
+use nvlsim_traffic::Tamper;
+
+pub(crate) use self::hardware::Hardware;
+pub use self::workload::{Collective, Workload};
+use crate::Preset;
+use crate::keys::{FaultKeys, KernelKeys, Top};
+use crate::topology::Node;
+
+/// No run goes past this much simulated time, which keeps every sum of times in range.
+pub(crate) const MAX_TIME: Time = Time::from_us(3_600_000_000);
+
+/// A scenario that has been checked, and can be built.
+#[derive(Clone)]
+pub struct Config {
+    settings: Settings,
+    preset: Option<Preset>,
+    /// Keys and tables that cannot affect this run, each with the reason.
+    irrelevant: Vec<(String, &'static str)>,
+    pub(crate) seed: u64,
+    pub(crate) kernel: KernelKeys,
+    pub(crate) hardware: Hardware,
+    pub(crate) workload: Workload,
+    pub(crate) check: bool,
+    /// Each with its GPU.
+    pub(crate) tampers: Vec<(u16, Tamper)>,
+}
+
+impl Config {
+    pub(crate) fn new(settings: Settings, preset: Option<Preset>) -> Result<Self, Error> {
+        let top = Top::read(&settings)?;
+        if top.system.is_none() && settings.get("topology.links").is_none() {
+            let remedy =
+                "add `system = \"dgx-h100\"` or pass --system; `nvlsim systems` lists the presets";
+            return Err(settings.error(&["system"], "is required but not set", remedy));
+        }
+        let hardware = Hardware::new(&settings)?;
+        let (workload, check) = Workload::new(&settings, &hardware)?;
+        hardware.check_room_for(
+            &settings,
+            workload.longest_packet(&hardware),
+            workload.size_keys(),
+        )?;
+
+        let mut tampers = Vec::new();
+        for entry in settings.entries("fault") {
+            let fault = FaultKeys::read(&entry)?;
+            let Some(Node::Gpu(gpu)) = hardware.topology.find_node(&fault.target) else {
+                let remedy = format!("name one of gpu0 to gpu{}", hardware.topology.gpus - 1);
+                return Err(entry.error(
+                    &["fault.target"],
+                    format!("{:?} is not a GPU", fault.target),
+                    remedy,
+                ));
+            };
+            if !check {
+                let problem =
+                    "damages a packet so that the checker reports it, but this run is not checked";
+                return Err(entry.error(&["fault.kind"], problem, "set `workload.check = true`"));
+            }
+            tampers.push((gpu, Tamper::new(fault.kind, fault.packet)));
+        }
+        Ok(Self {
+            irrelevant: relevance::irrelevant(&hardware, &workload, check),
+            seed: top.seed,
+            kernel: KernelKeys::read(&settings)?,
+            settings,
+            preset,
+            hardware,
+            workload,
+            check,
+            tampers,
+        })
+    }
+
+    /// The run's seed.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// What the run does.
+    pub fn workload(&self) -> &Workload {
+        &self.workload
+    }
+
+    /// Whether its data is to be checked.
+    pub fn is_checked(&self) -> bool {
+        self.check
+    }
+
+    /// The system, as the scenario names it.
+    pub fn system(&self) -> Option<String> {
+        Top::read(&self.settings).ok()?.system
+    }
+
+    /// The numbers of GPUs, switches and links.
+    pub fn parts(&self) -> [usize; 3] {
+        let topology = &self.hardware.topology;
+        [topology.gpus.into(), topology.switches.into(), topology.links.len()]
+    }
+
+    /// One for each setting of the user's that cannot affect this run.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.irrelevant.iter().flat_map(|(key, reason)| self.settings.unused(key, reason)).collect()
+    }
+
+    /// The configuration as a scenario that needs no other file, with each value's origin.
+    pub fn show(&self) -> String {
+        let system = self.preset.map(|preset| format!("system = \"{}\"\n", preset.name));
+        system.unwrap_or_default() + &self.settings.show(|key| key != "system" && self.applies(key))
+    }
+
+    /// The values that decide the result. How the kernel runs is not among them.
+    pub fn to_json(&self) -> serde_json::Value {
+        self.settings.to_json(|key| {
+            self.applies(key) && !matches!(key, "kernel.schedule" | "kernel.shuffle")
+        })
+    }
+
+    pub(crate) fn expectations(&self) -> Vec<Placed<Expectation>> {
+        self.settings.expectations("expect")
+    }
+
+    /// Leaves out the other kind of workload's keys.
+    fn applies(&self, key: &str) -> bool {
+        !key.starts_with("workload.") || self.irrelevant.iter().all(|(other, _)| other != key)
+    }
+}
+
+fn require_power_of_two(scope: &impl Scope, key: &str, value: u32) -> Result<(), Error> {
+    if value.is_power_of_two() {
+        return Ok(());
+    }
+    let above = value.next_power_of_two();
+    Err(scope.error(
+        &[key],
+        format!("{value} is not a power of two"),
+        format!("use {} or {above}", above / 2),
+    ))
+}

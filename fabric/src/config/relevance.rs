@@ -1,0 +1,127 @@
+//! Which settings cannot affect a run, so that a user who changes one is told.
+
+use nvlsim_rtl_model::Element;
+use nvlsim_settings::Parameter;
+use nvlsim_switch::Queues;
+use nvlsim_traffic::Algorithm;
+
+use super::{Collective, Hardware, Workload};
+use crate::keys::{CollectiveKeys, SyntheticKeys};
+
+type Reasons = Vec<(String, &'static str)>;
+
+/// Keys and tables, each with the reason why it has no effect.
+pub(super) fn irrelevant(hardware: &Hardware, workload: &Workload, check: bool) -> Reasons {
+    let mut reasons = Reasons::new();
+    if hardware.link.ack_packets == 1 {
+        add(
+            &mut reasons,
+            &["link.ack_delay"],
+            "every packet is acknowledged at once while `link.ack_packets` is 1",
+        );
+    }
+    if hardware.switch.queues == Queues::Fifo && hardware.switch.vcs == 1 {
+        add(
+            &mut reasons,
+            &["switch.iterations"],
+            "with one FIFO for each input, one iteration finds every match",
+        );
+    }
+    match workload {
+        Workload::Collective(collective) => {
+            for_collective(&mut reasons, hardware, collective, check)
+        }
+        Workload::Synthetic(_) => {
+            add_all(
+                &mut reasons,
+                &CollectiveKeys::parameters(),
+                "this workload is synthetic traffic",
+            );
+            let keys = [
+                "collective",
+                "switch.reduction",
+                "endpoint.overhead",
+                "endpoint.access_bytes",
+                "endpoint.latency",
+                "endpoint.requests_in_flight",
+                "endpoint.collapse",
+                "endpoint.collapse_wait",
+            ];
+            add(
+                &mut reasons,
+                &keys,
+                "synthetic messages are one-way, with no loads, stores or reductions",
+            );
+        }
+    }
+    reasons
+}
+
+fn for_collective(
+    reasons: &mut Reasons,
+    hardware: &Hardware,
+    collective: &Collective,
+    check: bool,
+) {
+    add_all(reasons, &SyntheticKeys::parameters(), "this workload is a collective");
+    add(
+        reasons,
+        &["endpoint.loopback", "endpoint.backlog_packets"],
+        "it applies only to synthetic traffic",
+    );
+    add(reasons, &["endpoint.overhead.read"], "this collective makes no plain reads");
+    add(reasons, &["switch.vcs"], "a collective uses only virtual channels 0 and 1");
+    if !check || collective.inputs.is_some() {
+        add(reasons, &["workload.data"], "this run makes up no values");
+    }
+    if collective.algorithm == Algorithm::Nvls {
+        if collective.operation.element != Element::Bf16 {
+            add(
+                reasons,
+                &["switch.reduction.accumulate"],
+                "it applies only to elements narrower than f32",
+            );
+        }
+        let keys = [
+            "collective.ring_channels",
+            "collective.slice_bytes",
+            "collective.slots",
+            "endpoint.collapse",
+            "endpoint.collapse_wait",
+            "endpoint.overhead.write",
+        ];
+        add(
+            reasons,
+            &keys,
+            "this collective reduces in the switches, and the setting is for a ring",
+        );
+    } else {
+        let keys = [
+            "collective.nvls_channels",
+            "switch.reduction",
+            "endpoint.overhead.read_response",
+            "endpoint.overhead.ld_reduce",
+            "endpoint.overhead.multicast_store",
+        ];
+        add(
+            reasons,
+            &keys,
+            "this collective runs on a ring, and the setting is for in-switch reduction",
+        );
+        if hardware.gpu.collapse == 1 {
+            add(
+                reasons,
+                &["endpoint.collapse_wait"],
+                "every write is acknowledged at once while `endpoint.collapse` is 1",
+            );
+        }
+    }
+}
+
+fn add(reasons: &mut Reasons, keys: &[&str], reason: &'static str) {
+    reasons.extend(keys.iter().map(|&key| (key.to_owned(), reason)));
+}
+
+fn add_all(reasons: &mut Reasons, parameters: &[Parameter], reason: &'static str) {
+    add(reasons, &parameters.iter().map(Parameter::key).collect::<Vec<_>>(), reason);
+}

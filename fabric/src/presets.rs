@@ -1,0 +1,51 @@
+//! The systems built into the program. Each is an ordinary system file under `presets/`.
+
+/// A built-in system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Preset {
+    /// What `system` calls it.
+    pub name: &'static str,
+    /// Its system file.
+    pub text: &'static str,
+}
+
+macro_rules! presets {
+    ($($name:literal),+) => {
+        &[$(Preset { name: $name, text: include_str!(concat!("../presets/", $name, ".toml")) }),+]
+    };
+}
+
+impl Preset {
+    /// Every preset.
+    pub const ALL: &[Self] = presets!["crossbar", "dgx-h100"];
+
+    /// The preset of this name, in any letter case.
+    pub fn find(name: &str) -> Option<Self> {
+        let name = name.replace('_', "-");
+        Self::ALL.iter().copied().find(|preset| preset.name.eq_ignore_ascii_case(&name))
+    }
+
+    /// What it is, in a line: its file's first comment.
+    pub fn summary(self) -> &'static str {
+        self.text.lines().next().unwrap_or_default().trim_start_matches("# ")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nvlsim_settings::Layer;
+
+    use super::*;
+
+    #[test]
+    fn every_value_says_how_sure_it_is() {
+        for preset in Preset::ALL {
+            for comment in Layer::preset(preset.name, preset.text).unwrap().comments() {
+                let mark = comment.value.split(':').next().unwrap();
+                let is_marked = ["published", "calibrated", "assumed"].contains(&mark);
+                assert!(is_marked || comment.key == "format", "{}: {}", preset.name, comment.key);
+            }
+        }
+    }
+}

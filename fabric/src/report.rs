@@ -1,0 +1,166 @@
+//! The result of a run.
+
+use std::fmt;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It finished, and whatever was checked was right.
+    Ok,
+    /// A checker found wrong data, or a packet lost, doubled or out of order.
+    Mismatch,
+    /// Nothing moved, and the watchdog ended it.
+    Stalled,
+    /// Something made finishing impossible.
+    Failed,
+    /// It was stopped from outside.
+    Timeout,
+}
+
+impl Status {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Ok, Self::Mismatch, Self::Stalled, Self::Failed, Self::Timeout];
+
+    /// Its name in results.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Mismatch => "mismatch",
+            Self::Stalled => "stalled",
+            Self::Failed => "failed",
+            Self::Timeout => "timeout",
+        }
+    }
+}
+
+/// The value of a metric or of an output element.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Metric {
+    /// A whole number.
+    Integer(i128),
+    /// A measurement.
+    Number(f64),
+    /// A name.
+    Text(&'static str),
+    /// Yes or no.
+    Flag(bool),
+}
+
+impl Metric {
+    /// Its value, if it is a number of either kind.
+    pub fn as_f64(self) -> Option<f64> {
+        match self {
+            Self::Integer(integer) => Some(integer as f64),
+            Self::Number(number) => Some(number),
+            Self::Text(_) | Self::Flag(_) => None,
+        }
+    }
+}
+
+impl From<u64> for Metric {
+    fn from(count: u64) -> Self {
+        Self::Integer(count.into())
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Integer(integer) => write!(f, "{integer}"),
+            Self::Number(number) => write!(f, "{number:?}"),
+            Self::Text(text) => f.write_str(text),
+            Self::Flag(flag) => write!(f, "{flag}"),
+        }
+    }
+}
+
+/// JSON has no infinities or NaN, so those are written as text.
+impl Serialize for Metric {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Integer(integer) => serializer.serialize_i128(integer),
+            Self::Number(number) if number.is_finite() => serializer.serialize_f64(number),
+            Self::Flag(flag) => serializer.serialize_bool(flag),
+            Self::Number(_) | Self::Text(_) => serializer.collect_str(self),
+        }
+    }
+}
+
+/// What a run found. It holds nothing that varies between runs or hosts.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Report {
+    /// How it ended.
+    pub status: Status,
+    /// Why it is not [`Status::Ok`], a line for each finding.
+    pub messages: Vec<String>,
+    /// The entries of `[expect]` that it broke.
+    pub unmet: Vec<String>,
+    /// The values that it ran with.
+    pub config: serde_json::Value,
+    /// Its metrics, whose names end in their units.
+    pub metrics: Vec<(&'static str, Metric)>,
+    /// Every module's counters, by path.
+    pub counters: Vec<(String, u64)>,
+    /// Each rank's result, if the scenario gave literal inputs.
+    pub outputs: Option<Vec<Vec<Metric>>>,
+}
+
+impl Report {
+    /// Whether it is [`Status::Ok`] and met every expectation.
+    pub fn passed(&self) -> bool {
+        self.status == Status::Ok && self.unmet.is_empty()
+    }
+
+    /// The metric of this name.
+    pub fn metric(&self, name: &str) -> Option<Metric> {
+        self.metrics.iter().find(|(known, _)| *known == name).map(|&(_, metric)| metric)
+    }
+
+    /// The metric of this name, if it is a number.
+    pub fn number(&self, name: &str) -> Option<f64> {
+        self.metric(name)?.as_f64()
+    }
+
+    /// The counter with this path.
+    pub fn counter(&self, path: &str) -> Option<u64> {
+        self.counters.iter().find(|(known, _)| known == path).map(|&(_, count)| count)
+    }
+
+    /// Adds a metric, or replaces the one of that name.
+    pub fn set_metric(&mut self, name: &'static str, metric: Metric) {
+        match self.metrics.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, known)) => *known = metric,
+            None => self.metrics.push((name, metric)),
+        }
+    }
+}
+
+/// Pairs that serialise as a map, in their order.
+struct Pairs<'a, K, V>(&'a [(K, V)]);
+
+impl<K: Serialize, V: Serialize> Serialize for Pairs<'_, K, V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("status", self.status.name())?;
+        map.serialize_entry("messages", &self.messages)?;
+        map.serialize_entry("unmet", &self.unmet)?;
+        map.serialize_entry("config", &self.config)?;
+        map.serialize_entry("metrics", &Pairs(&self.metrics))?;
+        if let Some(outputs) = &self.outputs {
+            map.serialize_entry("outputs", outputs)?;
+        }
+        map.serialize_entry("counters", &Pairs(&self.counters))?;
+        map.end()
+    }
+}

@@ -1,0 +1,113 @@
+//! Running a fabric to its end: it completes, fails, stalls or is stopped.
+//!
+//! The run is inspected at times that depend only on the configuration, so it ends at the same
+//! moment on every host and under every schedule.
+
+use std::ops::ControlFlow;
+
+use nvlsim_rtl_model::Time;
+use nvlsim_traffic::Gpu;
+
+use crate::config::MAX_TIME;
+use crate::watchdog::Watchdog;
+use crate::{Fabric, Report, Status, Workload};
+
+/// Inspections are this many link cycles apart, or this share of the time so far if that is more.
+const INSPECTION_CYCLES: u64 = 1024;
+const INSPECTION_SHARE: u64 = 256;
+
+impl Fabric {
+    /// Runs to the end, and reports.
+    ///
+    /// `monitor` is called often, to drain probes and show progress. If it breaks, the run ends
+    /// with [`Status::Timeout`].
+    pub fn run(&mut self, mut monitor: impl FnMut(&mut Self) -> ControlFlow<()>) -> Report {
+        let step = self.config.hardware.link.flit_time * INSPECTION_CYCLES;
+        let mut watchdog = Watchdog::new(&self.config);
+        loop {
+            let inspection =
+                self.now() + step.max(Time::from_fs(self.now().as_fs() / INSPECTION_SHARE));
+            while self.now() < inspection {
+                self.simulation
+                    .run_until(inspection.min(self.simulation.next_edge().saturating_add(step)));
+                if monitor(self).is_break() {
+                    let done = self.completion() * 100.0;
+                    let message =
+                        format!("stopped at {} of simulated time, {done:.0}% done", self.now());
+                    return self.report(Status::Timeout, vec![message]);
+                }
+            }
+            let failures = self.failures();
+            if !failures.is_empty() {
+                return self.report(Status::Failed, failures);
+            }
+            if self.finished_at().is_some_and(|time| time <= self.now()) && self.is_drained() {
+                let missed = self.missed_faults();
+                return self
+                    .report(if missed.is_empty() { Status::Ok } else { Status::Failed }, missed);
+            }
+            if let Some(waits) = watchdog.inspect(self) {
+                return self.report(Status::Stalled, waits);
+            }
+        }
+    }
+
+    /// How much of the workload is done, from 0 to 1.
+    pub fn completion(&self) -> f64 {
+        let (done, all) = match &self.config.workload {
+            Workload::Synthetic(_) => {
+                (self.now().as_us(), self.finished_at().unwrap_or_default().as_us())
+            }
+            Workload::Collective(it) => (
+                self.gpus().map(Gpu::bytes_moved).sum::<u64>() as f64,
+                it.operation.work(it.algorithm, &self.config.hardware.gpu),
+            ),
+        };
+        if all > 0.0 { (done / all).min(1.0) } else { 0.0 }
+    }
+
+    /// When the last GPU's job ends, once that is known.
+    pub(crate) fn finished_at(&self) -> Option<Time> {
+        self.gpus().try_fold(Time::ZERO, |latest, gpu| Some(latest.max(gpu.finished_at()?)))
+    }
+
+    /// Whether no packet is left anywhere: every one that a link took has been accepted.
+    pub(crate) fn is_drained(&self) -> bool {
+        let in_links = self.link_ends().fold(0u64, |sum, (_, link)| {
+            sum.wrapping_add(link.counters().tx_packets).wrapping_sub(link.counters().rx_packets)
+        });
+        in_links == 0
+            && self.gpus().all(Gpu::is_empty)
+            && self.switches().all(|switch| switch.is_empty())
+    }
+
+    /// A fault that never struck would make a passing check look like proof.
+    fn missed_faults(&self) -> Vec<String> {
+        let missed = self
+            .gpus()
+            .enumerate()
+            .flat_map(|(id, gpu)| gpu.pending_tampers().iter().map(move |it| (id, it.packet)));
+        missed
+            .map(|(id, packet)| {
+                format!("a fault never struck: gpu{id} received no packet {packet}")
+            })
+            .collect()
+    }
+
+    fn failures(&self) -> Vec<String> {
+        let escapes = self.link_ends().filter(|(_, link)| link.counters().crc_escapes > 0);
+        let escapes =
+            escapes.map(|(end, _)| format!("{end} accepted corrupted bits that passed the CRC"));
+        let gpus = self
+            .gpus()
+            .enumerate()
+            .filter_map(|(id, gpu)| Some(format!("gpu{id} {}", gpu.failure()?)));
+        let switches = self.switches().enumerate().filter(|(_, switch)| switch.discarded() > 0);
+        let switches = switches.map(|(id, _)| {
+            format!("sw{id} got a packet with no route, or a response to no request")
+        });
+        let too_long = (self.now() > MAX_TIME)
+            .then(|| format!("the run passed the limit of {MAX_TIME} of simulated time"));
+        escapes.chain(gpus).chain(switches).chain(too_long).collect()
+    }
+}

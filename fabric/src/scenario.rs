@@ -1,0 +1,108 @@
+//! Scenarios: a file and flags, laid over a chain of system files that ends in a preset.
+
+use std::path::{Path, PathBuf};
+
+use nvlsim_settings::kinds::text;
+use nvlsim_settings::{Error, Layer, Level, Placed, Settings, nearest};
+
+use crate::{Config, Preset, parameters};
+
+/// How many system files may be based one on another. It also ends a circle of them.
+const MAX_DEPTH: usize = 16;
+
+/// What a user asked for, before it is checked. Later settings override earlier ones.
+#[derive(Clone, Default)]
+pub struct Scenario {
+    layers: Vec<Layer>,
+}
+
+impl Scenario {
+    /// A scenario that sets nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a scenario file.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Ok(Self { layers: vec![Layer::file(Level::Scenario, path)?] })
+    }
+
+    /// Parses a scenario. Errors call it `name`.
+    pub fn from_text(name: &str, text: &str) -> Result<Self, Error> {
+        Ok(Self { layers: vec![Layer::text(Level::Scenario, name, text)?] })
+    }
+
+    /// Overrides one key, given as `KEY=VALUE`.
+    pub fn set(mut self, assignment: &str) -> Result<Self, Error> {
+        self.layers.push(Layer::set(assignment)?);
+        Ok(self)
+    }
+
+    /// Overrides `key` on behalf of a command-line flag, which errors then name.
+    pub fn set_by_flag(mut self, flag: &str, key: &str, value: &str) -> Result<Self, Error> {
+        self.layers.push(Layer::flag(flag, key, value)?);
+        Ok(self)
+    }
+
+    /// Loads the system and checks everything.
+    pub fn resolve(&self) -> Result<Config, Error> {
+        let (settings, preset) = self.settings()?;
+        Config::new(settings, preset)
+    }
+
+    /// Like [`resolve`](Self::resolve), but supplies an example workload if there is none.
+    pub fn resolve_with_example(&self) -> Result<Config, Error> {
+        let (mut settings, preset) = self.settings()?;
+        if !settings.is_set_by_user("workload") {
+            let workload = match crate::keys::SwitchKeys::read(&settings)?.vcs {
+                1 => "workload.kind = 'synthetic'",
+                _ => "workload = { kind = 'collective', size = '1MiB' }",
+            };
+            settings.push(&Layer::preset("example", workload)?)?;
+        }
+        Config::new(settings, preset)
+    }
+
+    fn settings(&self) -> Result<(Settings, Option<Preset>), Error> {
+        let mut system = None;
+        for layer in &self.layers {
+            system = layer.peek("system", text())?.or(system);
+        }
+        let (mut bases, mut preset) = (Vec::new(), None);
+        while let Some(name) = system {
+            if bases.len() == MAX_DEPTH {
+                let remedy =
+                    "let the last file name a preset, or give it a [topology] and no `system`";
+                return Err(name.error("the system files name each other in a circle", remedy));
+            }
+            preset = Preset::find(&name.value);
+            let layer = match preset {
+                Some(preset) => Layer::preset(preset.name, preset.text)?,
+                None => Layer::file(Level::System, system_file(&name)?)?,
+            };
+            system = layer.peek("system", text())?;
+            bases.push(layer);
+        }
+        let mut settings = Settings::new(parameters());
+        for layer in bases.iter().rev().chain(&self.layers) {
+            settings.push(layer)?;
+        }
+        Ok((settings, preset))
+    }
+}
+
+/// The file that `name` means: relative to the file that says it, or else to the current folder.
+fn system_file(name: &Placed<String>) -> Result<PathBuf, Error> {
+    let folder = name.place.file().and_then(Path::parent).unwrap_or(Path::new(""));
+    let path = folder.join(&name.value);
+    if !name.value.is_empty() && path.exists() {
+        return Ok(path);
+    }
+    let names = || Preset::ALL.iter().map(|preset| preset.name);
+    let remedy = match nearest(&name.value, names()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("name a system file or one of: {}", names().collect::<Vec<_>>().join(", ")),
+    };
+    Err(name
+        .error(format!("{:?} is not a preset, and there is no file {path:?}", name.value), remedy))
+}

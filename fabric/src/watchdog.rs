@@ -1,0 +1,70 @@
+//! The watchdog, which ends a run in which nothing moves and names who waits for what.
+
+use nvlsim_rtl_model::Time;
+use nvlsim_traffic::Gpu;
+
+use crate::{Config, Fabric};
+
+/// The default patience, in multiples of the longest wait of a healthy fabric.
+const PATIENCE: u64 = 100;
+const MAX_LINES: usize = 24;
+
+pub(crate) struct Watchdog {
+    patience: Time,
+    progress: u64,
+    /// The last time at which the fabric was seen to be alive.
+    alive: Time,
+}
+
+impl Watchdog {
+    pub(crate) fn new(config: &Config) -> Self {
+        let longest =
+            config.hardware.longest_wait(config.workload.longest_packet(&config.hardware));
+        let patience = config.kernel.watchdog.unwrap_or(longest.saturating_mul(PATIENCE));
+        Self { patience, progress: 0, alive: Time::ZERO }
+    }
+
+    /// Who waits for what, if the fabric has stalled.
+    pub(crate) fn inspect(&mut self, fabric: &Fabric) -> Option<Vec<String>> {
+        let now = fabric.now();
+        let at_switches = fabric
+            .switches()
+            .flat_map(|switch| switch.links())
+            .map(|link| link.counters().rx_packets);
+        let progress = fabric.gpus().map(Gpu::progress).chain(at_switches).sum();
+        let has_nothing_to_do = || fabric.finished_at().is_some() && fabric.is_drained();
+        if std::mem::replace(&mut self.progress, progress) != progress || has_nothing_to_do() {
+            self.alive = now;
+        }
+        let alive = fabric.gpus().map(Gpu::busy_until).fold(self.alive, Time::max);
+        (now.saturating_sub(alive) > self.patience).then(|| {
+            let headline =
+                format!("nothing has moved for {}, at {now} of simulated time", self.patience);
+            [headline].into_iter().chain(waits(fabric)).collect()
+        })
+    }
+}
+
+/// A line for each module and cause. Waits for flags follow from the others, so they come last.
+fn waits(fabric: &Fabric) -> Vec<String> {
+    let gpus = fabric.gpus().enumerate().map(|(id, gpu)| (format!("gpu{id}"), gpu.waits()));
+    let switches =
+        fabric.switches().enumerate().map(|(id, switch)| (format!("sw{id}"), switch.waits()));
+    let mut lines = Vec::new();
+    for (module, mut waits) in gpus.chain(switches) {
+        waits.sort_by(|(_, a), (_, b)| a.cmp(b));
+        for alike in waits.chunk_by(|(_, a), (_, b)| a == b) {
+            let (part, what) = &alike[0];
+            lines.push(match alike.len() - 1 {
+                0 => format!("{module}.{part} waits for {what}"),
+                others => format!("{module}.{part} and {others} more wait for {what}"),
+            });
+        }
+    }
+    lines.sort_by_key(|line| line.contains("for a flag"));
+    if lines.len() > MAX_LINES {
+        let more = format!("and {} more such waits", lines.len() - MAX_LINES);
+        lines.splice(MAX_LINES.., [more]);
+    }
+    lines
+}

@@ -1,0 +1,45 @@
+//! Packets and flits, CRC, replay and credits: the link layer of an NVLink-style link.
+//!
+//! NVLink's protocol is proprietary. This follows what has been published and chooses the rest, and
+//! is not wire-compatible with NVIDIA's parts. `docs/link-protocol.md` specifies it bit by bit.
+//!
+//! | To | Use |
+//! |---|---|
+//! | make a packet | [`Format`] |
+//! | turn it into flits and back | [`Encoder`], [`Decoder`] |
+//! | step one end of a link by hand | [`LinkLayer`] |
+//! | give a module of your own a link | [`Plug`], [`Port`], [`Sender`] |
+//! | put a link in a bench | [`LinkModule`] |
+
+mod codec;
+mod crc;
+mod credit;
+mod frame;
+pub mod header;
+mod link;
+mod module;
+mod noise;
+mod packet;
+mod params;
+mod port;
+mod replay;
+mod routes;
+mod sender;
+mod spray;
+mod wire;
+
+pub use codec::{Decoder, Encoder, Item, Malformed};
+pub use crc::{CRC_BITS, detects, header_crc};
+pub use frame::{Frame, Line, Status};
+pub use link::{LinkCounters, LinkLayer};
+pub use module::LinkModule;
+pub use packet::{
+    Command, Format, MASKED_BYTES, MAX_NODES, MAX_VCS, NEAR_ADDRESSES, Packet, Payload, TAGS,
+    UNIT_BYTES,
+};
+pub use params::{EndParams, LinkParams};
+pub use port::{Plug, Port};
+pub use routes::Routes;
+pub use sender::Sender;
+pub use spray::Spray;
+pub use wire::Stall;

@@ -1,0 +1,75 @@
+//! The fixed parameters of one end of a link.
+
+use nvlsim_rtl_model::Time;
+
+use crate::header;
+
+/// What both ends of a link agree on.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LinkParams {
+    /// The size of a flit.
+    pub flit_bytes: u32,
+    /// The time that one flit takes on the wire, coding included.
+    pub flit_time: Time,
+    /// From a flit's last bit leaving to its arrival.
+    pub latency: Time,
+    /// The probability that a bit is flipped.
+    pub ber: f64,
+    /// The number of virtual channels, at most [`MAX_VCS`](crate::MAX_VCS).
+    pub vcs: usize,
+    /// The flits that one credit stands for, a power of two.
+    pub credit_flits: u32,
+    /// From buffer space coming free to its credits being ready to send.
+    pub credit_delay: Time,
+    /// The size of the replay buffer.
+    pub replay_flits: u32,
+    /// How long a sender waits for an acknowledgement, or a receiver for a replay.
+    pub replay_timeout: Time,
+    /// The width of sequence numbers, at most that of the header's `ack` field.
+    pub sequence_bits: u32,
+    /// A receiver acknowledges when it has this many packets to acknowledge...
+    pub ack_packets: u32,
+    /// ...or when the first of them has waited this long.
+    pub ack_delay: Time,
+}
+
+impl Default for LinkParams {
+    /// An error-free link that takes one 16-byte flit a nanosecond and is one nanosecond long.
+    fn default() -> Self {
+        Self {
+            flit_bytes: 16,
+            flit_time: Time::from_ns(1),
+            latency: Time::from_ns(1),
+            ber: 0.0,
+            vcs: 2,
+            credit_flits: 1,
+            credit_delay: Time::ZERO,
+            replay_flits: 1024,
+            replay_timeout: Time::from_us(1),
+            sequence_bits: header::ACK.width,
+            ack_packets: 1,
+            ack_delay: Time::ZERO,
+        }
+    }
+}
+
+/// What differs between the two ends of a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EndParams {
+    /// This end's receive buffer, for each virtual channel.
+    pub buffer_flits: u32,
+    /// The other end's, which sets the first credits.
+    pub far_buffer_flits: u32,
+    /// A packet is taken if its first slot starts less than this far ahead. It must be at least
+    /// the owner's clock period, or the wire would idle between packets.
+    pub lead: Time,
+}
+
+impl EndParams {
+    /// An end with these buffers and this lead.
+    pub fn new(buffer_flits: u32, far_buffer_flits: u32, lead: Time) -> Self {
+        Self { buffer_flits, far_buffer_flits, lead }
+    }
+}

@@ -1,0 +1,99 @@
+//! The command line. Results go to standard output, and everything that varies between runs to
+//! standard error.
+
+mod collective;
+mod nccl_table;
+mod options;
+mod run;
+mod runner;
+mod show;
+mod sizes;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// A cycle-approximate model of an NVLink/NVSwitch fabric that carries real data
+#[derive(Parser)]
+#[command(name = "nvlsim", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  nvlsim collective all-reduce --system dgx-h100 -b 8 -e 64M -f 2
+  nvlsim show --system dgx-h100 > scenario.toml
+  nvlsim run scenario.toml --set link.ber=1e-6 --json
+
+Exit status: 0 success; 1 a check failed or the run could not finish; 2 bad input.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run one scenario
+    Run(run::Args),
+    /// Sweep a collective over sizes, and print it as nccl-tests does
+    Collective(collective::Args),
+    /// List the presets
+    Systems(show::SystemsArgs),
+    /// Print the resolved configuration as a scenario, with each value's origin
+    Show(show::Args),
+}
+
+/// Why a command stopped short.
+enum Failure {
+    BadInput(String),
+    Output(io::Error),
+}
+
+impl Failure {
+    fn bad_input(flag: &str, problem: &str, remedy: &str) -> Self {
+        Self::BadInput(format!("{flag}: {problem}\nhelp: {remedy}"))
+    }
+}
+
+impl From<nvlsim::Error> for Failure {
+    fn from(error: nvlsim::Error) -> Self {
+        Self::BadInput(error.to_string())
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Output(error)
+    }
+}
+
+/// Whether every run passed.
+type Outcome = Result<bool, Failure>;
+
+/// Writes a line to standard error. If that is closed, there is nobody to tell.
+fn note(line: impl std::fmt::Display) {
+    _ = writeln!(io::stderr(), "{line}");
+}
+
+pub(crate) fn main() -> ExitCode {
+    let out = &mut io::stdout().lock();
+    let outcome = match Cli::parse().command {
+        Command::Run(args) => run::run(&args, out),
+        Command::Collective(args) => collective::run(&args, out),
+        Command::Systems(args) => show::systems(&args, out),
+        Command::Show(args) => show::show(&args, out),
+    };
+    match outcome.and_then(|passed| Ok(out.flush().map(|()| passed)?)) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(Failure::BadInput(message)) => {
+            note(format_args!("error: {message}"));
+            ExitCode::from(2)
+        }
+        Err(Failure::Output(error)) => {
+            if error.kind() != io::ErrorKind::BrokenPipe {
+                note(format_args!("error: cannot write the results: {error}"));
+            }
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The flags that several commands share.
+
+use std::path::Path;
+use std::time::Duration;
+
+use nvlsim::{Error, Scenario};
+use nvlsim_settings::Layer;
+use nvlsim_settings::kinds::text;
+
+use super::Failure;
+
+/// Flags that override a scenario.
+#[derive(clap::Args)]
+pub(super) struct Overrides {
+    /// A preset or a system file
+    #[arg(long, value_name = "NAME|FILE")]
+    system: Option<String>,
+    /// Override a key; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// The seed of every random stream
+    #[arg(long, value_name = "N")]
+    seed: Option<String>,
+}
+
+impl Overrides {
+    /// Refuses a `--set` of any of `keys`, which the command sets itself.
+    pub(super) fn refuse_keys(&self, keys: &[&str], remedy: &str) -> Result<(), Failure> {
+        for assignment in &self.set {
+            let layer = Layer::set(assignment)?;
+            if let Some(key) = keys.iter().find(|key| !matches!(layer.peek(key, text()), Ok(None)))
+            {
+                let problem = format!("{key}: this command sets it itself");
+                return Err(Failure::bad_input(&layer.place().to_string(), &problem, remedy));
+            }
+        }
+        Ok(())
+    }
+
+    /// The scenario in `file`, if there is one, with these flags over it.
+    pub(super) fn on_file(&self, file: Option<&Path>) -> Result<Scenario, Error> {
+        let scenario = file.map_or_else(|| Ok(Scenario::new()), Scenario::from_file)?;
+        let flags = [("--system", "system", &self.system), ("--seed", "seed", &self.seed)];
+        self.set.iter().try_fold(set_by_flags(scenario, &flags)?, |scenario, assignment| {
+            scenario.set(assignment)
+        })
+    }
+}
+
+/// Sets the key of each flag that was given.
+pub(super) fn set_by_flags(
+    scenario: Scenario,
+    flags: &[(&str, &str, &Option<String>)],
+) -> Result<Scenario, Error> {
+    flags.iter().try_fold(scenario, |scenario, (flag, key, value)| match value {
+        Some(value) => scenario.set_by_flag(flag, key, value),
+        None => Ok(scenario),
+    })
+}
+
+/// Flags of the commands that simulate.
+#[derive(clap::Args)]
+pub(super) struct Execution {
+    /// Print one JSON object
+    #[arg(long)]
+    pub(super) json: bool,
+    /// Give up after this much wall-clock time, such as 30s or 10min
+    #[arg(long, value_name = "TIME", value_parser = nvlsim_settings::parse_duration)]
+    pub(super) timeout: Option<Duration>,
+    /// How many runs to simulate at once; results are the same for any [default: all cores]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub(super) threads: Option<u16>,
+    /// Simulate every packet, as every run does
+    #[arg(long)]
+    exact: bool,
+}

@@ -1,0 +1,45 @@
+//! `nvlsim run`: one scenario.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use nvlsim::{Metric, Report};
+
+use super::options::{Execution, Overrides};
+use super::{Outcome, runner};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nvlsim run examples/all-reduce.toml --set link.ber=1e-6")]
+pub(super) struct Args {
+    /// The scenario file; without one, flags must give the system and the workload
+    #[arg(value_name = "SCENARIO.toml", required_unless_present = "set")]
+    scenario: Option<PathBuf>,
+    #[command(flatten)]
+    overrides: Overrides,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
+    let configs = [args.overrides.on_file(args.scenario.as_deref())?.resolve()?];
+    runner::warn(&configs);
+    runner::run_all(&configs, &args.execution, out, |out, _, report| summary(out, report))
+}
+
+fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let width = report.metrics.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    writeln!(out, "{:width$}  {}", "status", report.status.name())?;
+    for (name, metric) in &report.metrics {
+        match metric {
+            Metric::Number(number) if number.abs() >= 0.01 => {
+                writeln!(out, "{name:width$}  {number:.3}")?
+            }
+            metric => writeln!(out, "{name:width$}  {metric}")?,
+        }
+    }
+    for (rank, values) in report.outputs.iter().flatten().enumerate() {
+        let values: Vec<String> = values.iter().map(Metric::to_string).collect();
+        writeln!(out, "{:width$}  [{}]", format!("gpu{rank}"), values.join(", "))?;
+    }
+    Ok(())
+}

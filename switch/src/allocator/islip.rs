@@ -1,0 +1,128 @@
+//! iSLIP (McKeown, 1999): round-robin grants and accepts whose pointers drift apart under load.
+
+use super::{Allocator, Match, Requests};
+
+/// Each output grants the next requester from its pointer, and each input accepts the next grant
+/// from its own. Pointers move only on a match in the first iteration, which prevents starvation.
+#[derive(Clone, Debug)]
+pub struct Islip {
+    iterations: u32,
+    grant_from: Vec<u16>,
+    accept_from: Vec<u16>,
+    /// For each input, where in this iteration's matches its best grant so far is.
+    best: Vec<Option<u16>>,
+}
+
+impl Islip {
+    /// An allocator for this many ports that iterates up to `iterations` times a cycle.
+    pub fn new(ports: usize, iterations: u32) -> Self {
+        Self {
+            iterations,
+            grant_from: vec![0; ports],
+            accept_from: vec![0; ports],
+            best: vec![None; ports],
+        }
+    }
+
+    #[inline]
+    fn grant_and_accept(&mut self, requests: &Requests, matches: &mut Vec<Match>) {
+        for &output in requests.outputs() {
+            let granted = requests.inputs(output).first_from(self.grant_from[output].into());
+            let Some(input) = granted else { continue };
+            match self.best[input] {
+                None => {
+                    self.best[input] = Some(matches.len() as u16);
+                    matches.push(Match { input, output });
+                }
+                // Outputs come lowest first, so a later grant wins only by being the first to
+                // reach the pointer.
+                Some(place) => {
+                    let held = &mut matches[usize::from(place)].output;
+                    if (*held + 1..=output).contains(&self.accept_from[input].into()) {
+                        *held = output;
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Allocator for Islip {
+    fn allocate(&mut self, requests: &mut Requests, matches: &mut Vec<Match>) {
+        for iteration in 1..=self.iterations {
+            let first = matches.len();
+            self.grant_and_accept(requests, matches);
+            for &Match { input, output } in &matches[first..] {
+                self.best[input] = None;
+                if iteration == 1 {
+                    self.grant_from[output] = input as u16 + 1;
+                    self.accept_from[input] = output as u16 + 1;
+                }
+            }
+            if iteration == self.iterations || matches.len() == first {
+                break;
+            }
+            requests.withdraw(&matches[first..]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nvlsim_rtl_model::Random;
+
+    use super::*;
+
+    /// iSLIP as the paper words it, on a table of booleans.
+    fn naive(
+        wants: &[Vec<bool>],
+        grant: &mut [usize],
+        accept: &mut [usize],
+        iterations: u32,
+    ) -> Vec<Match> {
+        let ports = wants.len();
+        let round_from = |start: usize| (0..ports).map(move |step| (start + step) % ports);
+        let mut matches: Vec<Match> = Vec::new();
+        for iteration in 0..iterations {
+            let free =
+                |input, output| matches.iter().all(|m| m.input != input && m.output != output);
+            let grants: Vec<Option<usize>> = (0..ports)
+                .map(|o| round_from(grant[o]).find(|&i| wants[i][o] && free(i, o)))
+                .collect();
+            for input in 0..ports {
+                if let Some(output) = round_from(accept[input]).find(|&o| grants[o] == Some(input))
+                {
+                    matches.push(Match { input, output });
+                    if iteration == 0 {
+                        (grant[output], accept[input]) = (input + 1, output + 1);
+                    }
+                }
+            }
+        }
+        matches
+    }
+
+    #[test]
+    fn agrees_with_the_paper() {
+        let mut random = Random::new(1, "islip");
+        for (ports, iterations) in [(2, 1), (5, 1), (8, 3), (64, 2), (70, 1), (70, 4)] {
+            let mut islip = Islip::new(ports, iterations);
+            let (mut grant, mut accept) = (vec![0; ports], vec![0; ports]);
+            for _ in 0..200 {
+                let sparseness = 1 + random.below(ports as u64);
+                let mut row = || (0..ports).map(|_| random.below(sparseness) == 0).collect();
+                let wants: Vec<Vec<bool>> = (0..ports).map(|_| row()).collect();
+                let mut requests = Requests::new(ports);
+                for (input, row) in wants.iter().enumerate() {
+                    (0..ports).filter(|&o| row[o]).for_each(|o| requests.insert(input, o));
+                }
+                let mut matches = Vec::new();
+                islip.allocate(&mut requests, &mut matches);
+                let mut expected = naive(&wants, &mut grant, &mut accept, iterations);
+                matches.sort_by_key(|m| m.input);
+                expected.sort_by_key(|m| m.input);
+                assert_eq!(matches, expected);
+            }
+        }
+    }
+}

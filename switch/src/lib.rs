@@ -1,0 +1,16 @@
+//! An NVSwitch-style switch: table routing, virtual channels, an input-queued crossbar, multicast
+//! and reduction engines. `docs/architecture.md` describes how a packet crosses it.
+
+mod allocator;
+mod buffers;
+mod crossbar;
+mod params;
+mod ports;
+mod reduction;
+mod switch;
+
+pub use allocator::{Allocator, Islip, Match, Requests};
+pub use params::{Queues, ReductionParams, SwitchParams};
+pub use ports::PortSet;
+pub use reduction::EngineUsage;
+pub use switch::Switch;

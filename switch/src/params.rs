@@ -1,0 +1,69 @@
+//! A switch's fixed parameters.
+
+use nvlsim_rtl_model::{Accumulate, Time};
+
+/// How an input's buffer for one virtual channel is organised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Queues {
+    /// One queue. A packet that waits for its output blocks those behind it.
+    Fifo,
+    /// A virtual output queue for each output, sharing the buffer.
+    Voq,
+}
+
+/// The parameters of a [`Switch`](crate::Switch). Its buffers' size comes with its plugs.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SwitchParams {
+    /// The number of virtual channels.
+    pub vcs: usize,
+    /// The organisation of the input buffers.
+    pub queues: Queues,
+    /// From a packet's arrival to its first request for the crossbar.
+    pub latency: Time,
+    /// The flits that a crossbar port moves in one core cycle.
+    pub speedup: f64,
+    /// How far the crossbar may run ahead of an output's wire.
+    pub output_flits: u32,
+    /// Each port's reduction engine.
+    pub reduction: ReductionParams,
+}
+
+impl Default for SwitchParams {
+    fn default() -> Self {
+        Self {
+            vcs: 2,
+            queues: Queues::Voq,
+            latency: Time::ZERO,
+            speedup: 1.0,
+            output_flits: 0,
+            reduction: ReductionParams::default(),
+        }
+    }
+}
+
+/// The parameters of one port's reduction engine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ReductionParams {
+    /// How many multicast requests can be open, at most [`MAX_ENTRIES`](Self::MAX_ENTRIES).
+    pub entries: u32,
+    /// The bytes of one operand that the ALU adds in a core cycle.
+    pub alu_bytes: u32,
+    /// The core cycles from the last addition to the result.
+    pub alu_depth: u32,
+    /// The precision of sums.
+    pub accumulate: Accumulate,
+}
+
+impl ReductionParams {
+    /// The most entries that a header can tell apart.
+    pub const MAX_ENTRIES: u32 = 1 << 13;
+}
+
+impl Default for ReductionParams {
+    fn default() -> Self {
+        Self { entries: 256, alu_bytes: 16, alu_depth: 8, accumulate: Accumulate::F32 }
+    }
+}

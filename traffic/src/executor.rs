@@ -1,0 +1,396 @@
+//! The requester side of a GPU: workers that run [`Program`]s by issuing real loads and stores.
+//!
+//! A worker stands for one of NCCL's channels. It moves data at its own rate, in bursts. All workers
+//! share one limit on requests in flight, and queue for it in turn.
+
+use std::collections::VecDeque;
+
+use nvlsim_link_layer::{Command, MASKED_BYTES, Packet, TAGS, UNIT_BYTES};
+use nvlsim_rtl_model::{Accumulate, Agenda, Stopwatch, Time};
+
+use crate::links::Links;
+use crate::responder::Responder;
+use crate::{GpuParams, Memory, Move, Peer, Program, REQUEST_VC, Step};
+
+/// A worker's tag is its number. Nothing waits for a signal's acknowledgement, so they share one.
+const SIGNAL_TAG: u16 = TAGS as u16 - 1;
+
+enum State {
+    /// About to take its next step.
+    Ready,
+    Waiting {
+        flag: u32,
+        value: u64,
+        from: u16,
+    },
+    Moving {
+        transfer: Move,
+        issued: u64,
+    },
+    Finished(Time),
+}
+
+struct Worker {
+    program: Program,
+    state: State,
+    /// It does nothing before this.
+    busy_until: Time,
+    /// The loads and stores of its transfer that await their responses.
+    in_flight: u32,
+    /// It is in the queue for the limit on requests in flight.
+    queued: bool,
+}
+
+/// What the executor works on.
+pub(crate) struct Surroundings<'a> {
+    pub(crate) agenda: &'a mut Agenda,
+    pub(crate) links: &'a mut Links,
+    pub(crate) responder: &'a mut Responder,
+}
+
+pub(crate) struct Executor {
+    id: u16,
+    params: GpuParams,
+    /// The period of the GPU's clock.
+    cycle: Time,
+    /// The trigger of worker 0.
+    first_trigger: usize,
+    workers: Vec<Worker>,
+    /// A bit for each worker that may be able to go on.
+    stirred: u64,
+    queue: VecDeque<usize>,
+    /// The transfers' requests in flight. Signals are not held to the limit.
+    in_flight: u32,
+    signals_in_flight: u32,
+    /// Steps begun and bursts issued, as a sign of life.
+    pub(crate) progress: u64,
+    pub(crate) bytes_moved: u64,
+    /// Runs while a worker queues for the limit.
+    pub(crate) limited: Stopwatch,
+    /// The first response that answered nothing.
+    pub(crate) stray: Option<Packet>,
+}
+
+impl Executor {
+    pub(crate) fn new(
+        id: u16,
+        params: &GpuParams,
+        cycle: Time,
+        first_trigger: usize,
+        programs: Vec<Program>,
+    ) -> Self {
+        let worker = |program| Worker {
+            program,
+            state: State::Ready,
+            busy_until: Time::ZERO,
+            in_flight: 0,
+            queued: false,
+        };
+        Self {
+            id,
+            params: params.clone(),
+            cycle,
+            first_trigger,
+            workers: programs.into_iter().map(worker).collect(),
+            stirred: 0,
+            queue: VecDeque::new(),
+            in_flight: 0,
+            signals_in_flight: 0,
+            progress: 0,
+            bytes_moved: 0,
+            limited: Stopwatch::default(),
+            stray: None,
+        }
+    }
+
+    /// When the last worker finished, if all have.
+    pub(crate) fn finished_at(&self) -> Option<Time> {
+        self.workers.iter().try_fold(Time::ZERO, |latest, worker| match worker.state {
+            State::Finished(time) => Some(latest.max(time)),
+            _ => None,
+        })
+    }
+
+    /// The time that a worker has spent moving data, on average.
+    pub(crate) fn mean_work(&self) -> Time {
+        self.params.worker_rate.time_for(self.bytes_moved / self.workers.len().max(1) as u64)
+    }
+
+    pub(crate) fn awaits_responses(&self) -> bool {
+        self.in_flight + self.signals_in_flight > 0
+    }
+
+    /// Until when some worker is merely spending time.
+    pub(crate) fn busy_until(&self) -> Time {
+        self.workers.iter().map(|worker| worker.busy_until).max().unwrap_or_default()
+    }
+
+    /// What each worker waits for, in words.
+    pub(crate) fn waits(&self) -> impl Iterator<Item = (String, String)> {
+        let workers = self.workers.iter().enumerate().filter_map(|(number, worker)| {
+            let what = match &worker.state {
+                State::Waiting { from, .. } => format!("a flag from gpu{from}"),
+                State::Moving { .. } if worker.in_flight == 0 => {
+                    "room for requests in flight".into()
+                }
+                State::Moving { transfer, .. } => {
+                    match transfer.from_peer.or(transfer.send.map(|(peer, _)| peer))? {
+                        Peer::Gpu(gpu) => format!("responses from gpu{gpu}"),
+                        Peer::Group(group) => format!("responses from multicast group {group}"),
+                    }
+                }
+                State::Ready | State::Finished(_) => return None,
+            };
+            Some((format!("channel{number}"), what))
+        });
+        let signals = || ("flags".to_owned(), "acknowledgements of its flag stores".to_owned());
+        workers.chain((self.signals_in_flight > 0).then(signals))
+    }
+
+    #[inline]
+    pub(crate) fn stir(&mut self, worker: usize) {
+        self.stirred |= 1 << worker;
+    }
+
+    /// Stirs the workers that wait for `changed`.
+    pub(crate) fn flag_changed(&mut self, changed: u32) {
+        for (number, worker) in self.workers.iter().enumerate() {
+            if matches!(worker.state, State::Waiting { flag, .. } if flag == changed) {
+                self.stirred |= 1 << number;
+            }
+        }
+    }
+
+    /// Takes a response to one of the workers' requests.
+    #[inline]
+    pub(crate) fn complete(&mut self, response: Packet, around: &mut Surroundings<'_>) {
+        let requests = if response.command.acknowledges() { response.length.into() } else { 1 };
+        let number = usize::from(response.tag);
+        match self.workers.get_mut(number) {
+            None if response.tag == SIGNAL_TAG && self.signals_in_flight >= requests => {
+                self.signals_in_flight -= requests;
+            }
+            Some(worker) if worker.in_flight >= requests => {
+                worker.in_flight -= requests;
+                self.in_flight -= requests;
+                self.stirred |= u64::from(worker.in_flight == 0) << number;
+                if response.command.carries_data() {
+                    self.take_loaded(number, response, around);
+                }
+            }
+            _ => _ = self.stray.get_or_insert(response),
+        }
+    }
+
+    fn take_loaded(&mut self, number: usize, response: Packet, around: &mut Surroundings<'_>) {
+        let loaded = match &self.workers[number].state {
+            State::Moving { transfer, issued } => {
+                let offset = response.address.wrapping_sub(transfer.from);
+                (offset < *issued).then(|| (transfer.clone(), offset))
+            }
+            _ => None,
+        };
+        let Some((transfer, offset)) = loaded else {
+            self.stray.get_or_insert(response);
+            return;
+        };
+        // A load fetches whole units, which may reach past the transfer's end.
+        let length = u64::from(response.length).min(transfer.bytes - offset);
+        let data = response.payload.map(|payload| payload.bytes()[..length as usize].to_vec());
+        self.store(number, &transfer, offset, length, data, around);
+    }
+
+    /// Runs the workers that can go on: first those that queue for the limit, then the stirred.
+    #[inline]
+    pub(crate) fn run(&mut self, around: &mut Surroundings<'_>) {
+        while self.has_room()
+            && let Some(number) = self.queue.pop_front()
+        {
+            self.workers[number].queued = false;
+            self.step(number, true, around);
+        }
+        while self.stirred != 0 {
+            let number = self.stirred.trailing_zeros() as usize;
+            self.stirred &= self.stirred - 1;
+            if !self.workers[number].queued {
+                self.step(number, self.queue.is_empty(), around);
+            }
+        }
+        self.limited.set(around.agenda.now(), !self.queue.is_empty());
+    }
+
+    /// Whether a whole burst, or as much of one as the limit allows, may be issued.
+    #[inline]
+    fn has_room(&self) -> bool {
+        self.in_flight + self.burst_packets() <= self.params.requests_in_flight
+    }
+
+    #[inline]
+    fn burst_packets(&self) -> u32 {
+        let packets = self.params.burst_bytes >> self.params.access_bytes.trailing_zeros();
+        (packets as u32).clamp(1, self.params.requests_in_flight)
+    }
+
+    /// Takes a worker as far as it can go on this edge.
+    fn step(&mut self, number: usize, has_turn: bool, around: &mut Surroundings<'_>) {
+        let now = around.agenda.now();
+        while self.workers[number].busy_until <= now {
+            let has_room = has_turn && self.has_room();
+            let worker = &mut self.workers[number];
+            match &worker.state {
+                State::Finished(_) => return,
+                State::Ready => self.begin_step(number, around),
+                &State::Waiting { flag, value, .. } if around.responder.flag(flag) < value => {
+                    return;
+                }
+                State::Moving { transfer, issued } if *issued < transfer.bytes => {
+                    let is_remote = transfer.from_peer.is_some() || transfer.send.is_some();
+                    if is_remote && !has_room {
+                        worker.queued = true;
+                        return self.queue.push_back(number);
+                    }
+                    let (transfer, issued) = (transfer.clone(), *issued);
+                    self.issue_burst(number, transfer, issued, around);
+                }
+                State::Moving { .. } if worker.in_flight > 0 => return,
+                State::Waiting { .. } | State::Moving { .. } => worker.state = State::Ready,
+            }
+        }
+    }
+
+    fn begin_step(&mut self, number: usize, around: &mut Surroundings<'_>) {
+        self.progress += 1;
+        let (now, worker) = (around.agenda.now(), &mut self.workers[number]);
+        match worker.program.next() {
+            None => worker.state = State::Finished(now),
+            Some(Step::Delay(time)) => self.occupy(number, now + time, around.agenda),
+            Some(Step::Wait { flag, value, from }) => {
+                worker.state = State::Waiting { flag, value, from }
+            }
+            Some(Step::Move(transfer)) => worker.state = State::Moving { transfer, issued: 0 },
+            Some(Step::Signal { to, flag, value }) => {
+                let address = u64::from(flag) * UNIT_BYTES;
+                let mut store = self.request(store_to(to, true), to, address, UNIT_BYTES);
+                store.tag = SIGNAL_TAG;
+                store.payload = Some(u128::from(value).to_le_bytes().to_vec().into());
+                self.signals_in_flight += 1;
+                around.links.request(store);
+            }
+        }
+    }
+
+    fn occupy(&mut self, number: usize, until: Time, agenda: &mut Agenda) {
+        self.workers[number].busy_until = until;
+        agenda.wake_at(self.first_trigger + number, until);
+    }
+
+    fn issue_burst(
+        &mut self,
+        number: usize,
+        transfer: Move,
+        first: u64,
+        around: &mut Surroundings<'_>,
+    ) {
+        let access = self.params.access_bytes;
+        let remote = if transfer.from_peer.is_some() { None } else { transfer.send };
+        let base = remote.map_or(transfer.from, |(_, address)| address);
+        let mut offset = first;
+        for _ in 0..self.burst_packets() {
+            let length = (access - ((base + offset) & (access - 1))).min(transfer.bytes - offset);
+            if length == 0 {
+                break;
+            }
+            // Byte enables cover only so much, so a long access leaves its ragged end to the next.
+            let length =
+                if length > MASKED_BYTES { length / UNIT_BYTES * UNIT_BYTES } else { length };
+            let from = transfer.from + offset;
+            if let Some(peer) = transfer.from_peer {
+                let command = if matches!(peer, Peer::Group(_)) {
+                    Command::LoadReduce
+                } else {
+                    Command::Read
+                };
+                let mut load =
+                    self.request(command, peer, from, length.next_multiple_of(UNIT_BYTES));
+                load.element = (command == Command::LoadReduce).then_some(transfer.element);
+                self.issue(number, load, around.links);
+            } else {
+                let data = around
+                    .responder
+                    .memory
+                    .as_ref()
+                    .map(|memory| memory.load(from, length as usize));
+                self.store(number, &transfer, offset, length, data, around);
+            }
+            offset += length;
+        }
+        self.progress += 1;
+        self.bytes_moved += offset - first;
+        // A worker that was not held up keeps its own pace, which need not be whole cycles.
+        let (now, paced) = (around.agenda.now(), self.workers[number].busy_until);
+        let start = if now < paced + self.cycle { paced } else { now };
+        self.occupy(
+            number,
+            start + self.params.worker_rate.time_for(offset - first),
+            around.agenda,
+        );
+        self.workers[number].state = State::Moving { transfer, issued: offset };
+    }
+
+    /// Adds to, keeps and sends one access's worth of loaded data.
+    #[inline]
+    fn store(
+        &mut self,
+        number: usize,
+        transfer: &Move,
+        offset: u64,
+        length: u64,
+        mut data: Option<Vec<u8>>,
+        around: &mut Surroundings<'_>,
+    ) {
+        if let (Some(data), Some(memory)) = (&mut data, &mut around.responder.memory) {
+            combine(transfer, offset, data, memory);
+        }
+        if let Some((peer, address)) = transfer.send {
+            let is_last = offset + length == transfer.bytes;
+            let mut store = self.request(store_to(peer, is_last), peer, address + offset, length);
+            store.payload = data.map(Into::into);
+            self.issue(number, store, around.links);
+        }
+    }
+
+    #[inline]
+    fn request(&self, command: Command, peer: Peer, address: u64, length: u64) -> Packet {
+        let (Peer::Gpu(destination) | Peer::Group(destination)) = peer;
+        let mut request = self.params.format.packet(command, address, length as u16);
+        (request.source, request.destination, request.vc) = (self.id, destination, REQUEST_VC);
+        request
+    }
+
+    #[inline]
+    fn issue(&mut self, number: usize, mut request: Packet, links: &mut Links) {
+        request.tag = number as u16;
+        self.workers[number].in_flight += 1;
+        self.in_flight += 1;
+        links.request(request);
+    }
+}
+
+/// The last store of a transfer asks for its acknowledgement at once.
+fn store_to(peer: Peer, is_last: bool) -> Command {
+    match peer {
+        Peer::Group(_) => Command::MulticastStore,
+        Peer::Gpu(_) if is_last => Command::Write,
+        Peer::Gpu(_) => Command::StreamWrite,
+    }
+}
+
+fn combine(transfer: &Move, offset: u64, data: &mut [u8], memory: &mut Memory) {
+    if let Some(address) = transfer.add {
+        let operand = memory.load(address + offset, data.len());
+        transfer.element.add(Accumulate::Element, data, &[&operand]);
+    }
+    if let Some(address) = transfer.keep {
+        memory.write(address + offset, data);
+    }
+}

@@ -1,0 +1,110 @@
+//! A GPU's sparse memory, and the map of what lives where in it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+/// Synchronisation flags, 16 bytes apart. They hold real values even in a run without data.
+pub const FLAGS: Range<u64> = 0..1 << 24;
+/// The buffers through which a ring's neighbours pass data.
+pub const STAGING: Range<u64> = FLAGS.end..1 << 30;
+/// A collective's result. It starts low so that stores to it need no address extension.
+pub const OUTPUT: Range<u64> = STAGING.end..1 << 37;
+/// A collective's operand.
+pub const INPUT: Range<u64> = OUTPUT.end..1 << 38;
+
+const PAGE_BYTES: usize = 4096;
+
+/// Fills a buffer with the bytes from an offset on. It stands for data that is never stored.
+pub type Contents = Arc<dyn Fn(u64, &mut [u8]) + Send + Sync>;
+
+/// A 64-bit address space in which only written pages take room.
+///
+/// Unwritten bytes read as zero, except in [`INPUT`] if it was given [`Contents`].
+#[derive(Default)]
+pub struct Memory {
+    pages: HashMap<u64, Box<[u8; PAGE_BYTES]>>,
+    input: Option<Contents>,
+}
+
+impl Memory {
+    /// A memory whose [`INPUT`] region holds `contents`.
+    pub fn with_input(contents: Contents) -> Self {
+        Self { pages: HashMap::new(), input: Some(contents) }
+    }
+
+    /// Copies the bytes at `address` into `bytes`.
+    pub fn read(&self, address: u64, bytes: &mut [u8]) {
+        for (page, offset, part) in pieces(address, bytes.len()) {
+            let part = &mut bytes[part];
+            match self.pages.get(&page) {
+                Some(stored) => part.copy_from_slice(&stored[offset..][..part.len()]),
+                None => unwritten(self.input.as_ref(), page, offset, part),
+            }
+        }
+    }
+
+    /// The `length` bytes at `address`.
+    pub fn load(&self, address: u64, length: usize) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        self.read(address, &mut bytes);
+        bytes
+    }
+
+    /// Stores `bytes` at `address`.
+    pub fn write(&mut self, address: u64, bytes: &[u8]) {
+        for (page, offset, part) in pieces(address, bytes.len()) {
+            let stored = self.pages.entry(page).or_insert_with(|| {
+                let mut fresh = Box::new([0; PAGE_BYTES]);
+                unwritten(self.input.as_ref(), page, 0, &mut fresh[..]);
+                fresh
+            });
+            stored[offset..][..part.len()].copy_from_slice(&bytes[part]);
+        }
+    }
+}
+
+fn unwritten(input: Option<&Contents>, page: u64, offset: usize, bytes: &mut [u8]) {
+    let address = page * PAGE_BYTES as u64 + offset as u64;
+    match input {
+        Some(contents) if INPUT.contains(&address) => contents(address - INPUT.start, bytes),
+        _ => bytes.fill(0),
+    }
+}
+
+/// Splits an access at page boundaries: the page, the offset in it, and the part of the access.
+fn pieces(address: u64, length: usize) -> impl Iterator<Item = (u64, usize, Range<usize>)> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let at = address.wrapping_add(done as u64);
+        let offset = (at % PAGE_BYTES as u64) as usize;
+        let part = done..length.min(done + PAGE_BYTES - offset);
+        done = part.end;
+        (!part.is_empty()).then_some((at / PAGE_BYTES as u64, offset, part))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_access_across_4_gib_aliases_nothing() {
+        let mut memory = Memory::default();
+        memory.write((1 << 32) - 3, &[1, 2, 3, 4, 5, 6]);
+        assert_eq!(memory.load((1 << 32) - 4, 8), [0, 1, 2, 3, 4, 5, 6, 0]);
+        assert_eq!(memory.load(0, 4), [0; 4]);
+        assert_eq!(memory.pages.len(), 2);
+    }
+
+    #[test]
+    fn the_input_shows_through_until_it_is_overwritten() {
+        let mut memory = Memory::with_input(Arc::new(|offset, bytes| {
+            (offset..).zip(bytes).for_each(|(offset, byte)| *byte = offset as u8);
+        }));
+        assert_eq!(memory.load(INPUT.start - 1, 4), [0, 0, 1, 2]);
+        memory.write(INPUT.start + 4097, &[99]);
+        assert_eq!(memory.load(INPUT.start + 4095, 4), [255, 0, 99, 2]);
+    }
+}

@@ -1,0 +1,51 @@
+//! A GPU's fixed parameters.
+
+use nvlsim_link_layer::Format;
+use nvlsim_rtl_model::{Rate, Time};
+
+/// The most links, and the most workers, that a GPU can have.
+pub const MAX_LINKS: usize = 64;
+/// The virtual channel of requests.
+pub const REQUEST_VC: u8 = 0;
+/// The virtual channel of responses.
+pub const RESPONSE_VC: u8 = 1;
+
+/// The parameters of a [`Gpu`](crate::Gpu). Its buffers' size comes with its plugs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GpuParams {
+    /// The number of virtual channels.
+    pub vcs: usize,
+    /// How many flits each kind of packet takes.
+    pub format: Format,
+    /// The most data in a load or a store, a power of two. No packet crosses a multiple of it.
+    pub access_bytes: u64,
+    /// From a request's or response's arrival to its effect.
+    pub latency: Time,
+    /// The most loads and stores that may await their responses.
+    pub requests_in_flight: u32,
+    /// How many writes share one acknowledgement.
+    pub collapse: u16,
+    /// How long an acknowledgement waits for more writes to share it.
+    pub collapse_wait: Time,
+    /// How fast one worker moves data.
+    pub worker_rate: Rate,
+    /// How much data a worker issues at once.
+    pub burst_bytes: u64,
+}
+
+impl Default for GpuParams {
+    fn default() -> Self {
+        Self {
+            vcs: 2,
+            format: Format::new(16),
+            access_bytes: 128,
+            latency: Time::ZERO,
+            requests_in_flight: 4096,
+            collapse: 1,
+            collapse_wait: Time::ZERO,
+            worker_rate: Rate::from_bits_per_second(200_000_000_000),
+            burst_bytes: 2048,
+        }
+    }
+}
