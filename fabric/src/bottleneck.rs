@@ -41,7 +41,7 @@ pub(crate) fn bottleneck(fabric: &Fabric, duration: Time) -> &'static str {
         ("reduction table", most(&mut engines().map(|engine| engine.table_full)) > 2.0 * BLOCKED),
         ("replay buffer", stalled(Stall::ReplayBuffer) > BLOCKED),
         ("credits", buffer_is_short && stalled(Stall::Credits) > BLOCKED),
-        ("allocator", is_synthetic || stalled(Stall::Allocation) > BLOCKED),
+        ("allocator", is_synthetic),
         ("GPU issue rate", most(&mut fabric.gpus().map(|gpu| gpu.worker_busy())) > 0.5),
         (
             "requests in flight",

@@ -6,12 +6,11 @@ use nvlsim_link_layer::{Format, MAX_NODES, MAX_VCS, header};
 use nvlsim_rtl_model::{Accumulate, Element, Frequency, Rate, Schedule, Time};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Delay, Kind, Literal, Parameter, Ratio, section};
-use nvlsim_switch::{Queues, ReductionParams};
+use nvlsim_switch::{MAX_PORTS, Queues, ReductionParams};
 use nvlsim_traffic::{Algorithm, Damage, MAX_LINKS};
 
 /// The version of the scenario format.
 const FORMAT: u32 = 1;
-const MAX_PORTS: u32 = 512;
 const MAX_FLITS: u32 = 1 << 24;
 const MAX_MESSAGE_BYTES: u64 = 64 << 30;
 const MAX_CYCLES: u64 = 1_000_000_000_000;
@@ -125,7 +124,7 @@ section! {
     /// Applies to every switch. Cycles are those of the core clock.
     pub(crate) struct SwitchKeys in "switch" {
         /// The radix.
-        ports: u32 = count(2..=MAX_PORTS), default "64";
+        ports: u32 = count(2..=MAX_PORTS as u32), default "64";
         /// The core clock. Left out: one cycle for each flit of a link.
         clock: Option<Frequency> = frequency(CLOCKS), optional;
         /// Virtual channels on every link. Requests use channel 0 and responses channel 1;

@@ -8,7 +8,6 @@ use std::ops::ControlFlow;
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::Gpu;
 
-use crate::config::MAX_TIME;
 use crate::watchdog::Watchdog;
 use crate::{Fabric, Report, Status, Workload};
 
@@ -106,8 +105,8 @@ impl Fabric {
         let switches = switches.map(|(id, _)| {
             format!("sw{id} got a packet with no route, or a response to no request")
         });
-        let too_long = (self.now() > MAX_TIME)
-            .then(|| format!("the run passed the limit of {MAX_TIME} of simulated time"));
+        let too_long = (self.now() > Time::HORIZON)
+            .then(|| format!("the run passed the limit of an hour of simulated time"));
         escapes.chain(gpus).chain(switches).chain(too_long).collect()
     }
 }

@@ -91,28 +91,28 @@ impl Encoder {
     }
 
     fn extensions(&self, packet: &Packet) -> u16 {
-        packet.flits - 1 - u16::from(packet.is_masked()) - self.format.data_flits(packet)
+        packet.flits() - 1 - u16::from(packet.is_masked()) - self.format.data_flits(packet)
     }
 
     fn header_of(&self, packet: &Packet) -> u128 {
         let length =
-            if packet.command.acknowledges() { packet.length.into() } else { packet.units() };
+            if packet.command().acknowledges() { packet.length().into() } else { packet.units() };
         assert!(length <= LENGTH.max(), "the packet is too long for the header");
-        OPCODE.put(FIRST_COMMAND + packet.command as u64)
-            | SOURCE.put(packet.source)
-            | DESTINATION.put(packet.destination)
-            | TAG.put(packet.tag)
+        OPCODE.put(FIRST_COMMAND + packet.command() as u64)
+            | SOURCE.put(packet.source())
+            | DESTINATION.put(packet.destination())
+            | TAG.put(packet.tag())
             | ADDRESS.put(packet.address / UNIT_BYTES)
             | MASKED.put(packet.is_masked())
             | LENGTH.put(length)
             | EXTENSIONS.put(self.extensions(packet))
-            | VC.put(packet.vc)
+            | VC.put(packet.vc())
     }
 
     /// Everything after the header: extensions, byte enables, data.
     fn lay_out(&mut self, packet: &Packet) {
         let flit_bytes = self.format.flit_bytes();
-        let element = ELEMENTS.iter().position(|&element| Some(element) == packet.element);
+        let element = ELEMENTS.iter().position(|&element| Some(element) == packet.element());
         let mut extension = ADDRESS_HIGH.put(packet.address / NEAR_ADDRESSES)
             | ELEMENT.put(element.map_or(0, |code| code as u64 + 1));
         for _ in 0..self.extensions(packet) {
@@ -121,11 +121,11 @@ impl Encoder {
         let offset = (packet.address % UNIT_BYTES) as usize;
         if packet.is_masked() {
             assert!(packet.units() * UNIT_BYTES <= MASKED_BYTES, "too long for byte enables");
-            let enables = !(u128::MAX >> packet.length) >> offset;
+            let enables = !(u128::MAX >> packet.length()) >> offset;
             push_flit(&mut self.payload, enables, flit_bytes);
         }
         let start = self.payload.len() + offset;
-        self.payload.resize(usize::from(packet.flits - 1) * flit_bytes, 0);
+        self.payload.resize(usize::from(packet.flits() - 1) * flit_bytes, 0);
         if let Some(data) = &packet.payload {
             self.payload[start..][..data.bytes().len()].copy_from_slice(data.bytes());
         }
@@ -215,20 +215,15 @@ impl Decoder {
             code => Some(*ELEMENTS.get(code - 1).ok_or(malformed(ELEMENT, extension))?),
         };
         let has_data = command.carries_data() && !bytes.is_empty();
-        Ok(Packet {
-            vc: VC.get(header) as u8,
-            flits: (1 + payload.len() / flit_bytes) as u16,
-            source: SOURCE.get(header) as u16,
-            destination: DESTINATION.get(header) as u16,
-            tag: TAG.get(header) as u16,
-            element,
-            payload: has_data.then(|| data[bytes.clone()].to_vec().into()),
-            ..self.format.packet(
-                command,
-                address.wrapping_add(bytes.start as u64),
-                bytes.len() as u16,
-            )
-        })
+        let address = address.wrapping_add(bytes.start as u64);
+        let packet = self.format.packet(command, address, bytes.len() as u16)
+            .with_flits((1 + payload.len() / flit_bytes) as u16)
+            .on_vc(VC.get(header) as u8)
+            .from(SOURCE.get(header) as u16)
+            .to(DESTINATION.get(header) as u16)
+            .tagged(TAG.get(header) as u16)
+            .carrying(has_data.then(|| data[bytes].to_vec().into()));
+        Ok(element.into_iter().fold(packet, Packet::adding))
     }
 }
 

@@ -18,38 +18,49 @@ pub struct Status {
     pub credits: u32,
 }
 
-/// One piece of news on a link.
+impl Status {
+    #[inline(always)]
+    pub(crate) fn to_note(self) -> u64 {
+        u64::from(self.credits) | u64::from(self.ack) << 32 | u64::from(self.vc) << 48
+    }
+
+    #[inline(always)]
+    pub(crate) fn from_note(note: u64) -> Self {
+        Self { credits: note as u32, ack: (note >> 32) as u16, vc: (note >> 48) as u8 }
+    }
+}
+
+/// News that the receiver must act on at once.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Frame {
-    /// A packet whose last CRC has arrived. Its sequence number is implicit.
+    /// A packet whose last CRC has passed. Its sequence number is implicit.
     Packet(Packet),
-    /// A header whose status differs from the last one's.
-    Status(Status),
-    /// The other end has lost framing.
-    ReplayRequest {
-        /// The first packet that it lacks.
-        ack: u16,
-    },
-    /// Restores framing.
-    ReplayStart {
-        /// The sequence number of the next packet.
-        sequence: u16,
-    },
-    /// A header failed its CRC.
+    /// Anything else.
+    Control(Control),
+}
+
+/// News about the link itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Control {
+    /// A header failed its CRC. Nothing but replay requests follows until a replay starts.
     CrcError,
+    /// The other end has lost framing.
+    ReplayRequest,
+    /// Restores framing, and gives the sequence number of the next packet.
+    ReplayStart(u16),
     /// Bits were flipped and the CRC passed. No real receiver knows this; the model reports it.
     Escape,
 }
 
-/// Where a [`LinkLayer`](crate::LinkLayer) puts its frames. They come in order of arrival.
+/// What a [`LinkLayer`](crate::LinkLayer) acts on the world through.
 pub trait Line {
-    /// Takes a frame that reaches the other end at `arrival`.
+    /// Takes a frame that reaches the other end at `arrival`. Frames come in order.
     fn put(&mut self, arrival: Time, frame: Frame);
-}
 
-impl Line for std::collections::VecDeque<(Time, Frame)> {
-    fn put(&mut self, arrival: Time, frame: Frame) {
-        self.push_back((arrival, frame));
-    }
+    /// Takes a status that reaches the other end at `arrival`. Statuses come in order.
+    fn put_status(&mut self, arrival: Time, status: Status);
+
+    /// Asks for [`advance`](crate::LinkLayer::advance) to be called at `deadline`.
+    fn wake_at(&mut self, deadline: Time);
 }

@@ -12,6 +12,7 @@
 //! | put a link in a bench | [`LinkModule`] |
 
 mod codec;
+mod command;
 mod crc;
 mod credit;
 mod frame;
@@ -29,12 +30,13 @@ mod spray;
 mod wire;
 
 pub use codec::{Decoder, Encoder, Item, Malformed};
+pub use command::Command;
 pub use crc::{CRC_BITS, detects, header_crc};
-pub use frame::{Frame, Line, Status};
+pub use frame::{Control, Frame, Line, Status};
 pub use link::{LinkCounters, LinkLayer};
 pub use module::LinkModule;
 pub use packet::{
-    Command, Format, MASKED_BYTES, MAX_NODES, MAX_VCS, NEAR_ADDRESSES, Packet, Payload, TAGS,
+    Format, MASKED_BYTES, MAX_NODES, MAX_VCS, NEAR_ADDRESSES, Packet, Payload, TAGS,
     UNIT_BYTES,
 };
 pub use params::{EndParams, LinkParams};

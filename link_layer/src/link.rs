@@ -3,12 +3,14 @@
 //! This is a passive machine. It is given the time and an input, puts its frames on a [`Line`], and
 //! names its next deadline. `docs/link-protocol.md` specifies what it does.
 
+use std::collections::VecDeque;
+
 use nvlsim_rtl_model::{Counters, Random, Time};
 
-use crate::credit::{CreditsHeld, CreditsOwed};
+use crate::credit::{CreditUnit, CreditsHeld, CreditsOwed};
 use crate::replay::ReplayBuffer;
 use crate::wire::Wire;
-use crate::{EndParams, Frame, Line, LinkParams, Packet, Stall, Status};
+use crate::{Control, EndParams, Line, LinkParams, Packet, Stall, Status};
 
 /// What one end of a link has counted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,24 +36,14 @@ pub struct LinkCounters {
     pub crc_escapes: u64,
 }
 
-/// Whether the receiver knows where headers are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Framing {
-    Locked,
-    /// A bad header may have had a bad length. Only control headers count until a replay starts.
-    Hunting {
-        ask_again: Time,
-    },
-}
-
 /// One end of a link.
 #[derive(Debug)]
 pub struct LinkLayer {
     wire: Wire,
     replay: ReplayBuffer,
+    unit: CreditUnit,
     held: CreditsHeld,
     owed: CreditsOwed,
-    framing: Framing,
     sequence_mask: u16,
     /// The sequence number of the next new packet to arrive.
     expected: u16,
@@ -60,129 +52,175 @@ pub struct LinkLayer {
     /// The acknowledgement that headers carry, and whether the other end has yet to be told.
     ack: u16,
     ack_is_news: bool,
-    /// When coalescing gives up waiting for more packets.
-    ack_due: Time,
-    /// The slot of the latest header that was given news.
-    news_slot: u64,
     /// Nothing needs doing before this. It may be early.
     deadline: Time,
     lead: Time,
-    params: LinkParams,
     counters: LinkCounters,
+    params: LinkParams,
+    /// When coalescing gives up waiting for more packets.
+    ack_due: Time,
+    /// While the receiver has lost framing, when it asks for a replay again.
+    ask_again: Time,
+    /// Credits that are not yet ready to send: when they will be, their channel and their number.
+    maturing: VecDeque<(Time, u8, u32)>,
 }
 
 impl LinkLayer {
     /// A trained link end with all its credits. `random` draws the errors on its outgoing wire.
+    ///
+    /// Its first deadline is time zero.
     pub fn new(params: &LinkParams, end: EndParams, random: Random) -> Self {
         let sequence_mask = ((1u32 << params.sequence_bits) - 1) as u16;
-        let wire = Wire::new(params, random);
+        let unit = CreditUnit::new(params.credit_flits);
         Self {
-            deadline: wire.deadline(),
-            wire,
+            wire: Wire::new(params, random),
             replay: ReplayBuffer::new(params.replay_flits, sequence_mask),
-            held: CreditsHeld::new(end.far_buffer_flits, params.credit_flits),
-            owed: CreditsOwed::new(end.buffer_flits, params.credit_flits, params.credit_delay),
-            framing: Framing::Locked,
+            unit,
+            held: CreditsHeld::new(unit.in_buffer(end.far_buffer_flits)),
+            owed: CreditsOwed::new(unit.in_buffer(end.buffer_flits)),
             sequence_mask,
             expected: 0,
             duplicates: 0,
             ack: 0,
             ack_is_news: false,
-            ack_due: Time::NEVER,
-            news_slot: 0,
+            deadline: Time::ZERO,
             lead: end.lead,
-            params: params.clone(),
             counters: LinkCounters::default(),
+            params: params.clone(),
+            ack_due: Time::NEVER,
+            ask_again: Time::NEVER,
+            maturing: VecDeque::new(),
         }
     }
 
-    /// The earliest time at which the wire takes another packet.
-    #[inline]
+    /// Whether the wire takes another packet at `now`.
+    #[inline(always)]
+    pub fn is_ready(&self, now: Time) -> bool {
+        self.wire.busy_until() < now + self.lead
+    }
+
+    /// The earliest time at which it [is ready](Self::is_ready).
+    #[inline(always)]
     pub fn ready_at(&self) -> Time {
         (self.wire.busy_until() + Time::INSTANT).saturating_sub(self.lead)
     }
 
     /// Whether the far buffer of `vc` has room for `flits`.
-    #[inline]
+    #[inline(always)]
     pub fn has_credits(&self, vc: u8, flits: u16) -> bool {
-        self.held.covers(vc, flits)
+        self.held.covers(vc, self.unit.for_packet(flits))
     }
 
     /// Whether the replay buffer has room for `flits`.
-    #[inline]
+    #[inline(always)]
     pub fn has_replay_room(&self, flits: u16) -> bool {
         self.replay.has_room(flits)
     }
 
     /// Charges the slots that go empty from now until the next packet to `stall`.
-    #[inline]
     pub fn set_stall(&mut self, now: Time, stall: Stall) {
         self.wire.set_stall(now, stall);
     }
 
-    /// Sends a packet.
-    ///
-    /// # Panics
-    ///
-    /// If it has no credits or replay room. The link must also be [ready](Self::ready_at), and
-    /// have been [advanced](Self::advance) to `now`.
-    #[inline]
+    /// Sends a packet. The link must have been [advanced](Self::advance) to `now`, be
+    /// [ready](Self::is_ready), and have credits and replay room.
+    #[inline(always)]
     pub fn send(&mut self, now: Time, packet: Packet, line: &mut impl Line) {
-        assert!(self.has_credits(packet.vc, packet.flits) && self.has_replay_room(packet.flits));
-        debug_assert!(self.ready_at() <= now && !self.replay.is_replaying());
-        self.announce(now, line);
-        self.held.spend(packet.vc, packet.flits);
+        let flits = packet.flits();
+        debug_assert!(self.is_ready(now) && self.has_replay_room(flits) && !self.replay.is_replaying());
+        if self.owed.has_news() {
+            self.announce_deferred(now, line);
+        }
+        self.held.spend(packet.vc(), self.unit.for_packet(flits));
         self.counters.tx_packets += 1;
-        self.counters.tx_flits += u64::from(packet.flits);
+        self.counters.tx_flits += u64::from(flits);
         self.wire.send_packet(now, packet.clone(), line);
         self.wire.end_stall();
         let sent = self.wire.busy_until();
         self.replay.push(packet, sent);
-        self.wake_by(sent + self.params.replay_timeout);
+        self.wake_by(sent + self.params.replay_timeout, line);
     }
 
-    /// Takes a frame that has arrived, and returns the packet in it if that is the next in order.
-    ///
-    /// The packet holds its buffer space until it is [released](Self::release).
-    #[inline]
-    pub fn receive(&mut self, now: Time, frame: Frame, line: &mut impl Line) -> Option<Packet> {
-        match frame {
-            Frame::Status(status) if self.framing == Framing::Locked => {
-                self.replay.acknowledge(status.ack);
-                self.held.update(status.vc, status.credits);
-            }
-            Frame::Packet(packet) if self.framing == Framing::Locked && self.duplicates == 0 => {
-                self.accept(now, &packet);
-                return Some(packet);
-            }
-            frame => self.recover(now, frame, line),
+    /// Takes the statuses that have arrived. They need no prompt handling, but all must be taken
+    /// before a [`Control`] frame and at the deadline.
+    #[inline(always)]
+    pub fn take_statuses(&mut self, statuses: impl IntoIterator<Item = Status>) {
+        let mut latest = None;
+        for status in statuses {
+            self.held.update(status.vc, status.credits);
+            latest = Some(status.ack);
         }
-        None
+        if let Some(ack) = latest {
+            self.replay.acknowledge(ack);
+        }
     }
 
-    /// Frees the buffer space of a packet that [`receive`](Self::receive) returned.
-    #[inline]
-    pub fn release(&mut self, now: Time, vc: u8, flits: u16) {
-        let due = self.owed.release(now, vc, flits);
-        self.wake_by(due);
+    /// Takes a packet that has arrived, and says whether it is new. If so, it holds its buffer
+    /// space until it is [released](Self::release).
+    #[inline(always)]
+    pub fn accept(&mut self, now: Time, packet: &Packet, line: &mut impl Line) -> bool {
+        if self.duplicates > 0 {
+            self.duplicates -= 1;
+            return false;
+        }
+        self.owed.occupy(packet.vc(), self.unit.for_packet(packet.flits()));
+        self.counters.rx_packets += 1;
+        self.expected = (self.expected + 1) & self.sequence_mask;
+        if self.params.ack_packets == 1 {
+            (self.ack, self.ack_is_news) = (self.expected, true);
+        } else {
+            self.coalesce_ack(now, line);
+        }
+        true
     }
 
-    /// Does what has come due, and sends the news of what was received and released.
-    ///
-    /// Call it after those, and at the [`deadline`](Self::deadline) once every frame that has
-    /// arrived has been received.
-    #[inline]
+    /// Takes a control frame that has arrived.
+    #[cold]
+    pub fn control(&mut self, now: Time, control: Control, line: &mut impl Line) {
+        match control {
+            Control::CrcError => {
+                self.counters.crc_errors += 1;
+                self.request_replay(now, line);
+            }
+            Control::ReplayRequest => self.start_replay(now, line),
+            Control::ReplayStart(sequence) => {
+                self.ask_again = Time::NEVER;
+                self.duplicates = self.expected.wrapping_sub(sequence) & self.sequence_mask;
+            }
+            Control::Escape => self.counters.crc_escapes += 1,
+        }
+        self.deadline = now;
+    }
+
+    /// Frees the buffer space of an accepted packet, and sends its credits back.
+    #[inline(always)]
+    pub fn release(&mut self, now: Time, vc: u8, flits: u16, line: &mut impl Line) {
+        let credits = self.unit.for_packet(flits);
+        self.owed.vacate(vc, credits);
+        let slot = self.wire.next_header(now);
+        if self.params.credit_delay == Time::ZERO && self.owed.announce(slot, vc, credits) {
+            self.send_status(slot, line);
+        } else {
+            self.defer_credits(now, vc, credits, line);
+        }
+    }
+
+    /// Whether [`advance`](Self::advance) has timers to run, and so needs every status first.
+    #[inline(always)]
+    pub fn is_due(&self, now: Time) -> bool {
+        now >= self.deadline
+    }
+
+    /// Does what has come due, and acknowledges what has been accepted. Call it after taking
+    /// frames, and whenever the [`Line`] was asked to.
+    #[inline(always)]
     pub fn advance(&mut self, now: Time, line: &mut impl Line) {
-        if now >= self.deadline {
+        if self.is_due(now) {
             self.run_timers(now, line);
         }
-        self.announce(now, line);
-    }
-
-    /// When [`advance`](Self::advance) must next be called.
-    #[inline]
-    pub fn deadline(&self) -> Time {
-        self.deadline
+        if self.ack_is_news {
+            self.send_status(self.wire.next_header(now), line);
+        }
     }
 
     /// The counters.
@@ -202,13 +240,12 @@ impl LinkLayer {
 
     /// Whether the receiver has lost framing and waits for a replay.
     pub fn is_hunting(&self) -> bool {
-        self.framing != Framing::Locked
+        self.ask_again != Time::NEVER
     }
 
     /// Whether every packet has been acknowledged and every credit has come back.
     pub fn is_at_rest(&self) -> bool {
-        self.replay.len() == 0
-            && (0..self.params.vcs as u8).all(|vc| self.held.outstanding(vc) == 0)
+        self.replay.len() == 0 && self.held.are_all_back()
     }
 
     /// Reports the counters by name.
@@ -223,7 +260,6 @@ impl LinkLayer {
             ("tx.timeouts", counted.timeouts),
             ("tx.credit_stall_cycles", self.empty_slots(now, Stall::Credits)),
             ("tx.replay_stall_cycles", self.empty_slots(now, Stall::ReplayBuffer)),
-            ("tx.allocation_stall_cycles", self.empty_slots(now, Stall::Allocation)),
             ("tx.idle_cycles", self.empty_slots(now, Stall::Idle)),
             ("rx.packets", counted.rx_packets),
             ("rx.crc_errors", counted.crc_errors),
@@ -233,84 +269,65 @@ impl LinkLayer {
         }
     }
 
-    #[inline]
-    fn wake_by(&mut self, time: Time) {
-        self.deadline = self.deadline.min(time);
+    #[inline(always)]
+    fn wake_by(&mut self, time: Time, line: &mut impl Line) {
+        if time < self.deadline {
+            self.deadline = time;
+            line.wake_at(time);
+        }
     }
 
-    #[inline]
-    fn accept(&mut self, now: Time, packet: &Packet) {
-        self.owed.occupy(packet.vc, packet.flits);
-        self.counters.rx_packets += 1;
-        self.expected = (self.expected + 1) & self.sequence_mask;
+    #[inline(always)]
+    fn send_status(&mut self, slot: u64, line: &mut impl Line) {
+        let (vc, credits) = self.owed.in_header();
+        self.ack_is_news = false;
+        self.wire.send_status(slot, Status { ack: self.ack, vc, credits }, line);
+    }
+
+    #[inline(never)]
+    fn coalesce_ack(&mut self, now: Time, line: &mut impl Line) {
         let unacknowledged = self.expected.wrapping_sub(self.ack) & self.sequence_mask;
         if u32::from(unacknowledged) >= self.params.ack_packets {
             self.acknowledge_all();
         } else if unacknowledged == 1 {
             self.ack_due = now + self.params.ack_delay;
-            self.wake_by(self.ack_due);
+            self.wake_by(self.ack_due, line);
         }
     }
 
-    #[inline]
     fn acknowledge_all(&mut self) {
         (self.ack, self.ack_is_news, self.ack_due) = (self.expected, true, Time::NEVER);
     }
 
-    /// Puts the latest acknowledgement and one channel's credits in the next header.
-    #[inline]
-    fn announce(&mut self, now: Time, line: &mut impl Line) {
-        if !self.ack_is_news && !self.owed.has_news() {
-            return;
+    #[inline(never)]
+    fn defer_credits(&mut self, now: Time, vc: u8, credits: u32, line: &mut impl Line) {
+        if self.params.credit_delay == Time::ZERO {
+            self.owed.defer(vc, credits);
+            self.announce_deferred(now, line);
+        } else {
+            self.maturing.push_back((now + self.params.credit_delay, vc, credits));
+            self.wake_by(now + self.params.credit_delay, line);
         }
+    }
+
+    /// Puts one channel's deferred credits in the next header. The others wait for that to go by.
+    #[inline(never)]
+    fn announce_deferred(&mut self, now: Time, line: &mut impl Line) {
         let slot = self.wire.next_header(now);
-        if std::mem::replace(&mut self.news_slot, slot) != slot {
-            self.owed.start_header();
-        }
-        if self.owed.fill_header() | self.ack_is_news {
+        if self.owed.fill_header(slot) {
             self.send_status(slot, line);
         }
         if self.owed.has_news() {
-            self.wake_by(self.wire.start_of(slot) + Time::INSTANT);
+            self.wake_by(self.wire.start_of(slot) + Time::INSTANT, line);
         }
     }
 
-    #[inline]
-    fn send_status(&mut self, slot: u64, line: &mut impl Line) {
-        let (vc, credits) = self.owed.in_header();
-        self.ack_is_news = false;
-        self.wire.send_in_header(slot, Frame::Status(Status { ack: self.ack, vc, credits }), line);
-    }
-
-    /// Handles the frames that only errors cause, and those that errors make useless.
-    #[cold]
-    fn recover(&mut self, now: Time, frame: Frame, line: &mut impl Line) {
-        match frame {
-            Frame::Packet(_) if self.framing == Framing::Locked => self.duplicates -= 1,
-            Frame::Packet(_) | Frame::Status(_) => return,
-            Frame::Escape => self.counters.crc_escapes += 1,
-            Frame::CrcError => {
-                self.counters.crc_errors += 1;
-                self.request_replay(now, line);
-            }
-            Frame::ReplayRequest { ack } => {
-                self.replay.acknowledge(ack);
-                self.start_replay(now, line);
-            }
-            Frame::ReplayStart { sequence } => {
-                self.framing = Framing::Locked;
-                self.duplicates = self.expected.wrapping_sub(sequence) & self.sequence_mask;
-            }
-        }
-        self.wake_by(now);
-    }
-
+    /// A bad header may have had a bad length, so the receiver has lost framing until a replay.
     fn request_replay(&mut self, now: Time, line: &mut impl Line) {
         self.acknowledge_all();
         self.counters.control_flits += 2;
-        self.wire.send_control(now, Frame::ReplayRequest { ack: self.ack }, line);
-        let ask_again = self.wire.busy_until() + self.params.replay_timeout;
-        self.framing = Framing::Hunting { ask_again };
+        self.wire.send_control(now, Control::ReplayRequest, self.ack, line);
+        self.ask_again = self.wire.busy_until() + self.params.replay_timeout;
     }
 
     /// Restores the other end's framing, and with it all the status that it may have missed.
@@ -318,7 +335,7 @@ impl LinkLayer {
         self.counters.replays += 1;
         self.counters.control_flits += 2 + self.params.vcs as u64;
         let sequence = self.replay.rewind();
-        self.wire.send_control(now, Frame::ReplayStart { sequence }, line);
+        self.wire.send_control(now, Control::ReplayStart(sequence), self.ack, line);
         for vc in 0..self.params.vcs as u8 {
             self.owed.refresh(vc);
             let slot = self.wire.occupy(now, 1);
@@ -326,39 +343,42 @@ impl LinkLayer {
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn run_timers(&mut self, now: Time, line: &mut impl Line) {
         self.wire.advance(now, line);
-        let next_credits = self.owed.mature(now);
+        while let Some(&(_, vc, credits)) = self.maturing.front().filter(|&&(due, ..)| due <= now) {
+            self.owed.defer(vc, credits);
+            self.maturing.pop_front();
+        }
         if self.ack_due <= now {
             self.acknowledge_all();
         }
-        if self.ask_again() <= now {
+        if self.ask_again <= now {
             self.request_replay(now, line);
         }
         if self.timeout() <= now {
             self.counters.timeouts += 1;
             self.start_replay(now, line);
         }
-        while self.replay.is_replaying() && self.ready_at() <= now {
-            self.announce(now, line);
+        while self.replay.is_replaying() && self.is_ready(now) {
+            self.announce_deferred(now, line);
             self.replay.resend(|packet| {
-                self.counters.replay_flits += u64::from(packet.flits);
+                self.counters.replay_flits += u64::from(packet.flits());
                 self.wire.send_packet(now, packet, line);
                 self.wire.busy_until()
             });
         }
-        let next_resend = if self.replay.is_replaying() { self.ready_at() } else { Time::NEVER };
-        self.deadline = [next_credits, self.ack_due, self.ask_again(), self.timeout(), next_resend]
-            .into_iter()
-            .fold(self.wire.deadline(), Time::min);
-    }
+        self.announce_deferred(now, line);
 
-    fn ask_again(&self) -> Time {
-        match self.framing {
-            Framing::Locked => Time::NEVER,
-            Framing::Hunting { ask_again } => ask_again,
-        }
+        let next_header = self.wire.start_of(self.wire.next_header(now)) + Time::INSTANT;
+        let deadlines = [
+            self.replay.is_replaying().then(|| self.ready_at()),
+            self.owed.has_news().then_some(next_header),
+            self.maturing.front().map(|&(due, ..)| due),
+        ];
+        let timers = [self.wire.deadline(), self.ack_due, self.ask_again, self.timeout()];
+        self.deadline = deadlines.into_iter().flatten().chain(timers).min().unwrap_or(Time::NEVER);
+        line.wake_at(self.deadline);
     }
 
     fn timeout(&self) -> Time {

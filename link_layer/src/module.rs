@@ -25,7 +25,7 @@ impl LinkModule {
         release: Channel<Packet>,
     ) -> Self {
         Self {
-            sender: Sender::new(Port::new(binder, "link", plug, 0, 0), crate::MAX_VCS, 0),
+            sender: Sender::new(Port::new(binder, "link", plug, 0, 0), crate::MAX_VCS),
             send: binder.input(send, 0),
             deliver: binder.output(deliver),
             release: binder.input(release, 0),
@@ -43,18 +43,17 @@ impl Module for LinkModule {
         while let Some(packet) = self.sender.port.receive(&mut ctx.ports()) {
             ctx.write(&self.deliver, packet);
         }
+        self.sender.port.advance(&mut ctx.ports());
         while let Some(packet) = ctx.read(&self.release) {
-            self.sender.port.release(ctx.now(), packet.vc, packet.flits);
+            self.sender.port.release(&mut ctx.ports(), packet.vc(), packet.flits());
         }
+        self.sender.resume(&mut ctx.ports(), |_| {});
         while let Some(packet) = ctx.read(&self.send) {
-            self.sender.push(packet);
+            self.sender.push(&mut ctx.ports(), packet, |_| {});
         }
-        let mut io = ctx.ports();
-        self.sender.port.advance(&mut io);
-        self.sender.send(&mut io, |_| {});
-        if !self.link().is_at_rest() {
-            self.sender.port.await_status(&mut io);
-        }
+        // Keeps `link().is_at_rest()` up to date.
+        self.sender.port.read_status(&mut ctx.ports());
+        self.sender.port.await_status(&mut ctx.ports());
     }
 
     fn counters(&self, now: Time, counters: &mut Counters<'_>) {

@@ -1,8 +1,12 @@
 //! Packets: one small record each, however many flits they fill.
 
+use std::fmt;
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use nvlsim_rtl_model::{Element, Time};
+
+use crate::Command;
 
 /// The most virtual channels that a link can have.
 pub const MAX_VCS: usize = 8;
@@ -16,72 +20,6 @@ pub const UNIT_BYTES: u64 = 16;
 pub const MASKED_BYTES: u64 = 128;
 /// Addresses from here up do not fit a header, and need an address-extension flit.
 pub const NEAR_ADDRESSES: u64 = 1 << 36;
-
-/// What a packet asks or answers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Command {
-    /// One-way data with no response.
-    Message,
-    /// Asks for data.
-    Read,
-    /// Data to store, acknowledged at once together with the earlier writes of its tag.
-    Write,
-    /// Data to store, whose acknowledgement may wait to be collapsed with later ones.
-    StreamWrite,
-    /// Asks for the sum of the data at every member of a multicast group.
-    LoadReduce,
-    /// Data to store at every member of a multicast group.
-    MulticastStore,
-    /// Answers a [`Read`](Self::Read).
-    ReadResponse,
-    /// Answers one or more writes.
-    WriteAck,
-    /// Answers a [`LoadReduce`](Self::LoadReduce), on the link that brought it.
-    ReduceResponse,
-    /// Answers a [`MulticastStore`](Self::MulticastStore), on the link that brought it.
-    MulticastAck,
-}
-
-impl Command {
-    /// Every command, in the order of their codes on the wire.
-    pub const ALL: &[Self] = &[
-        Self::Message,
-        Self::Read,
-        Self::Write,
-        Self::StreamWrite,
-        Self::LoadReduce,
-        Self::MulticastStore,
-        Self::ReadResponse,
-        Self::WriteAck,
-        Self::ReduceResponse,
-        Self::MulticastAck,
-    ];
-
-    /// Whether data flits follow the header.
-    #[inline]
-    pub fn carries_data(self) -> bool {
-        self.stores() || matches!(self, Self::Message | Self::ReadResponse | Self::ReduceResponse)
-    }
-
-    /// Whether it changes memory, and so needs byte enables for a part of a unit.
-    #[inline]
-    pub fn stores(self) -> bool {
-        matches!(self, Self::Write | Self::StreamWrite | Self::MulticastStore)
-    }
-
-    /// Whether it acknowledges stores, in which case its length is their number.
-    #[inline]
-    pub fn acknowledges(self) -> bool {
-        matches!(self, Self::WriteAck | Self::MulticastAck)
-    }
-
-    /// Whether it answers a request.
-    #[inline]
-    pub fn is_response(self) -> bool {
-        self.acknowledges() || matches!(self, Self::ReadResponse | Self::ReduceResponse)
-    }
-}
 
 /// The bytes that a packet carries. Copies in replay buffers and multicast branches share them.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,44 +39,179 @@ impl From<Vec<u8>> for Payload {
 }
 
 /// A packet as the model moves it. [`Format::packet`] makes one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
+///
+/// It is copied at every step of its way, so it is packed into four words that fit registers.
+#[derive(Clone, PartialEq, Eq)]
 pub struct Packet {
-    /// What it asks or answers.
-    pub command: Command,
-    /// Its virtual channel.
-    pub vc: u8,
-    /// Its length on the wire, with every overhead.
-    pub flits: u16,
-    /// The endpoint that sent it.
-    pub source: u16,
-    /// The endpoint, or for a multicast request the group, that it goes to.
-    pub destination: u16,
-    /// The requester's name for the transfer. A response repeats it.
-    pub tag: u16,
-    /// The bytes carried or asked for, or the number of stores acknowledged.
-    pub length: u16,
+    /// The small fields. Bit 0 is set, which makes an `Option<Packet>` no larger.
+    fields: NonZeroU64,
     /// The first byte's address. Only a store may start or end inside a 16-byte unit.
     pub address: u64,
-    /// What a [`Command::LoadReduce`] adds.
-    pub element: Option<Element>,
-    /// `length` bytes, or nothing in a run that carries only lengths.
+    /// A message's time of creation, or a reduction's element type.
+    detail: u64,
+    /// Its [`length`](Self::length) in bytes, or nothing in a run that carries only lengths.
     pub payload: Option<Payload>,
-    /// When it was made. This is for statistics, and is not on the wire.
-    pub created: Time,
 }
 
+/// The lowest bit and the width of a part of [`Packet::fields`].
+type Bits = (u32, u32);
+
+const COMMAND: Bits = (1, 4);
+const VC: Bits = (5, 3);
+const FLITS: Bits = (8, 9);
+const LENGTH: Bits = (17, 13);
+const TAG: Bits = (30, 10);
+const SOURCE: Bits = (40, 12);
+const DESTINATION: Bits = (52, 12);
+
 impl Packet {
+    #[inline(always)]
+    fn get(&self, (low, width): Bits) -> u64 {
+        self.fields.get() >> low & ((1 << width) - 1)
+    }
+
+    #[inline(always)]
+    fn with(mut self, (low, width): Bits, value: impl Into<u64>) -> Self {
+        let (value, mask) = (value.into(), (1 << width) - 1);
+        debug_assert!(value <= mask, "{value} does not fit {width} bits");
+        self.fields = NonZeroU64::MIN | (self.fields.get() & !(mask << low) | (value & mask) << low);
+        self
+    }
+
+    /// What it asks or answers.
+    #[inline(always)]
+    pub fn command(&self) -> Command {
+        const BY_CODE: [Command; 1 << COMMAND.1] = {
+            let mut commands = [Command::Message; 1 << COMMAND.1];
+            commands.split_at_mut(Command::ALL.len()).0.copy_from_slice(Command::ALL);
+            commands
+        };
+        BY_CODE[self.get(COMMAND) as usize]
+    }
+
+    /// Its virtual channel.
+    #[inline(always)]
+    pub fn vc(&self) -> u8 {
+        self.get(VC) as u8
+    }
+
+    /// Its length on the wire, with every overhead.
+    #[inline(always)]
+    pub fn flits(&self) -> u16 {
+        self.get(FLITS) as u16
+    }
+
+    /// The bytes carried or asked for, or the number of stores acknowledged.
+    #[inline(always)]
+    pub fn length(&self) -> u16 {
+        self.get(LENGTH) as u16
+    }
+
+    /// The requester's name for the transfer. A response repeats it.
+    #[inline(always)]
+    pub fn tag(&self) -> u16 {
+        self.get(TAG) as u16
+    }
+
+    /// The endpoint that sent it.
+    #[inline(always)]
+    pub fn source(&self) -> u16 {
+        self.get(SOURCE) as u16
+    }
+
+    /// The endpoint, or for a multicast request the group, that it goes to.
+    #[inline(always)]
+    pub fn destination(&self) -> u16 {
+        self.get(DESTINATION) as u16
+    }
+
+    /// When a [`Command::Message`] was made. This is for statistics, and is not on the wire.
+    #[inline(always)]
+    pub fn created(&self) -> Time {
+        Time::from_fs(self.detail)
+    }
+
+    /// What a [`Command::LoadReduce`] adds.
+    pub fn element(&self) -> Option<Element> {
+        let code = self.detail.checked_sub(1).filter(|_| self.command() == Command::LoadReduce)?;
+        Element::ALL.get(code as usize).copied()
+    }
+
+    /// The packet on another virtual channel, below [`MAX_VCS`].
+    #[inline(always)]
+    #[must_use]
+    pub fn on_vc(self, vc: u8) -> Self {
+        self.with(VC, vc)
+    }
+
+    /// The packet from another source, below [`MAX_NODES`].
+    #[inline(always)]
+    #[must_use]
+    pub fn from(self, source: u16) -> Self {
+        self.with(SOURCE, source)
+    }
+
+    /// The packet to another destination, below [`MAX_NODES`].
+    #[inline(always)]
+    #[must_use]
+    pub fn to(self, destination: u16) -> Self {
+        self.with(DESTINATION, destination)
+    }
+
+    /// The packet with another tag, below [`TAGS`].
+    #[inline(always)]
+    #[must_use]
+    pub fn tagged(self, tag: u16) -> Self {
+        self.with(TAG, tag)
+    }
+
+    pub(crate) fn with_flits(self, flits: u16) -> Self {
+        self.with(FLITS, flits)
+    }
+
+    /// The message with its time of creation.
+    #[inline(always)]
+    #[must_use]
+    pub fn created_at(mut self, time: Time) -> Self {
+        self.detail = time.as_fs();
+        self
+    }
+
+    /// The packet with an element type, if it is a reduction.
+    #[must_use]
+    pub fn adding(mut self, element: Element) -> Self {
+        if self.command() == Command::LoadReduce {
+            self.detail = element as u64 + 1;
+        }
+        self
+    }
+
+    /// The packet with, or without, its bytes.
+    #[inline(always)]
+    #[must_use]
+    pub fn carrying(mut self, payload: Option<Payload>) -> Self {
+        self.payload = payload;
+        self
+    }
+
     /// Whether a byte-enable flit must say which of its bytes count.
     #[inline]
     pub fn is_masked(&self) -> bool {
-        self.command.stores() && !(self.address | u64::from(self.length)).is_multiple_of(UNIT_BYTES)
+        !(self.address | u64::from(self.length())).is_multiple_of(UNIT_BYTES) && self.command().stores()
     }
 
     /// Its length in whole 16-byte units, from the start of the first.
     #[inline]
     pub fn units(&self) -> u64 {
-        (self.address % UNIT_BYTES + u64::from(self.length)).div_ceil(UNIT_BYTES)
+        (self.address % UNIT_BYTES + u64::from(self.length())).div_ceil(UNIT_BYTES)
+    }
+}
+
+impl fmt::Debug for Packet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (command, source, destination) = (self.command(), self.source(), self.destination());
+        let (vc, tag, length, address) = (self.vc(), self.tag(), self.length(), self.address);
+        write!(f, "{command:?} {source}->{destination} vc {vc} tag {tag} length {length} at {address:#x}")
     }
 }
 
@@ -187,28 +260,16 @@ impl Format {
     /// A packet of the right number of flits, on channel 0 from endpoint 0 to endpoint 0.
     #[inline]
     pub fn packet(&self, command: Command, address: u64, length: u16) -> Packet {
-        let mut packet = Packet {
-            command,
-            vc: 0,
-            flits: 0,
-            source: 0,
-            destination: 0,
-            tag: 0,
-            length,
-            address,
-            element: None,
-            payload: None,
-            created: Time::ZERO,
-        };
+        let blank = Packet { fields: NonZeroU64::MIN, address, detail: 0, payload: None };
+        let packet = blank.with(COMMAND, command as u8).with(LENGTH, length);
         let overhead = self.overhead[command as usize].max(1 + u8::from(address >= NEAR_ADDRESSES));
-        packet.flits =
-            u16::from(overhead) + u16::from(packet.is_masked()) + self.data_flits(&packet);
-        packet
+        let flits = u16::from(overhead) + u16::from(packet.is_masked()) + self.data_flits(&packet);
+        packet.with(FLITS, flits)
     }
 
     #[inline]
     pub(crate) fn data_flits(&self, packet: &Packet) -> u16 {
-        let units = if packet.command.carries_data() { packet.units() } else { 0 };
+        let units = if packet.command().carries_data() { packet.units() } else { 0 };
         ((units + (1 << self.unit_shift) - 1) >> self.unit_shift) as u16
     }
 }
@@ -220,18 +281,18 @@ mod tests {
     #[test]
     fn lengths_are_the_published_ones() {
         let flits =
-            |command, address, length| Format::new(16).packet(command, address, length).flits;
+            |command, address, length| Format::new(16).packet(command, address, length).flits();
         assert_eq!(flits(Command::Read, 0, 256), 1);
         assert_eq!(flits(Command::Write, 0, 256), 17);
         assert_eq!(flits(Command::Write, NEAR_ADDRESSES, 256), 18);
         assert_eq!(flits(Command::Write, 12, 8), 1 + 1 + 2);
         assert_eq!(flits(Command::WriteAck, 0, 4), 1);
-        assert_eq!(Format::new(64).packet(Command::ReadResponse, 16, 80).flits, 3);
+        assert_eq!(Format::new(64).packet(Command::ReadResponse, 16, 80).flits(), 3);
     }
 
     #[test]
     fn the_record_stays_small() {
-        assert_eq!(size_of::<Packet>(), 40);
+        assert_eq!(size_of::<Option<Packet>>(), 32);
         assert!(Command::ALL.iter().enumerate().all(|(code, &command)| command as usize == code));
     }
 }

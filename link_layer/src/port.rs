@@ -1,8 +1,8 @@
 //! A link end bound to the kernel's channels, for a module to hold one or many of.
 
-use nvlsim_rtl_model::{Alarm, Binder, Channel, Design, In, Out, Ports, Time};
+use nvlsim_rtl_model::{Binder, Channel, Design, In, Out, Ports, Time};
 
-use crate::{EndParams, Frame, Line, LinkLayer, LinkParams, Packet, Stall};
+use crate::{Control, EndParams, Frame, Line, LinkLayer, LinkParams, Packet, Stall, Status};
 
 /// One end of a cable, ready to plug into a module.
 #[derive(Clone)]
@@ -32,19 +32,27 @@ impl Plug {
     }
 }
 
+/// A port's [`Line`]: frames are a channel's values, and statuses are its notes.
 struct Transmitter<'a, 'b> {
     io: &'a mut Ports<'b, Frame>,
     tx: &'a Out<Frame>,
+    trigger: usize,
 }
 
 impl Line for Transmitter<'_, '_> {
     #[inline(always)]
     fn put(&mut self, arrival: Time, frame: Frame) {
-        if matches!(frame, Frame::Status(_)) {
-            self.io.write_quietly_at(self.tx, arrival, frame);
-        } else {
-            self.io.write_at(self.tx, arrival, frame);
-        }
+        self.io.write_at(self.tx, arrival, frame);
+    }
+
+    #[inline(always)]
+    fn put_status(&mut self, arrival: Time, status: Status) {
+        self.io.post_note(self.tx, arrival, status.to_note());
+    }
+
+    #[inline(never)]
+    fn wake_at(&mut self, deadline: Time) {
+        self.io.wake_at(self.trigger, deadline);
     }
 }
 
@@ -57,7 +65,6 @@ pub struct Port {
     rx: In<Frame>,
     tx: Out<Frame>,
     trigger: usize,
-    alarm: Alarm,
     peer: Box<str>,
 }
 
@@ -79,16 +86,20 @@ impl Port {
             rx: binder.input(plug.rx, trigger),
             tx: binder.output(plug.tx),
             trigger,
-            alarm: Alarm::default(),
             peer: plug.peer.as_str().into(),
         }
     }
 
     /// The link layer. Its credits and replay room are as of the last
-    /// [`receive`](Self::receive) or [`read_status`](Self::read_status).
-    #[inline]
+    /// [`read_status`](Self::read_status).
+    #[inline(always)]
     pub fn link(&self) -> &LinkLayer {
         &self.link
+    }
+
+    #[inline(always)]
+    pub(crate) fn trigger(&self) -> usize {
+        self.trigger
     }
 
     /// What the port waits for from the other end, in words, for the watchdog.
@@ -97,61 +108,76 @@ impl Port {
             _ if self.link.is_hunting() => "a replay",
             Stall::Credits => "credits",
             Stall::ReplayBuffer => "acknowledgements",
-            Stall::Idle | Stall::Allocation => return None,
+            Stall::Idle => return None,
         };
         Some(format!("{what} from {}", self.peer))
+    }
+
+    #[inline(always)]
+    fn split<'a, 'b>(&'a mut self, io: &'a mut Ports<'b, Frame>) -> (&'a mut LinkLayer, Time, Transmitter<'a, 'b>) {
+        (&mut self.link, io.now(), Transmitter { io, tx: &self.tx, trigger: self.trigger })
     }
 
     /// The next packet that has arrived.
     #[inline(always)]
     pub fn receive(&mut self, io: &mut Ports<'_, Frame>) -> Option<Packet> {
-        let now = io.now();
         loop {
-            let frame = io.read(&self.rx)?;
-            if let Some(packet) =
-                self.link.receive(now, frame, &mut Transmitter { io, tx: &self.tx })
-            {
-                return Some(packet);
+            match io.read(&self.rx)? {
+                Frame::Packet(packet) => {
+                    let (link, now, mut line) = self.split(io);
+                    if link.accept(now, &packet, &mut line) {
+                        return Some(packet);
+                    }
+                }
+                Frame::Control(control) => self.control(io, control),
             }
         }
     }
 
-    /// Catches up with the acknowledgements and credits that have arrived without a wake-up.
-    #[inline]
+    #[cold]
+    fn control(&mut self, io: &mut Ports<'_, Frame>, control: Control) {
+        self.read_status(io);
+        let (link, now, mut line) = self.split(io);
+        link.control(now, control, &mut line);
+    }
+
+    /// Catches up with the acknowledgements and credits that have arrived. They wake nobody, and
+    /// need reading only when the link seems to have no room.
+    #[inline(never)]
     pub fn read_status(&mut self, io: &mut Ports<'_, Frame>) {
-        assert!(self.receive(io).is_none(), "the port's trigger fired and was not served");
+        self.link.take_statuses(io.read_notes(&self.rx).map(Status::from_note));
     }
 
-    /// Frees the buffer space of a received packet. [`advance`](Self::advance) sends the credits.
-    #[inline]
-    pub fn release(&mut self, now: Time, vc: u8, flits: u16) {
-        self.link.release(now, vc, flits);
+    /// Frees the buffer space of a received packet, and sends its credits back.
+    #[inline(always)]
+    pub fn release(&mut self, io: &mut Ports<'_, Frame>, vc: u8, flits: u16) {
+        let (link, now, mut line) = self.split(io);
+        link.release(now, vc, flits, &mut line);
     }
 
-    /// Runs the link's timers and sends its acknowledgements and credits.
-    #[inline]
+    /// Runs the link's timers, and acknowledges what was received.
+    #[inline(always)]
     pub fn advance(&mut self, io: &mut Ports<'_, Frame>) {
-        let now = io.now();
-        self.link.advance(now, &mut Transmitter { io, tx: &self.tx });
-        self.alarm.set(io, self.trigger, self.link.deadline());
+        if self.link.is_due(io.now()) {
+            self.read_status(io);
+        }
+        let (link, now, mut line) = self.split(io);
+        link.advance(now, &mut line);
     }
 
     /// Sends a packet that the link is ready for, and has credits and replay room for.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, io: &mut Ports<'_, Frame>, packet: Packet) {
-        let now = io.now();
-        self.link.send(now, packet, &mut Transmitter { io, tx: &self.tx });
-        self.alarm.set(io, self.trigger, self.link.deadline());
+        let (link, now, mut line) = self.split(io);
+        link.send(now, packet, &mut line);
     }
 
     /// Charges the slots that go empty from now until the next packet to `stall`.
-    #[inline]
     pub fn set_stall(&mut self, now: Time, stall: Stall) {
         self.link.set_stall(now, stall);
     }
 
     /// Fires the port's trigger when the next acknowledgement or credits arrive.
-    #[inline]
     pub fn await_status(&mut self, io: &mut Ports<'_, Frame>) {
         io.watch(&self.rx);
     }

@@ -57,9 +57,9 @@ impl ReplayBuffer {
         self.entries.front().filter(|_| self.entries.len() > self.to_resend).map(|entry| entry.sent)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, packet: Packet, sent: Time) {
-        self.free_flits -= u32::from(packet.flits);
+        self.free_flits -= u32::from(packet.flits());
         self.entries.push_back(Entry { packet, sent });
     }
 
@@ -68,18 +68,13 @@ impl ReplayBuffer {
     #[inline]
     pub(crate) fn acknowledge(&mut self, ack: u16) {
         self.latest_ack = ack;
-        while self.oldest != ack && self.is_freeable() {
-            if let Some(entry) = self.entries.pop_front() {
-                self.free_flits += u32::from(entry.packet.flits);
-            }
-            self.oldest = (self.oldest + 1) & self.sequence_mask;
+        let acknowledged = usize::from(ack.wrapping_sub(self.oldest) & self.sequence_mask);
+        assert!(acknowledged <= self.entries.len(), "a packet was acknowledged that was never sent");
+        let freed = acknowledged.min(self.entries.len() - self.to_resend);
+        for _ in 0..freed {
+            self.free_flits += self.entries.pop_front().map_or(0, |entry| entry.packet.flits().into());
         }
-    }
-
-    #[inline]
-    fn is_freeable(&self) -> bool {
-        assert!(!self.entries.is_empty(), "a packet was acknowledged that was never sent");
-        self.entries.len() > self.to_resend
+        self.oldest = (self.oldest + freed as u16) & self.sequence_mask;
     }
 
     /// Starts a replay from the oldest unacknowledged packet, and returns its sequence number.

@@ -10,85 +10,97 @@ use crate::{Frame, MAX_VCS, Packet, Port, Stall};
 ///
 /// Virtual channels take turns. One without credits is passed over; one without replay room is
 /// waited for, so that short packets cannot starve long ones.
+///
+/// When the port's trigger fires, the owner serves the port and then calls [`resume`](Self::resume).
 pub struct Sender {
-    /// The port, which the owner serves when its trigger fires.
-    pub port: Port,
-    queues: Vec<VecDeque<Packet>>,
     /// A bit for each queue that holds a packet.
     waiting: u8,
     /// The channel that has first claim on the link.
-    turn: u32,
-    trigger: usize,
+    turn: u8,
     alarm: Alarm,
+    queues: Vec<VecDeque<Packet>>,
+    /// The port.
+    pub port: Port,
 }
 
 impl Sender {
-    /// Puts `vcs` queues before `port`. `trigger` fires when the wire can take a waiting packet.
-    pub fn new(port: Port, vcs: usize, trigger: usize) -> Self {
-        let queues = vec![VecDeque::new(); vcs];
-        Self { port, queues, waiting: 0, turn: 0, trigger, alarm: Alarm::default() }
-    }
-
-    /// Queues a packet on its virtual channel.
-    #[inline]
-    pub fn push(&mut self, packet: Packet) {
-        self.waiting |= 1 << packet.vc;
-        self.queues[usize::from(packet.vc)].push_back(packet);
+    /// Puts `vcs` queues before `port`.
+    pub fn new(port: Port, vcs: usize) -> Self {
+        Self { waiting: 0, turn: 0, alarm: Alarm::default(), queues: vec![VecDeque::new(); vcs], port }
     }
 
     /// Whether no packet waits.
-    #[inline]
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.waiting == 0
     }
 
-    /// The packets that wait.
-    pub fn queued(&self) -> impl Iterator<Item = &Packet> {
-        self.queues.iter().flatten()
+    /// Sends a packet, or else queues it. `sent` is shown each packet that leaves.
+    #[inline(always)]
+    pub fn push(&mut self, io: &mut Ports<'_, Frame>, packet: Packet, mut sent: impl FnMut(&Packet)) {
+        let (link, vc, flits) = (self.port.link(), packet.vc(), packet.flits());
+        if self.is_empty() && link.is_ready(io.now()) && link.has_credits(vc, flits) && link.has_replay_room(flits) {
+            self.turn = vc + 1;
+            sent(&packet);
+            return self.port.send(io, packet);
+        }
+        self.queues[usize::from(vc)].push_back(packet);
+        self.waiting |= 1 << vc;
+        self.resume(io, sent);
     }
 
-    /// Sends what the link will take now, showing each packet to `sent`. If any is left, the port's
-    /// or the sender's trigger fires when it is worth calling again.
-    #[inline]
-    pub fn send(&mut self, io: &mut Ports<'_, Frame>, mut sent: impl FnMut(&Packet)) {
+    /// Sends the queued packets that the link will take now, showing each to `sent`.
+    #[inline(always)]
+    pub fn resume(&mut self, io: &mut Ports<'_, Frame>, mut sent: impl FnMut(&Packet)) {
         while self.waiting != 0 {
-            let ready = self.port.link().ready_at();
-            if ready > io.now() {
-                return self.alarm.set(io, self.trigger, ready);
+            let link = self.port.link();
+            if !link.is_ready(io.now()) {
+                return self.alarm.set(io, self.port.trigger(), link.ready_at());
             }
-            self.port.read_status(io);
-            match self.take_next() {
-                Ok(packet) => {
-                    sent(&packet);
-                    self.port.send(io, packet);
-                }
-                Err(stall) => {
-                    self.port.set_stall(io.now(), stall);
-                    return self.port.await_status(io);
-                }
+            let mut vc = self.in_turn(self.waiting);
+            let flits = self.head_flits(vc);
+            if !(link.has_credits(vc, flits) && link.has_replay_room(flits)) {
+                let Some(open) = self.find_open_vc(io) else { return };
+                vc = open;
             }
+            let queue = &mut self.queues[usize::from(vc)];
+            let Some(packet) = queue.pop_front() else { return };
+            self.waiting &= !(u8::from(queue.is_empty()) << vc);
+            self.turn = vc + 1;
+            sent(&packet);
+            self.port.send(io, packet);
         }
     }
 
-    #[inline]
-    fn take_next(&mut self) -> Result<Packet, Stall> {
-        let link = self.port.link();
-        let mut candidates = self.waiting.rotate_right(self.turn);
-        while candidates != 0 {
-            let vc = (self.turn + candidates.trailing_zeros()) % MAX_VCS as u32;
-            candidates &= candidates - 1;
-            let queue = &mut self.queues[vc as usize];
-            let flits = queue.front().expect("the queue's bit is set").flits;
-            if !link.has_credits(vc as u8, flits) {
-                continue;
+    #[inline(always)]
+    fn in_turn(&self, vcs: u8) -> u8 {
+        (self.turn + vcs.rotate_right(self.turn.into()).trailing_zeros() as u8) % MAX_VCS as u8
+    }
+
+    #[inline(always)]
+    fn head_flits(&self, vc: u8) -> u16 {
+        self.queues[usize::from(vc)].front().map_or(0, Packet::flits)
+    }
+
+    /// Reads the latest status and looks again. If no channel can send, waits for more.
+    #[inline(never)]
+    fn find_open_vc(&mut self, io: &mut Ports<'_, Frame>) -> Option<u8> {
+        self.port.read_status(io);
+        let (link, mut candidates) = (self.port.link(), self.waiting);
+        let stall = loop {
+            if candidates == 0 {
+                break Stall::Credits;
             }
-            if !link.has_replay_room(flits) {
-                return Err(Stall::ReplayBuffer);
+            let vc = self.in_turn(candidates);
+            candidates &= !(1 << vc);
+            match (link.has_credits(vc, self.head_flits(vc)), link.has_replay_room(self.head_flits(vc))) {
+                (true, true) => return Some(vc),
+                (true, false) => break Stall::ReplayBuffer,
+                (false, _) => {}
             }
-            self.waiting &= !(u8::from(queue.len() == 1) << vc);
-            self.turn = (vc + 1) % MAX_VCS as u32;
-            return Ok(queue.pop_front().expect("the queue has a front"));
-        }
-        Err(Stall::Credits)
+        };
+        self.port.set_stall(io.now(), stall);
+        self.port.await_status(io);
+        None
     }
 }

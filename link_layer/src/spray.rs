@@ -33,10 +33,16 @@ impl Spray {
         Self { line_shift: line_bytes.ilog2(), multiplier: IRRATIONALS[stage % IRRATIONALS.len()] }
     }
 
+    /// One of the ports of `gang`, unless it is empty.
+    #[inline(always)]
+    pub fn pick(&self, packet: &Packet, gang: &[u16]) -> Option<u16> {
+        gang.get(self.choose(packet, gang.len())).copied()
+    }
+
     /// One of `0..choices`.
-    #[inline]
+    #[inline(always)]
     pub fn choose(&self, packet: &Packet, choices: usize) -> usize {
-        let line = (packet.address >> self.line_shift) + u64::from(packet.source) * SOURCE_STRIDE;
+        let line = (packet.address >> self.line_shift) + u64::from(packet.source()) * SOURCE_STRIDE;
         (((line.wrapping_mul(self.multiplier) >> 32) * choices as u64) >> 32) as usize
     }
 }

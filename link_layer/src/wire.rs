@@ -1,12 +1,12 @@
 //! One direction of a link: its flit slots, when they arrive, and what errors do to them.
 //!
 //! The sender owns the wire. It knows every error ahead, so it can work out what the receiver's
-//! CRC will find, and send that finding as a frame in its place among the others.
+//! CRC will find. It sends that finding as a frame, and drops what the receiver would discard.
 
 use nvlsim_rtl_model::{Clock, Random, Time};
 
 use crate::noise::{Noise, Verdict};
-use crate::{Frame, Line, LinkParams, Packet};
+use crate::{Control, Frame, Line, LinkParams, Packet, Status};
 
 /// Why a link's slots are going empty. Each empty slot is charged to exactly one reason.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,12 +18,10 @@ pub enum Stall {
     Credits,
     /// The replay buffer has no room, or the sequence numbers have run out.
     ReplayBuffer,
-    /// A packet waits, and the crossbar has not matched it.
-    Allocation,
 }
 
 impl Stall {
-    const COUNT: usize = 4;
+    const COUNT: usize = 3;
 }
 
 #[derive(Debug)]
@@ -33,14 +31,16 @@ pub(crate) struct Wire {
     flight: Time,
     /// The first slot that nothing has taken. It holds a header.
     free: u64,
-    /// A copy of the noise's next slot, kept here with the other fields that every packet reads.
-    next_error: u64,
+    /// Slots before this one arrive as they were sent.
+    clean_until: u64,
     /// Slots before this one are taken, or counted in `empty`.
     charged: u64,
     stall: Stall,
     empty: [u64; Stall::COUNT],
     /// The receiver has lost framing, and will see no error until a replay restores it.
     unframed: bool,
+    /// The last status that got through before it did.
+    heard: Status,
     noise: Box<Noise>,
 }
 
@@ -51,40 +51,41 @@ impl Wire {
             slots: Clock::new(params.flit_time),
             flight: params.flit_time + params.latency,
             free: 0,
-            next_error: noise.next_slot(),
+            clean_until: noise.next_slot(),
             charged: 0,
             stall: Stall::Idle,
             empty: [0; Stall::COUNT],
             unframed: false,
+            heard: Status::default(),
             noise,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn start_of(&self, slot: u64) -> Time {
         self.slots.edge(slot)
     }
 
     /// When the receiver has all of `slot`.
-    #[inline]
+    #[inline(always)]
     fn arrival(&self, slot: u64) -> Time {
         self.start_of(slot) + self.flight
     }
 
     /// When the last flit that the wire has taken will have left.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn busy_until(&self) -> Time {
         self.start_of(self.free)
     }
 
     /// The slot of the first header that can still be filled in.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_header(&self, now: Time) -> u64 {
         self.free.max(self.slots.cycle_from(now))
     }
 
     /// Takes the next `flits` slots, and returns the first.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn occupy(&mut self, now: Time, flits: u16) -> u64 {
         let first = self.next_header(now);
         self.empty[self.stall as usize] += first - self.charged;
@@ -94,7 +95,7 @@ impl Wire {
     }
 
     /// Charges the empty slots from now on to `stall`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_stall(&mut self, now: Time, stall: Stall) {
         if stall != self.stall {
             let from = self.next_header(now);
@@ -103,7 +104,7 @@ impl Wire {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn end_stall(&mut self) {
         self.stall = Stall::Idle;
     }
@@ -119,76 +120,80 @@ impl Wire {
     }
 
     /// Sends a packet. Its payload is released by the header that follows it, idle or not.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn send_packet(&mut self, now: Time, packet: Packet, line: &mut impl Line) {
-        let header = self.occupy(now, packet.flits);
-        let release = if packet.flits == 1 { header } else { self.free };
-        if self.next_error <= release {
-            self.disturb(header, release, line);
+        let header = self.occupy(now, packet.flits());
+        let release = if packet.flits() == 1 { header } else { self.free };
+        if release < self.clean_until || self.disturb(header, release, line) {
+            line.put(self.arrival(release), Frame::Packet(packet));
         }
-        line.put(self.arrival(release), Frame::Packet(packet));
     }
 
-    /// Sends news in the header of `slot`, which need not be taken.
-    #[inline]
-    pub(crate) fn send_in_header(&mut self, slot: u64, frame: Frame, line: &mut impl Line) {
-        if self.next_error <= slot {
-            self.disturb(slot, slot, line);
+    /// Sends a status in the header of `slot`, which need not be taken.
+    #[inline(always)]
+    pub(crate) fn send_status(&mut self, slot: u64, status: Status, line: &mut impl Line) {
+        if slot < self.clean_until || self.disturb(slot, slot, line) {
+            self.heard = status;
+            line.put_status(self.arrival(slot), status);
         }
-        line.put(self.arrival(slot), frame);
     }
 
     /// Sends an idle header and then a control header, whose CRC thus covers no payload. A receiver
-    /// can recognise it without framing.
-    pub(crate) fn send_control(&mut self, now: Time, frame: Frame, line: &mut impl Line) {
+    /// can recognise it without framing, and takes its acknowledgement.
+    pub(crate) fn send_control(&mut self, now: Time, control: Control, ack: u16, line: &mut impl Line) {
         let slot = self.occupy(now, 2) + 1;
         self.disturb(slot - 1, slot - 1, line);
         let verdict = self.noise.check(slot..=slot);
         self.report(slot, verdict, line);
         if verdict != Verdict::Detected {
-            self.unframed &= !matches!(frame, Frame::ReplayStart { .. });
-            line.put(self.arrival(slot), frame);
+            self.unframed &= !matches!(control, Control::ReplayStart(_));
+            self.heard.ack = ack;
+            line.put_status(self.arrival(slot), self.heard);
+            line.put(self.arrival(slot), Frame::Control(control));
         }
+        self.look_ahead();
     }
 
     /// Reports errors in the idle slots that have gone by.
     pub(crate) fn advance(&mut self, now: Time, line: &mut impl Line) {
-        if let Some(last) = self.slots.cycle_from(now).checked_sub(1)
-            && self.deadline() <= now
-        {
+        if self.deadline() <= now {
+            let last = self.slots.cycle_from(now) - 1;
             self.disturb(last, last, line);
         }
     }
 
     /// When an idle slot with an error in it will have gone by.
     pub(crate) fn deadline(&self) -> Time {
-        if self.unframed {
-            return Time::NEVER;
-        }
-        self.slots.period().saturating_mul(self.next_error).saturating_add(Time::INSTANT)
+        let time = self.slots.period().saturating_mul(self.noise.next_slot());
+        if self.unframed || time >= Time::HORIZON { Time::NEVER } else { time + Time::INSTANT }
     }
 
     /// Checks the lone headers up to `header`, then the payload after it with the header `release`.
+    /// Says whether the receiver still has framing after them.
     #[cold]
-    fn disturb(&mut self, header: u64, release: u64, line: &mut impl Line) {
-        while !self.unframed && self.next_error <= release {
-            let hit = self.next_error;
+    fn disturb(&mut self, header: u64, release: u64, line: &mut impl Line) -> bool {
+        while !self.unframed && self.noise.next_slot() <= release {
+            let hit = self.noise.next_slot();
             let slots = if hit <= header { hit..=hit } else { header + 1..=release };
             let verdict = self.noise.check(slots.clone());
             self.report(*slots.end(), verdict, line);
         }
         self.noise.skip_through(release);
-        self.next_error = self.noise.next_slot();
+        self.look_ahead();
+        !self.unframed
+    }
+
+    fn look_ahead(&mut self) {
+        self.clean_until = if self.unframed { 0 } else { self.noise.next_slot() };
     }
 
     fn report(&mut self, header: u64, verdict: Verdict, line: &mut impl Line) {
-        self.next_error = self.noise.next_slot();
         match verdict {
             Verdict::Detected if !self.unframed => {
                 self.unframed = true;
-                line.put(self.arrival(header), Frame::CrcError);
+                line.put(self.arrival(header), Frame::Control(Control::CrcError));
             }
-            Verdict::Escaped => line.put(self.arrival(header), Frame::Escape),
+            Verdict::Escaped => line.put(self.arrival(header), Frame::Control(Control::Escape)),
             Verdict::Clean | Verdict::Detected => {}
         }
     }

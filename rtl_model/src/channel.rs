@@ -9,6 +9,9 @@ use crate::Time;
 /// A channel that [`Design::channel`](crate::Design::channel) made, to be bound to two modules.
 ///
 /// Values arrive in the order written. A channel has no capacity: flow control is the model's job.
+///
+/// Beside its values it carries *notes*: 64-bit words that wake nobody, for news such as credits
+/// that the reader looks up when it needs it.
 pub struct Channel<T> {
     /// Among all of the design's channels.
     pub(crate) id: usize,
@@ -34,12 +37,11 @@ pub struct Out<T>(pub(crate) u32, pub(crate) PhantomData<fn(T)>);
 /// What a channel holds, and whom it wakes.
 pub(crate) struct Queue<T> {
     pub(crate) values: VecDeque<(Time, T)>,
+    pub(crate) notes: VecDeque<(Time, u64)>,
     pub(crate) latency: Time,
-    /// When the newest value becomes visible.
-    pub(crate) newest: Time,
     pub(crate) reader_domain: u16,
     pub(crate) reader_trigger: u32,
-    /// The reader waits for the next value, even a quiet one.
+    /// The reader waits for the next note.
     pub(crate) watched: bool,
 }
 
@@ -57,8 +59,8 @@ impl Queues {
         let queues = self.find().expect("the array was just added");
         queues.push(Queue::<T> {
             values: VecDeque::new(),
+            notes: VecDeque::new(),
             latency: latency.max(Time::INSTANT),
-            newest: Time::ZERO,
             reader_domain: 0,
             reader_trigger: 0,
             watched: false,
@@ -66,12 +68,12 @@ impl Queues {
         queues.len() as u32 - 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of<T: 'static>(&mut self) -> &mut [Queue<T>] {
         self.find().map_or(&mut [], Vec::as_mut_slice)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find<T: 'static>(&mut self) -> Option<&mut Vec<Queue<T>>> {
         self.by_type.iter_mut().find_map(|queues| queues.downcast_mut())
     }

@@ -1,7 +1,5 @@
 //! Clocks: the arithmetic between times and cycle numbers.
 
-use strength_reduce::StrengthReducedU64;
-
 use crate::Time;
 
 /// A clock whose edge number `n` falls at `n * period`.
@@ -9,19 +7,22 @@ use crate::Time;
 /// Modules built on equal clocks share a clock domain.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
-    period: StrengthReducedU64,
+    period: u64,
+    /// `2^64 / period`, rounded down. Every packet turns times into cycles, and dividing is slow.
+    reciprocal: u64,
 }
 
 impl Clock {
     /// A clock of this period. A period of zero is taken as one femtosecond.
     pub fn new(period: Time) -> Self {
-        Self { period: StrengthReducedU64::new(period.as_fs().max(1)) }
+        let period = period.as_fs().max(1);
+        Self { period, reciprocal: u64::MAX / period }
     }
 
     /// The time between edges.
     #[inline]
     pub fn period(&self) -> Time {
-        Time::from_fs(self.period.get())
+        Time::from_fs(self.period)
     }
 
     /// When edge number `cycle` falls.
@@ -33,13 +34,15 @@ impl Clock {
     /// The number of whole cycles in `time`, which is also the last edge at or before it.
     #[inline]
     pub fn cycles_in(&self, time: Time) -> u64 {
-        time.as_fs() / self.period
+        // The product is the quotient, or one less.
+        let low = ((u128::from(time.as_fs()) * u128::from(self.reciprocal)) >> 64) as u64;
+        low + u64::from(time.as_fs() - low * self.period >= self.period)
     }
 
     /// The number of the first edge at or after `time`.
     #[inline]
     pub fn cycle_from(&self, time: Time) -> u64 {
-        time.as_fs().saturating_add(self.period.get() - 1) / self.period
+        self.cycles_in(time + Time::from_fs(self.period - 1))
     }
 }
 
@@ -55,5 +58,18 @@ mod tests {
         assert_eq!((clock.cycles_in(edge), clock.cycle_from(edge)), (4, 4));
         let after = edge + Time::INSTANT;
         assert_eq!((clock.cycles_in(after), clock.cycle_from(after)), (4, 5));
+    }
+
+    #[test]
+    fn the_reciprocal_divides_exactly() {
+        let mut random = crate::Random::new(1, "clock");
+        for _ in 0..100_000 {
+            let period = (random.bits() >> random.below(64)).max(1);
+            let near_edge = (random.bits() / period * period).saturating_sub(random.below(2));
+            for time in [near_edge, random.bits() >> random.below(64), u64::MAX] {
+                let cycles = Clock::new(Time::from_fs(period)).cycles_in(Time::from_fs(time));
+                assert_eq!(cycles, time / period);
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What a module can do while it ticks: tell the time, use its ports and ask to be woken.
 
-use std::ops::{Deref, DerefMut, Range};
+use std::collections::VecDeque;
+use std::ops::{Deref, DerefMut};
 
 use crate::channel::{Queue, Queues};
 use crate::wheel::Wheel;
@@ -16,10 +17,9 @@ pub struct Agenda {
     pub(crate) wheels: Vec<Wheel>,
     /// A bit for each trigger of each module.
     pub(crate) fired: Vec<u64>,
-    /// The ticking module's clock domain, its first trigger, and its unread words of `fired`.
+    /// The ticking module's clock domain, and its first word of `fired`.
     pub(crate) domain: usize,
-    pub(crate) first_trigger: usize,
-    pub(crate) unread: Range<usize>,
+    pub(crate) first_word: usize,
 }
 
 impl Agenda {
@@ -29,35 +29,35 @@ impl Agenda {
         self.now
     }
 
-    /// The next of the triggers that fired on this edge, lowest first.
+    /// A bit for each of the triggers from `64 * word` on that has fired since it was last taken.
     #[inline]
-    pub fn next_trigger(&mut self) -> Option<usize> {
-        while self.unread.start < self.unread.end {
-            let word = &mut self.fired[self.unread.start];
-            if *word != 0 {
-                let bit = word.trailing_zeros() as usize;
-                *word &= *word - 1;
-                return Some(self.unread.start * 64 + bit - self.first_trigger);
-            }
-            self.unread.start += 1;
-        }
-        None
+    pub fn take_triggers(&mut self, word: usize) -> u64 {
+        std::mem::take(&mut self.fired[self.first_word + word])
     }
 
     /// Fires `trigger` on the first later edge at or after `time`. [`Time::NEVER`] does nothing.
     #[inline]
     pub fn wake_at(&mut self, trigger: usize, time: Time) {
-        let trigger = self.first_trigger + trigger;
-        debug_assert!(trigger < self.unread.end * 64, "the module did not declare this trigger");
         if time != Time::NEVER {
-            self.wheels[self.domain].push(time.max(self.now + Time::INSTANT), trigger as u32);
+            let trigger = (self.first_word * 64 + trigger) as u32;
+            self.wheels[self.domain].push(time.max(self.now + Time::INSTANT), trigger);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn wake_reader<T>(&mut self, queue: &Queue<T>, time: Time) {
         self.wheels[usize::from(queue.reader_domain)].push(time, queue.reader_trigger);
     }
+}
+
+/// The positions of the set bits of `word`, lowest first.
+#[inline]
+pub fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(bit)
+    })
 }
 
 /// A timer that is set again and again, without piling up wake-ups.
@@ -97,7 +97,7 @@ impl Context<'_> {
     }
 
     /// Full and fast access to all of the module's ports that carry `T`.
-    #[inline]
+    #[inline(always)]
     pub fn ports<T: 'static>(&mut self) -> Ports<'_, T> {
         Ports { agenda: self.agenda, queues: self.queues.of() }
     }
@@ -111,54 +111,62 @@ pub struct Ports<'a, T> {
 
 impl<T> Ports<'_, T> {
     /// Takes the oldest value that has arrived on `port`.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, port: &In<T>) -> Option<T> {
-        let values = &mut self.queues[port.0 as usize].values;
-        if values.front()?.0 > self.agenda.now {
-            return None;
-        }
-        values.pop_front().map(|(_, value)| value)
+        take_arrived(&mut self.queues[port.0 as usize].values, self.agenda.now)
     }
 
-    /// Sends `value` to arrive at `time`, and wakes the reader then.
-    ///
-    /// It arrives later if the channel's latency or an earlier value demands it.
-    #[inline]
+    /// Sends `value` to arrive at `time`, and wakes the reader then. It arrives later if the
+    /// channel's latency demands it, and never before an earlier value.
+    #[inline(always)]
     pub fn write_at(&mut self, port: &Out<T>, time: Time, value: T) {
-        self.push(port, time, value, true);
+        let queue = &mut self.queues[port.0 as usize];
+        let time = time.max(self.agenda.now + queue.latency);
+        queue.values.push_back((time, value));
+        self.agenda.wake_reader(queue, time);
     }
 
-    /// Like [`write_at`](Self::write_at), but wakes the reader only if it [watches](Self::watch).
-    ///
-    /// This is for news that the reader looks up when it needs it, such as credits.
-    #[inline]
-    pub fn write_quietly_at(&mut self, port: &Out<T>, time: Time, value: T) {
-        self.push(port, time, value, false);
+    /// Takes each note that has arrived on `port`, oldest first.
+    #[inline(always)]
+    pub fn read_notes(&mut self, port: &In<T>) -> impl Iterator<Item = u64> {
+        let (notes, now) = (&mut self.queues[port.0 as usize].notes, self.agenda.now);
+        std::iter::from_fn(move || take_arrived(notes, now))
     }
 
-    /// Fires `port`'s trigger when its next value arrives, even a quiet one.
-    #[inline]
+    /// Sends a note, timed like a value. It wakes the reader only if that [watches](Self::watch).
+    #[inline(always)]
+    pub fn post_note(&mut self, port: &Out<T>, time: Time, note: u64) {
+        let queue = &mut self.queues[port.0 as usize];
+        let time = time.max(self.agenda.now + queue.latency);
+        queue.notes.push_back((time, note));
+        if queue.watched {
+            self.wake_watcher(port.0, time);
+        }
+    }
+
+    /// Fires `port`'s trigger when its next note arrives.
     pub fn watch(&mut self, port: &In<T>) {
         let queue = &mut self.queues[port.0 as usize];
-        match queue.values.front() {
-            Some(&(time, _)) => {
-                self.agenda.wake_reader(queue, time.max(self.agenda.now + Time::INSTANT));
-            }
+        match queue.notes.front() {
+            Some(&(time, _)) => self.wake_watcher(port.0, time.max(self.agenda.now + Time::INSTANT)),
             None => queue.watched = true,
         }
     }
 
-    #[inline(always)]
-    fn push(&mut self, port: &Out<T>, time: Time, value: T, wake: bool) {
-        let queue = &mut self.queues[port.0 as usize];
-        let time = time.max(self.agenda.now + queue.latency).max(queue.newest);
-        queue.newest = time;
-        queue.values.push_back((time, value));
-        if wake || queue.watched {
-            queue.watched = false;
-            self.agenda.wake_reader(queue, time);
-        }
+    #[cold]
+    fn wake_watcher(&mut self, channel: u32, time: Time) {
+        let queue = &mut self.queues[channel as usize];
+        queue.watched = false;
+        self.agenda.wake_reader(queue, time);
     }
+}
+
+#[inline(always)]
+fn take_arrived<T>(queue: &mut VecDeque<(Time, T)>, now: Time) -> Option<T> {
+    if queue.front()?.0 > now {
+        return None;
+    }
+    queue.pop_front().map(|(_, value)| value)
 }
 
 macro_rules! deref_to_agenda {

@@ -93,7 +93,7 @@
 //! ```
 //!
 //! The `0` above is a *trigger*: a number for a reason to wake. A module with many ports gives each
-//! its own and asks [`Agenda::next_trigger`] which fired, instead of polling them all.
+//! its own and asks [`Agenda::take_triggers`] which fired, instead of polling them all.
 
 mod channel;
 mod clock;
@@ -111,7 +111,7 @@ mod wheel;
 
 pub use channel::{Channel, In, Out};
 pub use clock::Clock;
-pub use context::{Agenda, Alarm, Context, Ports};
+pub use context::{Agenda, Alarm, Context, Ports, set_bits};
 pub use counters::Counters;
 pub use design::{Binder, Design, WiringError};
 pub use element::{Accumulate, Element};

@@ -82,8 +82,7 @@ impl Simulation {
             wheels: clocks.iter().copied().map(Wheel::new).collect(),
             fired: vec![0; owners.len()],
             domain: 0,
-            first_trigger: 0,
-            unread: 0..0,
+            first_word: 0,
         };
         let (shuffle, due, reached) = (None, Vec::new(), Time::ZERO);
         let mut simulation =
@@ -167,10 +166,8 @@ impl Simulation {
         while let Some(owner) = due.pop() {
             let instance = &mut instances[owner as usize];
             instance.due = false;
-            agenda.first_trigger = instance.words.start * 64;
-            agenda.unread = instance.words.clone();
+            agenda.first_word = instance.words.start;
             instance.module.tick(&mut Context { agenda, queues });
-            while agenda.next_trigger().is_some() {}
         }
         if self.schedule == Schedule::EveryCycle {
             self.wake_all(domain, edge + Time::INSTANT);

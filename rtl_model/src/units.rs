@@ -14,6 +14,8 @@ impl Time {
     pub const ZERO: Self = Self(0);
     /// The smallest step. `t + Time::INSTANT` means "strictly after `t`".
     pub const INSTANT: Self = Self(1);
+    /// An hour. No run goes further, which keeps every sum of times in range.
+    pub const HORIZON: Self = Self::from_us(3_600_000_000);
     /// Later than every instant: the deadline of a machine that waits for nothing.
     pub const NEVER: Self = Self(u64::MAX);
 

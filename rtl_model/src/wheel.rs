@@ -51,7 +51,7 @@ impl Wheel {
     }
 
     /// Fires `trigger` on the first edge at or after `time`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, time: Time, trigger: u32) {
         let cycle = self.clock.cycle_from(time);
         self.earliest = self.earliest.min(cycle);

@@ -6,7 +6,7 @@ fn ns(count: u64) -> Time {
     Time::from_ns(count)
 }
 
-/// Writes each `(when, arrival, quiet)` of its script.
+/// Writes each `(when, arrival, is a note)` of its script.
 struct Writer {
     out: Out<usize>,
     script: Vec<(Time, Time, bool)>,
@@ -16,12 +16,12 @@ struct Writer {
 impl Module for Writer {
     fn tick(&mut self, ctx: &mut Context<'_>) {
         let mut ports = ctx.ports();
-        while let Some(&(when, arrival, quiet)) = self.script.get(self.done) {
+        while let Some(&(when, arrival, is_note)) = self.script.get(self.done) {
             if when > ports.now() {
                 return ports.wake_at(0, when);
             }
-            if quiet {
-                ports.write_quietly_at(&self.out, arrival, self.done);
+            if is_note {
+                ports.post_note(&self.out, arrival, self.done as u64);
             } else {
                 ports.write_at(&self.out, arrival, self.done);
             }
@@ -41,7 +41,9 @@ impl Module for Reader {
     fn tick(&mut self, ctx: &mut Context<'_>) {
         self.ticks += 1;
         let mut ports = ctx.ports();
-        while let Some(index) = ports.read(&self.input) {
+        let mut arrived: Vec<usize> = ports.read_notes(&self.input).map(|note| note as usize).collect();
+        arrived.extend(std::iter::from_fn(|| ports.read(&self.input)));
+        for index in arrived {
             assert_eq!(index, self.seen.len(), "values keep their order");
             self.seen.push(ports.now());
         }
@@ -52,7 +54,7 @@ impl Module for Reader {
 }
 
 fn writer(design: &mut Design, path: &str, channel: Channel<usize>, script: &[(u64, u64, bool)]) {
-    let script = script.iter().map(|&(when, at, quiet)| (ns(when), ns(at), quiet)).collect();
+    let script = script.iter().map(|&(when, at, is_note)| (ns(when), ns(at), is_note)).collect();
     design.module(path, Clock::new(ns(1)), |ports| Writer {
         out: ports.output(channel),
         script,
@@ -97,13 +99,13 @@ fn latency_and_order_both_delay_a_value() {
 }
 
 #[test]
-fn an_idle_module_sleeps_through_quiet_writes() {
+fn an_idle_module_sleeps_through_notes() {
     let (seen, ticks) = run(1, &[(0, 10, true), (1, 20, true), (2, 30, false)], false);
     assert_eq!((seen, ticks), (vec![ns(30); 3], 2));
 }
 
 #[test]
-fn a_watcher_is_woken_by_quiet_writes() {
+fn a_watcher_is_woken_by_notes() {
     let script = [(3, 10, true), (4, 20, true), (40, 50, true)];
     assert_eq!(run(1, &script, true).0, [ns(10), ns(20), ns(50)]);
 }

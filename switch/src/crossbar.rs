@@ -5,8 +5,8 @@
 
 use nvlsim_link_layer::{MAX_VCS, Packet};
 
-use crate::buffers::{Buffers, Demand, Holds};
-use crate::ports::{PortMatrix, ones};
+use crate::buffers::{Buffers, Holds};
+use crate::ports::Mask;
 use crate::{Allocator, Match, Requests, SwitchParams};
 
 /// A packet that has won its way across.
@@ -17,40 +17,58 @@ pub(crate) struct Grant {
     pub(crate) holds: Holds,
 }
 
+/// What an output's link says to the requests for it.
+pub(crate) enum Room {
+    /// It can take a packet on any of their channels.
+    All,
+    /// Its wire is busy. The owner will [look again](Crossbar::look_at) when that ends.
+    Later,
+    /// It can take a packet only on these channels, if any, until more status arrives.
+    Only(u8),
+}
+
+/// What the crossbar asks of the links behind its outputs.
+pub(crate) trait Outputs {
+    /// Whether `output` can take `flits` now on the channels `vcs`.
+    fn room(&mut self, output: usize, vcs: u8, flits: u16) -> Room;
+
+    /// Notes that a free input waits for `output`, which has no room for it.
+    fn refused(&mut self, output: usize, flits: u16);
+}
+
 #[derive(Clone, Copy, Default)]
-struct Output {
-    connected: bool,
-    /// A bit for each virtual channel whose requests the link could take on this cycle.
-    open_vcs: u8,
-    /// The virtual channel with first claim.
+struct Channels {
+    /// A bit for each virtual channel that the link can take on this cycle.
+    open: u8,
+    /// The one with first claim.
     turn: u8,
 }
 
-pub(crate) struct Crossbar {
-    buffers: Buffers,
-    outputs: Vec<Output>,
-    free_inputs: PortMatrix,
+pub(crate) struct Crossbar<const W: usize> {
+    buffers: Buffers<W>,
+    free_inputs: Mask<W>,
+    free_outputs: Mask<W>,
     /// The outputs to look at on this cycle.
-    changed: PortMatrix,
+    changed: Mask<W>,
+    /// The outputs that lacked room for some request when they were last looked at.
+    short_of_room: Mask<W>,
+    channels: Vec<Channels>,
     allocator: Box<dyn Allocator>,
     requests: Requests,
-    /// The outputs that were offered to the allocator, which may withdraw requests as it goes.
-    offered: Vec<usize>,
     matches: Vec<Match>,
 }
 
-impl Crossbar {
+impl<const W: usize> Crossbar<W> {
     pub(crate) fn new(ports: usize, params: &SwitchParams, allocator: Box<dyn Allocator>) -> Self {
-        let mut free_inputs = PortMatrix::new(1, ports);
-        (0..ports).for_each(|input| free_inputs.insert(0, input));
         Self {
             buffers: Buffers::new(ports, params.vcs, params.queues),
-            outputs: vec![Output::default(); ports],
-            free_inputs,
-            changed: PortMatrix::new(1, ports),
+            free_inputs: !Mask::EMPTY,
+            free_outputs: !Mask::EMPTY,
+            changed: Mask::EMPTY,
+            short_of_room: Mask::EMPTY,
+            channels: vec![Channels::default(); ports],
             allocator,
-            requests: Requests::new(ports),
-            offered: Vec::new(),
+            requests: Requests::new(64 * W),
             matches: Vec::new(),
         }
     }
@@ -60,102 +78,99 @@ impl Crossbar {
         self.buffers.len()
     }
 
-    #[inline]
-    pub(crate) fn is_requested(&self, output: usize) -> bool {
-        self.buffers.demand(output).vcs != 0
-    }
-
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, input: usize, output: usize, packet: Packet, holds: Holds) {
-        if self.buffers.push(input, output, packet, holds) {
-            self.look_at(output);
-        }
+        self.buffers.push(input, output, packet, holds);
+        self.changed.insert(output);
     }
 
-    /// Makes the next [`allocate`](Self::allocate) look at `output`.
-    #[inline]
-    pub(crate) fn look_at(&mut self, output: usize) {
-        self.changed.insert(0, output);
+    /// Makes the next [`allocate`](Self::allocate) look at `outputs`.
+    #[inline(always)]
+    pub(crate) fn look_at(&mut self, outputs: Mask<W>) {
+        self.changed = self.changed | outputs;
+    }
+
+    /// Notes that status may have arrived for `outputs`.
+    #[inline(always)]
+    pub(crate) fn status_arrived(&mut self, outputs: Mask<W>) {
+        self.look_at(outputs & self.short_of_room);
     }
 
     /// Whether the next cycle has something to look at.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has_changes(&self) -> bool {
-        self.changed.row(0).0.iter().any(|&word| word != 0)
+        !self.changed.is_empty()
     }
 
     /// Ends a connection.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn disconnect(&mut self, input: usize, output: usize) {
-        self.free_inputs.insert(0, input);
-        self.outputs[output].connected = false;
-        self.look_at(output);
-        let requested = self.buffers.requested_by(input).0;
-        for (changed, requested) in self.changed.row_mut(0).iter_mut().zip(requested) {
-            *changed |= requested;
-        }
+        self.free_inputs.insert(input);
+        self.free_outputs.insert(output);
+        self.changed.insert(output);
+        self.look_at(self.buffers.requested_by[input]);
     }
 
     /// Matches free inputs to free outputs. [`take_grant`](Self::take_grant) gives the results.
-    ///
-    /// `open_vcs` is asked about each requested output that has changed, and told whether it is
-    /// still connected. It returns a bit for each virtual channel that the link could take now.
-    #[inline]
-    pub(crate) fn allocate(&mut self, mut open_vcs: impl FnMut(usize, &Demand, bool) -> u8) {
+    #[inline(always)]
+    pub(crate) fn allocate(&mut self, links: &mut impl Outputs) {
+        let outputs = self.changed & self.free_outputs & self.buffers.requested;
+        self.changed = Mask::EMPTY;
         self.requests.clear();
-        let free = self.free_inputs.row(0).0;
-        for (word, changed) in self.changed.row_mut(0).iter_mut().enumerate() {
-            for output in ones(std::mem::take(changed)).map(|bit| word * 64 + bit) {
-                let demand = self.buffers.demand(output);
-                if demand.vcs == 0 {
-                    continue;
-                }
-                let state = &mut self.outputs[output];
-                state.open_vcs = open_vcs(output, demand, state.connected);
-                let vcs = u64::from(state.open_vcs);
-                if vcs != 0 {
-                    let requesters = |vc, word: usize| self.buffers.requesters(output, vc).0[word];
-                    self.requests.set(output, |word| {
-                        ones(vcs).fold(0, |inputs, vc| inputs | requesters(vc, word)) & free[word]
-                    });
-                }
+        outputs.for_each(|output| {
+            let demand = self.buffers.demand[output];
+            let mut inputs = demand.inputs & self.free_inputs;
+            if inputs.is_empty() {
+                return;
             }
-        }
-        if self.requests.outputs().is_empty() {
-            return;
-        }
-        self.offered.clear();
-        for &output in self.requests.outputs() {
-            self.offered.push(output);
-        }
-        self.allocator.allocate(&mut self.requests, &mut self.matches);
-        if self.matches.len() < self.offered.len() {
-            self.retry_unmatched();
+            self.short_of_room.remove(output);
+            self.channels[output].open = match links.room(output, demand.vcs, demand.longest) {
+                Room::All => demand.vcs,
+                Room::Later => return,
+                Room::Only(open) => {
+                    inputs = self.narrow(output, inputs, open);
+                    if inputs.is_empty() {
+                        return links.refused(output, demand.longest);
+                    }
+                    open
+                }
+            };
+            self.requests.push(output, inputs.0);
+            // It is looked at again on the next cycle, unless it is matched on this one.
+            self.changed.insert(output);
+        });
+        if self.has_changes() {
+            self.allocator.allocate(&mut self.requests, &mut self.matches);
         }
     }
 
-    fn retry_unmatched(&mut self) {
-        self.offered.iter().for_each(|&output| self.changed.insert(0, output));
-        self.matches.iter().for_each(|taken| self.changed.remove(0, taken.output));
+    /// Those of `inputs` that request `output` on one of the channels `open`.
+    #[inline(never)]
+    fn narrow(&mut self, output: usize, inputs: Mask<W>, open: u8) -> Mask<W> {
+        self.short_of_room.insert(output);
+        let mut left = inputs;
+        inputs.for_each(|input| left.remove_if(input, self.buffers.request_vcs(input, output) & open == 0));
+        left
     }
 
     /// Connects the next match. Its virtual channels take turns.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take_grant(&mut self) -> Option<Grant> {
         let Match { input, output } = self.matches.pop()?;
-        let state = &mut self.outputs[output];
-        let vcs = self.buffers.request_vcs(input, output) & state.open_vcs;
+        let channels = &mut self.channels[output];
+        let vcs = self.buffers.request_vcs(input, output) & channels.open;
         assert!(
-            vcs != 0 && !state.connected && self.free_inputs.row(0).contains(input),
-            "the allocator matched input {input} to output {output}, which it was not offered"
+            vcs != 0 && self.free_outputs.contains(output) && self.free_inputs.contains(input),
+            "the allocator made a match that it was not offered"
         );
-        let turn = u32::from(state.turn);
-        let vc = (turn + vcs.rotate_right(turn).trailing_zeros()) as usize % MAX_VCS;
-        (state.connected, state.turn) = (true, vc as u8 + 1);
-        self.free_inputs.remove(0, input);
+        let vc = (channels.turn + vcs.rotate_right(channels.turn.into()).trailing_zeros() as u8) % MAX_VCS as u8;
+        *channels = Channels { open: 0, turn: vc + 1 };
+        self.free_inputs.remove(input);
+        self.free_outputs.remove(output);
+        self.changed.remove(output);
         let (packet, holds, behind) = self.buffers.pop(input, vc, output);
-        if let Some(next) = behind.filter(|&next| next != output) {
-            self.look_at(next);
+        if let Some(next) = behind.filter(|&next| self.short_of_room.contains(next)) {
+            self.changed.insert(next);
         }
         Some(Grant { input, output, packet, holds })
     }

@@ -4,6 +4,7 @@
 mod allocator;
 mod buffers;
 mod crossbar;
+mod datapath;
 mod params;
 mod ports;
 mod reduction;
@@ -13,4 +14,4 @@ pub use allocator::{Allocator, Islip, Match, Requests};
 pub use params::{Queues, ReductionParams, SwitchParams};
 pub use ports::PortSet;
 pub use reduction::EngineUsage;
-pub use switch::Switch;
+pub use switch::{MAX_PORTS, Switch};

@@ -1,5 +1,10 @@
 //! Sets of ports as bit masks, for any radix.
 
+use std::array::from_fn;
+use std::ops::{BitAnd, BitOr, Not};
+
+use nvlsim_rtl_model::set_bits;
+
 /// A set of port numbers, borrowed from a row of masks.
 #[derive(Clone, Copy, Debug)]
 pub struct PortSet<'a>(pub(crate) &'a [u64]);
@@ -32,51 +37,75 @@ impl<'a> PortSet<'a> {
         self.0
             .iter()
             .enumerate()
-            .flat_map(|(word, &bits)| ones(bits).map(move |bit| word * 64 + bit))
+            .flat_map(|(word, &bits)| set_bits(bits).map(move |bit| word * 64 + bit))
     }
 }
 
-/// The positions of the set bits, lowest first.
-#[inline]
-pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
-        bits &= bits - 1;
-        Some(bit)
-    })
+/// A set of up to `64 * W` ports. The width is a constant so that a small switch has no loops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mask<const W: usize>(pub(crate) [u64; W]);
+
+impl<const W: usize> Mask<W> {
+    pub(crate) const EMPTY: Self = Self([0; W]);
+
+    #[inline(always)]
+    pub(crate) fn is_empty(self) -> bool {
+        self.0.iter().fold(0, |any, word| any | word) == 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn contains(&self, port: usize) -> bool {
+        self.0[port / 64 % W] >> (port % 64) & 1 == 1
+    }
+
+    #[inline(always)]
+    pub(crate) fn insert(&mut self, port: usize) {
+        self.0[port / 64 % W] |= 1 << (port % 64);
+    }
+
+    /// Removes `port` if `really`, without a branch.
+    #[inline(always)]
+    pub(crate) fn remove_if(&mut self, port: usize, really: bool) {
+        self.0[port / 64 % W] &= !(u64::from(really) << (port % 64));
+    }
+
+    #[inline(always)]
+    pub(crate) fn remove(&mut self, port: usize) {
+        self.remove_if(port, true);
+    }
+
+    /// Calls `visit` with each member, lowest first.
+    #[inline(always)]
+    pub(crate) fn for_each(self, mut visit: impl FnMut(usize)) {
+        for (word, bits) in self.0.into_iter().enumerate() {
+            for bit in set_bits(bits) {
+                visit(word * 64 + bit);
+            }
+        }
+    }
 }
 
-/// Rows of port sets in one allocation.
-#[derive(Clone, Debug)]
-pub(crate) struct PortMatrix {
-    words: usize,
-    bits: Vec<u64>,
+impl<const W: usize> BitAnd for Mask<W> {
+    type Output = Self;
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        Self(from_fn(|word| self.0[word] & other.0[word]))
+    }
 }
 
-impl PortMatrix {
-    pub(crate) fn new(rows: usize, ports: usize) -> Self {
-        let words = ports.div_ceil(64);
-        Self { words, bits: vec![0; rows * words] }
+impl<const W: usize> BitOr for Mask<W> {
+    type Output = Self;
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(from_fn(|word| self.0[word] | other.0[word]))
     }
+}
 
-    #[inline]
-    pub(crate) fn row(&self, row: usize) -> PortSet<'_> {
-        PortSet(&self.bits[row * self.words..][..self.words])
-    }
-
-    #[inline]
-    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [u64] {
-        &mut self.bits[row * self.words..][..self.words]
-    }
-
-    #[inline]
-    pub(crate) fn insert(&mut self, row: usize, port: usize) {
-        self.bits[row * self.words + port / 64] |= 1 << (port % 64);
-    }
-
-    #[inline]
-    pub(crate) fn remove(&mut self, row: usize, port: usize) {
-        self.bits[row * self.words + port / 64] &= !(1 << (port % 64));
+impl<const W: usize> Not for Mask<W> {
+    type Output = Self;
+    #[inline(always)]
+    fn not(self) -> Self {
+        Self(from_fn(|word| !self.0[word]))
     }
 }
 
@@ -89,12 +118,12 @@ mod tests {
     #[test]
     fn the_search_wraps_at_any_radix() {
         let mut random = Random::new(1, "ports");
-        for ports in [2, 63, 64, 65, 130, 512] {
+        for ports in [2_usize, 63, 64, 65, 130, 512] {
             for members in 0..6 {
-                let mut matrix = PortMatrix::new(2, ports);
-                (0..members).for_each(|_| matrix.insert(1, random.below(ports as u64) as usize));
-                let set = matrix.row(1);
-                assert!(set.iter().eq((0..ports).filter(|&port| set.contains(port))));
+                let mut mask = Mask::<8>::EMPTY;
+                (0..members).for_each(|_| mask.insert(random.below(ports as u64) as usize));
+                let set = PortSet(&mask.0[..ports.div_ceil(64)]);
+                assert!(set.iter().eq((0..ports).filter(|&port| mask.contains(port))));
                 for start in 0..=ports {
                     let naive = (start..ports).chain(0..ports).find(|&port| set.contains(port));
                     assert_eq!(set.first_from(start), naive);

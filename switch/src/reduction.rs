@@ -24,13 +24,13 @@ pub(crate) struct Ticket {
 impl Ticket {
     const ENTRIES: usize = ReductionParams::MAX_ENTRIES as usize;
 
-    pub(crate) fn stamp(self, request: &mut Packet) {
+    pub(crate) fn stamp(self, request: Packet) -> Packet {
         let number = self.port * Self::ENTRIES + usize::from(self.entry);
-        (request.source, request.tag) = ((number / TAGS) as u16, (number % TAGS) as u16);
+        request.from((number / TAGS) as u16).tagged((number % TAGS) as u16)
     }
 
     pub(crate) fn of(response: &Packet) -> Self {
-        let number = usize::from(response.destination) * TAGS + usize::from(response.tag);
+        let number = usize::from(response.destination()) * TAGS + usize::from(response.tag());
         Self { port: number / Self::ENTRIES, entry: (number % Self::ENTRIES) as u16 }
     }
 }
@@ -123,7 +123,7 @@ impl Engine {
         let branches = branches_of(&request) as u16;
         let entry = &mut self.table[usize::from(index)];
         (entry.requester, entry.tag, entry.element) =
-            (request.source, request.tag, request.element);
+            (request.source(), request.tag(), request.element());
         (entry.branches, entry.unsent, entry.awaited) = (branches, branches, branches);
         Some((request, index))
     }
@@ -157,10 +157,9 @@ impl Engine {
             return None;
         }
         self.results += 1;
-        (response.destination, response.tag) = (entry.requester, entry.tag);
         // Which member answered last is a matter of timing, and is not the requester's business.
-        response.source = entry.requester;
-        if response.command != Command::ReduceResponse {
+        let mut response = response.from(entry.requester).to(entry.requester).tagged(entry.tag);
+        if response.command() != Command::ReduceResponse {
             return Some((now, response));
         }
         entry.operands.sort_unstable_by_key(|&(port, _)| port);
@@ -171,7 +170,7 @@ impl Engine {
             response.payload = Some(sum.into());
         }
         entry.operands.clear();
-        let bytes = u64::from(response.length) * u64::from(entry.branches - 1);
+        let bytes = u64::from(response.length()) * u64::from(entry.branches - 1);
         let cycles = bytes.div_ceil(self.params.alu_bytes.into());
         self.alu_cycles += cycles;
         self.alu_free = self.alu_free.max(now) + clock.edge(cycles);

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use nvlsim_link_layer::{Command, MASKED_BYTES, Packet, TAGS, UNIT_BYTES};
 use nvlsim_rtl_model::{Accumulate, Agenda, Stopwatch, Time};
 
-use crate::links::Links;
+use crate::links::{Io, Links};
 use crate::responder::Responder;
 use crate::{GpuParams, Memory, Move, Peer, Program, REQUEST_VC, Step};
 
@@ -42,8 +42,8 @@ struct Worker {
 }
 
 /// What the executor works on.
-pub(crate) struct Surroundings<'a> {
-    pub(crate) agenda: &'a mut Agenda,
+pub(crate) struct Surroundings<'a, 'b> {
+    pub(crate) io: &'a mut Io<'b>,
     pub(crate) links: &'a mut Links,
     pub(crate) responder: &'a mut Responder,
 }
@@ -148,8 +148,8 @@ impl Executor {
     }
 
     #[inline]
-    pub(crate) fn stir(&mut self, worker: usize) {
-        self.stirred |= 1 << worker;
+    pub(crate) fn stir(&mut self, workers: u64) {
+        self.stirred |= workers;
     }
 
     /// Stirs the workers that wait for `changed`.
@@ -163,18 +163,18 @@ impl Executor {
 
     /// Takes a response to one of the workers' requests.
     #[inline]
-    pub(crate) fn complete(&mut self, response: Packet, around: &mut Surroundings<'_>) {
-        let requests = if response.command.acknowledges() { response.length.into() } else { 1 };
-        let number = usize::from(response.tag);
+    pub(crate) fn complete(&mut self, response: Packet, around: &mut Surroundings<'_, '_>) {
+        let requests = if response.command().acknowledges() { response.length().into() } else { 1 };
+        let number = usize::from(response.tag());
         match self.workers.get_mut(number) {
-            None if response.tag == SIGNAL_TAG && self.signals_in_flight >= requests => {
+            None if response.tag() == SIGNAL_TAG && self.signals_in_flight >= requests => {
                 self.signals_in_flight -= requests;
             }
             Some(worker) if worker.in_flight >= requests => {
                 worker.in_flight -= requests;
                 self.in_flight -= requests;
                 self.stirred |= u64::from(worker.in_flight == 0) << number;
-                if response.command.carries_data() {
+                if response.command().carries_data() {
                     self.take_loaded(number, response, around);
                 }
             }
@@ -182,7 +182,7 @@ impl Executor {
         }
     }
 
-    fn take_loaded(&mut self, number: usize, response: Packet, around: &mut Surroundings<'_>) {
+    fn take_loaded(&mut self, number: usize, response: Packet, around: &mut Surroundings<'_, '_>) {
         let loaded = match &self.workers[number].state {
             State::Moving { transfer, issued } => {
                 let offset = response.address.wrapping_sub(transfer.from);
@@ -195,14 +195,14 @@ impl Executor {
             return;
         };
         // A load fetches whole units, which may reach past the transfer's end.
-        let length = u64::from(response.length).min(transfer.bytes - offset);
+        let length = u64::from(response.length()).min(transfer.bytes - offset);
         let data = response.payload.map(|payload| payload.bytes()[..length as usize].to_vec());
         self.store(number, &transfer, offset, length, data, around);
     }
 
     /// Runs the workers that can go on: first those that queue for the limit, then the stirred.
     #[inline]
-    pub(crate) fn run(&mut self, around: &mut Surroundings<'_>) {
+    pub(crate) fn run(&mut self, around: &mut Surroundings<'_, '_>) {
         while self.has_room()
             && let Some(number) = self.queue.pop_front()
         {
@@ -216,7 +216,7 @@ impl Executor {
                 self.step(number, self.queue.is_empty(), around);
             }
         }
-        self.limited.set(around.agenda.now(), !self.queue.is_empty());
+        self.limited.set(around.io.now(), !self.queue.is_empty());
     }
 
     /// Whether a whole burst, or as much of one as the limit allows, may be issued.
@@ -232,8 +232,8 @@ impl Executor {
     }
 
     /// Takes a worker as far as it can go on this edge.
-    fn step(&mut self, number: usize, has_turn: bool, around: &mut Surroundings<'_>) {
-        let now = around.agenda.now();
+    fn step(&mut self, number: usize, has_turn: bool, around: &mut Surroundings<'_, '_>) {
+        let now = around.io.now();
         while self.workers[number].busy_until <= now {
             let has_room = has_turn && self.has_room();
             let worker = &mut self.workers[number];
@@ -258,23 +258,22 @@ impl Executor {
         }
     }
 
-    fn begin_step(&mut self, number: usize, around: &mut Surroundings<'_>) {
+    fn begin_step(&mut self, number: usize, around: &mut Surroundings<'_, '_>) {
         self.progress += 1;
-        let (now, worker) = (around.agenda.now(), &mut self.workers[number]);
+        let (now, worker) = (around.io.now(), &mut self.workers[number]);
         match worker.program.next() {
             None => worker.state = State::Finished(now),
-            Some(Step::Delay(time)) => self.occupy(number, now + time, around.agenda),
+            Some(Step::Delay(time)) => self.occupy(number, now + time, around.io),
             Some(Step::Wait { flag, value, from }) => {
                 worker.state = State::Waiting { flag, value, from }
             }
             Some(Step::Move(transfer)) => worker.state = State::Moving { transfer, issued: 0 },
             Some(Step::Signal { to, flag, value }) => {
                 let address = u64::from(flag) * UNIT_BYTES;
-                let mut store = self.request(store_to(to, true), to, address, UNIT_BYTES);
-                store.tag = SIGNAL_TAG;
-                store.payload = Some(u128::from(value).to_le_bytes().to_vec().into());
+                let store = self.request(store_to(to, true), to, address, UNIT_BYTES).tagged(SIGNAL_TAG);
+                let value = u128::from(value).to_le_bytes().to_vec();
                 self.signals_in_flight += 1;
-                around.links.request(store);
+                around.links.request(around.io, store.carrying(Some(value.into())));
             }
         }
     }
@@ -289,7 +288,7 @@ impl Executor {
         number: usize,
         transfer: Move,
         first: u64,
-        around: &mut Surroundings<'_>,
+        around: &mut Surroundings<'_, '_>,
     ) {
         let access = self.params.access_bytes;
         let remote = if transfer.from_peer.is_some() { None } else { transfer.send };
@@ -310,10 +309,8 @@ impl Executor {
                 } else {
                     Command::Read
                 };
-                let mut load =
-                    self.request(command, peer, from, length.next_multiple_of(UNIT_BYTES));
-                load.element = (command == Command::LoadReduce).then_some(transfer.element);
-                self.issue(number, load, around.links);
+                let load = self.request(command, peer, from, length.next_multiple_of(UNIT_BYTES));
+                self.issue(number, load.adding(transfer.element), around);
             } else {
                 let data = around
                     .responder
@@ -327,12 +324,12 @@ impl Executor {
         self.progress += 1;
         self.bytes_moved += offset - first;
         // A worker that was not held up keeps its own pace, which need not be whole cycles.
-        let (now, paced) = (around.agenda.now(), self.workers[number].busy_until);
+        let (now, paced) = (around.io.now(), self.workers[number].busy_until);
         let start = if now < paced + self.cycle { paced } else { now };
         self.occupy(
             number,
             start + self.params.worker_rate.time_for(offset - first),
-            around.agenda,
+            around.io,
         );
         self.workers[number].state = State::Moving { transfer, issued: offset };
     }
@@ -346,7 +343,7 @@ impl Executor {
         offset: u64,
         length: u64,
         mut data: Option<Vec<u8>>,
-        around: &mut Surroundings<'_>,
+        around: &mut Surroundings<'_, '_>,
     ) {
         if let (Some(data), Some(memory)) = (&mut data, &mut around.responder.memory) {
             combine(transfer, offset, data, memory);
@@ -355,24 +352,22 @@ impl Executor {
             let is_last = offset + length == transfer.bytes;
             let mut store = self.request(store_to(peer, is_last), peer, address + offset, length);
             store.payload = data.map(Into::into);
-            self.issue(number, store, around.links);
+            self.issue(number, store, around);
         }
     }
 
     #[inline]
     fn request(&self, command: Command, peer: Peer, address: u64, length: u64) -> Packet {
         let (Peer::Gpu(destination) | Peer::Group(destination)) = peer;
-        let mut request = self.params.format.packet(command, address, length as u16);
-        (request.source, request.destination, request.vc) = (self.id, destination, REQUEST_VC);
-        request
+        let request = self.params.format.packet(command, address, length as u16);
+        request.from(self.id).to(destination).on_vc(REQUEST_VC)
     }
 
     #[inline]
-    fn issue(&mut self, number: usize, mut request: Packet, links: &mut Links) {
-        request.tag = number as u16;
+    fn issue(&mut self, number: usize, request: Packet, around: &mut Surroundings<'_, '_>) {
         self.workers[number].in_flight += 1;
         self.in_flight += 1;
-        links.request(request);
+        around.links.request(around.io, request.tagged(number as u16));
     }
 }
 

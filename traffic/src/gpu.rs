@@ -6,11 +6,11 @@
 
 use std::collections::VecDeque;
 
-use nvlsim_link_layer::{Command, Frame, LinkLayer, Packet, Plug, Port, Routes, Sender, Spray};
-use nvlsim_rtl_model::{Alarm, Binder, Context, Counters, Module, Ports, Probe, Time};
+use nvlsim_link_layer::{Command, LinkLayer, Packet, Plug, Port, Routes, Sender, Spray};
+use nvlsim_rtl_model::{Alarm, Binder, Context, Counters, Module, Probe, Time, set_bits};
 
 use crate::executor::{Executor, Surroundings};
-use crate::links::Links;
+use crate::links::{Io, Links};
 use crate::responder::Responder;
 use crate::synthetic::Generator;
 use crate::tamper::Saboteur;
@@ -41,10 +41,12 @@ pub enum MessageEvent {
     Delivered(Packet),
 }
 
+/// Triggers come in words: one for the links, one for the workers, and one for the timers.
+const LINKS: usize = 0;
+const WORKERS: usize = 1;
+const TIMER: usize = 2 * 64;
+
 /// A GPU.
-///
-/// Its triggers are each link's port, each link's sender, the generator, the pipeline, and then
-/// one for each worker.
 pub struct Gpu {
     links: Links,
     generator: Option<Generator>,
@@ -54,7 +56,11 @@ pub struct Gpu {
     latency: Time,
     /// Requests and responses that have arrived, with when they take effect and their link.
     pipeline: VecDeque<(Time, usize, Packet)>,
+    /// When the pipeline or a waiting acknowledgement next needs attention.
+    due: Time,
     pipeline_alarm: Alarm,
+    /// A bit for each link and each worker.
+    present: [u64; 2],
     responder: Responder,
     executor: Executor,
 }
@@ -76,11 +82,10 @@ impl Gpu {
     ) -> Self {
         let (links, clock, with_data) = (plugs.len(), binder.clock(), job.memory.is_some());
         assert!(links <= MAX_LINKS && job.programs.len() <= MAX_LINKS);
-        let first_worker = 2 * links + 2;
-        binder.triggers(first_worker + job.programs.len());
+        binder.triggers(TIMER + 1);
         let senders = plugs.iter().enumerate().map(|(link, plug)| {
             let port = Port::new(binder, &format!("link{link}"), plug, link, 0);
-            Sender::new(port, params.vcs, links + link)
+            Sender::new(port, params.vcs)
         });
         Self {
             links: Links::new(senders.collect(), routes, spray),
@@ -99,9 +104,11 @@ impl Gpu {
             saboteur: Saboteur::new(job.tampers),
             latency: params.latency,
             pipeline: VecDeque::new(),
+            due: Time::NEVER,
             pipeline_alarm: Alarm::default(),
+            present: [links, job.programs.len()].map(|count| ((1u128 << count) - 1) as u64),
             responder: Responder::new(id, params, job.memory),
-            executor: Executor::new(id, params, clock.period(), first_worker, job.programs),
+            executor: Executor::new(id, params, clock.period(), WORKERS * 64, job.programs),
         }
     }
 
@@ -121,8 +128,8 @@ impl Gpu {
     }
 
     /// What it has measured of synthetic traffic.
-    pub fn deliveries(&self) -> Option<&Deliveries> {
-        self.generator.as_ref().map(|generator| &generator.deliveries)
+    pub fn deliveries(&self) -> Option<Deliveries> {
+        self.generator.as_ref().map(Generator::deliveries)
     }
 
     /// How far its generator had fallen behind the offered load when it stopped.
@@ -178,7 +185,7 @@ impl Gpu {
         let stray = self.executor.stray.as_ref().map(|response| {
             format!(
                 "got a response that answers no request: {:?} with tag {}",
-                response.command, response.tag
+                response.command(), response.tag()
             )
         });
         stray.or(self.links.unreachable.map(|gpu| format!("has no route to gpu{gpu}")))
@@ -192,27 +199,30 @@ impl Gpu {
         self.executor.waits().chain(links).collect()
     }
 
-    #[inline]
-    fn serve_link(&mut self, io: &mut Ports<'_, Frame>, link: usize) {
-        let now = io.now();
-        while let Some(packet) = self.links.senders[link].port.receive(io) {
-            self.links.senders[link].port.release(now, packet.vc, packet.flits);
+    #[inline(always)]
+    fn serve_link(&mut self, io: &mut Io<'_>, link: usize) {
+        loop {
+            let port = &mut self.links.senders[link].port;
+            let Some(packet) = port.receive(io) else { break port.advance(io) };
+            port.release(io, packet.vc(), packet.flits());
             if self.saboteur.pending.is_empty() {
-                self.arrive(now, link, packet);
+                self.arrive(io.now(), link, packet);
             } else {
-                self.saboteur
-                    .pass(packet)
-                    .into_iter()
-                    .for_each(|packet| self.arrive(now, link, packet));
+                self.arrive_damaged(io.now(), link, packet);
             }
         }
-        self.links.senders[link].port.advance(io);
-        self.links.stir(link);
+        self.links.resume(io, link);
+    }
+
+    #[cold]
+    fn arrive_damaged(&mut self, now: Time, link: usize, packet: Packet) {
+        self.saboteur.pass(packet).into_iter().for_each(|packet| self.arrive(now, link, packet));
     }
 
     #[inline(always)]
     fn arrive(&mut self, now: Time, link: usize, packet: Packet) {
-        if packet.command != Command::Message {
+        if packet.command() != Command::Message {
+            self.due = self.due.min(now + self.latency);
             return self.pipeline.push_back((now + self.latency, link, packet));
         }
         if let Some(generator) = &mut self.generator {
@@ -222,41 +232,38 @@ impl Gpu {
     }
 
     /// Lets what has arrived take effect, then runs the workers.
-    fn load_and_store(&mut self, io: &mut Ports<'_, Frame>, trigger: usize) {
+    #[inline(never)]
+    fn load_and_store(&mut self, io: &mut Io<'_>, workers: u64) {
         let now = io.now();
-        let around = &mut Surroundings {
-            agenda: io,
-            links: &mut self.links,
-            responder: &mut self.responder,
-        };
+        let around = &mut Surroundings { io, links: &mut self.links, responder: &mut self.responder };
         while self.pipeline.front().is_some_and(|&(due, ..)| due <= now) {
             let Some((_, link, packet)) = self.pipeline.pop_front() else { break };
-            if packet.command.is_response() {
+            if packet.command().is_response() {
                 self.executor.complete(packet, around);
-            } else if let Some(flag) = around.responder.serve(now, link, &packet, around.links) {
+            } else if let Some(flag) = around.responder.serve(around.io, link, &packet, around.links) {
                 self.executor.flag_changed(flag);
             }
         }
-        let next_ack = around.responder.expire(now, around.links);
+        let next_ack = around.responder.expire(around.io, around.links);
+        self.executor.stir(workers);
         self.executor.run(around);
-        let next_arrival = self.pipeline.front().map_or(Time::NEVER, |&(due, ..)| due);
-        self.pipeline_alarm.set(io, trigger, next_ack.min(next_arrival));
+        self.due = self.pipeline.front().map_or(next_ack, |&(due, ..)| due.min(next_ack));
     }
 
-    /// Queues the messages that are due and have room.
-    #[inline]
-    fn generate(&mut self, io: &mut Ports<'_, Frame>, trigger: usize) {
+    /// Sends or queues the messages that are due and have room.
+    #[inline(always)]
+    fn generate(&mut self, io: &mut Io<'_>) {
         let Some(generator) = &mut self.generator else { return };
         let now = io.now();
         loop {
             let next = generator.next_at(now, self.links.messages_queued);
             if next > now {
-                return self.generator_alarm.set(io, trigger, next);
+                return self.generator_alarm.set(io, TIMER, next);
             }
             let message = generator.generate();
             self.probe.record(now, || MessageEvent::Sent(message.clone()));
             self.links.messages_queued += 1;
-            self.links.request(message);
+            self.links.request(io, message);
         }
     }
 }
@@ -264,28 +271,17 @@ impl Gpu {
 impl Module for Gpu {
     fn tick(&mut self, ctx: &mut Context<'_>) {
         let io = &mut ctx.ports();
-        let links = self.links.senders.len();
-        let (generator_trigger, pipeline_trigger) = (2 * links, 2 * links + 1);
-        let mut has_memory_work = false;
-        while let Some(trigger) = io.next_trigger() {
-            if trigger < links {
-                self.serve_link(io, trigger);
-            } else if trigger < generator_trigger {
-                self.links.stir(trigger - links);
-            } else if trigger > generator_trigger {
-                has_memory_work = true;
-                if let Some(worker) = trigger.checked_sub(pipeline_trigger + 1) {
-                    self.executor.stir(worker);
-                }
+        for link in set_bits(io.take_triggers(LINKS) & self.present[LINKS]) {
+            self.serve_link(io, link);
+        }
+        let workers = io.take_triggers(WORKERS) & self.present[WORKERS];
+        if workers != 0 || self.due != Time::NEVER {
+            if workers != 0 || self.due <= io.now() {
+                self.load_and_store(io, workers);
             }
+            self.pipeline_alarm.set(io, TIMER, self.due);
         }
-        if has_memory_work || !self.pipeline.is_empty() {
-            self.load_and_store(io, pipeline_trigger);
-        }
-        self.generate(io, generator_trigger);
-        while self.links.send(io) {
-            self.generate(io, generator_trigger);
-        }
+        self.generate(io);
     }
 
     fn counters(&self, now: Time, counters: &mut Counters<'_>) {

@@ -3,60 +3,52 @@
 use nvlsim_link_layer::{Command, Frame, Packet, Routes, Sender, Spray};
 use nvlsim_rtl_model::Ports;
 
+pub(crate) type Io<'a> = Ports<'a, Frame>;
+
 pub(crate) struct Links {
     pub(crate) senders: Vec<Sender>,
     routes: Routes,
     spray: Spray,
-    /// A bit for each link that may be able to send on this edge.
-    stirred: u64,
     /// The messages that wait in the queues.
     pub(crate) messages_queued: u32,
     /// The first destination that a packet had no route to.
     pub(crate) unreachable: Option<u16>,
 }
 
+/// Counts the messages that leave.
+#[inline(always)]
+fn counting(queued: &mut u32) -> impl FnMut(&Packet) {
+    |packet| *queued -= u32::from(packet.command() == Command::Message)
+}
+
 impl Links {
     pub(crate) fn new(senders: Vec<Sender>, routes: Routes, spray: Spray) -> Self {
-        Self { senders, routes, spray, stirred: 0, messages_queued: 0, unreachable: None }
+        Self { senders, routes, spray, messages_queued: 0, unreachable: None }
     }
 
-    /// Queues a request on the link that its address selects.
-    #[inline]
-    pub(crate) fn request(&mut self, packet: Packet) {
-        let gang = match packet.command {
+    /// Sends a request or a message by the link that its address selects.
+    #[inline(always)]
+    pub(crate) fn request(&mut self, io: &mut Io<'_>, packet: Packet) {
+        let gang = match packet.command() {
             Command::LoadReduce | Command::MulticastStore => {
-                self.routes.branches(packet.destination).next().unwrap_or_default()
+                self.routes.branches(packet.destination()).next().unwrap_or_default()
             }
-            _ => self.routes.unicast(packet.destination),
+            _ => self.routes.unicast(packet.destination()),
         };
-        match gang.get(self.spray.choose(&packet, gang.len())) {
-            Some(&link) => self.push(link.into(), packet),
-            None => _ = self.unreachable.get_or_insert(packet.destination),
+        match self.spray.pick(&packet, gang) {
+            Some(link) => self.push(io, link.into(), packet),
+            None => _ = self.unreachable.get_or_insert(packet.destination()),
         }
     }
 
-    #[inline]
-    pub(crate) fn push(&mut self, link: usize, packet: Packet) {
-        self.senders[link].push(packet);
-        self.stir(link);
+    #[inline(never)]
+    pub(crate) fn push(&mut self, io: &mut Io<'_>, link: usize, packet: Packet) {
+        self.senders[link].push(io, packet, counting(&mut self.messages_queued));
     }
 
-    #[inline]
-    pub(crate) fn stir(&mut self, link: usize) {
-        self.stirred |= 1 << link;
-    }
-
-    /// Sends what the stirred links will take, and says whether that included a message.
-    #[inline]
-    pub(crate) fn send(&mut self, io: &mut Ports<'_, Frame>) -> bool {
-        let queued = self.messages_queued;
-        while self.stirred != 0 {
-            let link = self.stirred.trailing_zeros() as usize;
-            self.stirred &= self.stirred - 1;
-            self.senders[link].send(io, |packet| {
-                self.messages_queued -= u32::from(packet.command == Command::Message);
-            });
-        }
-        self.messages_queued < queued
+    /// Sends what waits for `link`, if it can go now.
+    #[inline(always)]
+    pub(crate) fn resume(&mut self, io: &mut Io<'_>, link: usize) {
+        self.senders[link].resume(io, counting(&mut self.messages_queued));
     }
 }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use nvlsim_link_layer::{Command, Format, Packet, UNIT_BYTES};
 use nvlsim_rtl_model::Time;
 
-use crate::links::Links;
+use crate::links::{Io, Links};
 use crate::{FLAGS, GpuParams, Memory, RESPONSE_VC};
 
 /// The size of the table in which acknowledgements collapse. It is direct-mapped, and a stream
@@ -60,28 +60,28 @@ impl Responder {
     #[inline]
     pub(crate) fn serve(
         &mut self,
-        now: Time,
+        io: &mut Io<'_>,
         link: usize,
         request: &Packet,
         links: &mut Links,
     ) -> Option<u32> {
-        let (command, length) = match request.command {
-            Command::Read => (Command::ReadResponse, request.length),
-            Command::LoadReduce => (Command::ReduceResponse, request.length),
+        let (command, length) = match request.command() {
+            Command::Read => (Command::ReadResponse, request.length()),
+            Command::LoadReduce => (Command::ReduceResponse, request.length()),
             Command::MulticastStore => (Command::MulticastAck, 1),
             _ => {
-                self.acknowledge(now, link, request, links);
+                self.acknowledge(io, link, request, links);
                 return self.store(request);
             }
         };
         let mut response =
-            self.response(command, request.source, request.tag, request.address, length);
+            self.response(command, request.source(), request.tag(), request.address, length);
         if command.carries_data() {
             let load = |memory: &Memory| memory.load(request.address, length.into()).into();
             response.payload = self.memory.as_ref().map(load);
         }
-        links.push(link, response);
-        request.command.stores().then(|| self.store(request)).flatten()
+        links.push(io, link, response);
+        request.command().stores().then(|| self.store(request)).flatten()
     }
 
     #[inline]
@@ -93,10 +93,8 @@ impl Responder {
         address: u64,
         length: u16,
     ) -> Packet {
-        let mut response = self.format.packet(command, address / UNIT_BYTES * UNIT_BYTES, length);
-        (response.source, response.destination) = (self.id, requester);
-        (response.tag, response.vc) = (tag, RESPONSE_VC);
-        response
+        let response = self.format.packet(command, address / UNIT_BYTES * UNIT_BYTES, length);
+        response.from(self.id).to(requester).tagged(tag).on_vc(RESPONSE_VC)
     }
 
     #[inline]
@@ -113,31 +111,31 @@ impl Responder {
     }
 
     #[inline]
-    fn acknowledge(&mut self, now: Time, link: usize, write: &Packet, links: &mut Links) {
+    fn acknowledge(&mut self, io: &mut Io<'_>, link: usize, write: &Packet, links: &mut Links) {
         self.table.resize(COLLAPSE_ENTRIES, Unacknowledged::default());
-        let place = (usize::from(write.source) * 67 + usize::from(write.tag)) % COLLAPSE_ENTRIES;
+        let place = (usize::from(write.source()) * 67 + usize::from(write.tag())) % COLLAPSE_ENTRIES;
         let held = self.table[place];
-        if (held.requester, held.tag) != (write.source, write.tag) {
-            self.flush(place, links);
+        if (held.requester, held.tag) != (write.source(), write.tag()) {
+            self.flush(io, place, links);
         }
         let entry = &mut self.table[place];
-        (entry.requester, entry.tag) = (write.source, write.tag);
+        (entry.requester, entry.tag) = (write.source(), write.tag());
         (entry.link, entry.address) = (link as u16, write.address);
         entry.writes += 1;
-        if entry.writes >= self.collapse || write.command == Command::Write {
-            self.flush(place, links);
+        if entry.writes >= self.collapse || write.command() == Command::Write {
+            self.flush(io, place, links);
         } else if entry.writes == 1 {
-            entry.due = now + self.collapse_wait;
+            entry.due = io.now() + self.collapse_wait;
             self.deadlines.push_back((entry.due, place));
         }
     }
 
     #[inline]
-    fn flush(&mut self, place: usize, links: &mut Links) {
+    fn flush(&mut self, io: &mut Io<'_>, place: usize, links: &mut Links) {
         let Unacknowledged { requester, tag, writes, link, address, .. } = self.table[place];
         if writes > 0 {
             self.table[place].writes = 0;
-            links.push(
+            links.push(io, 
                 link.into(),
                 self.response(Command::WriteAck, requester, tag, address, writes),
             );
@@ -146,14 +144,14 @@ impl Responder {
 
     /// Sends the acknowledgements that have waited long enough, and returns when the next will have.
     #[inline]
-    pub(crate) fn expire(&mut self, now: Time, links: &mut Links) -> Time {
+    pub(crate) fn expire(&mut self, io: &mut Io<'_>, links: &mut Links) -> Time {
         while let Some(&(due, place)) = self.deadlines.front() {
             let entry = &self.table[place];
             if entry.writes > 0 && entry.due == due {
-                if due > now {
+                if due > io.now() {
                     return due;
                 }
-                self.flush(place, links);
+                self.flush(io, place, links);
             }
             self.deadlines.pop_front();
         }

@@ -1,7 +1,7 @@
 //! Synthetic traffic: one-way messages to uniformly random destinations, and their statistics.
 
 use hdrhistogram::Histogram;
-use nvlsim_link_layer::{Command, Format, Packet, Spray, TAGS};
+use nvlsim_link_layer::{Command, Packet, Spray, TAGS};
 use nvlsim_rtl_model::{Clock, Geometric, Random, Time};
 
 use crate::GpuParams;
@@ -76,6 +76,12 @@ impl Deliveries {
         self.latencies.value_at_quantile(fraction)
     }
 
+    #[inline(never)]
+    fn record(&mut self, latency: u64, count: u64) {
+        self.total_latency += u128::from(latency) * u128::from(count);
+        self.latencies.record_n(latency, count).expect("the histogram grows to fit");
+    }
+
     /// Adds another GPU's measurements.
     pub fn merge(&mut self, other: &Self) {
         self.flits += other.flits;
@@ -88,7 +94,8 @@ impl Deliveries {
 pub(crate) struct Generator {
     id: u16,
     traffic: Synthetic,
-    format: Format,
+    /// What every message has in common.
+    template: Packet,
     clock: Clock,
     links: u64,
     vcs: usize,
@@ -103,7 +110,9 @@ pub(crate) struct Generator {
     measured: std::ops::Range<Time>,
     pub(crate) sent: u64,
     pub(crate) received: u64,
-    pub(crate) deliveries: Deliveries,
+    deliveries: Deliveries,
+    /// How often each of the usual latencies occurred. Counting here is quicker than the histogram.
+    short_latencies: Box<[u64; 2048]>,
 }
 
 impl Generator {
@@ -115,9 +124,10 @@ impl Generator {
         with_data: bool,
         random: Random,
     ) -> Self {
+        let length = usize::from(traffic.packet_flits - 1) * params.format.flit_bytes();
         let mut generator = Self {
             id,
-            format: params.format.clone(),
+            template: params.format.packet(Command::Message, 0, length as u16).from(id),
             clock,
             links: links as u64,
             vcs: params.vcs,
@@ -133,13 +143,14 @@ impl Generator {
             sent: 0,
             received: 0,
             deliveries: Deliveries::default(),
+            short_latencies: Box::new([0; 2048]),
             traffic,
         };
         generator.draw_from(0);
         generator
     }
 
-    #[inline]
+    #[inline(always)]
     fn draw_from(&mut self, trial: u64) {
         self.trial = trial.saturating_add(self.gaps.gap(&mut self.random));
         let cycle = if self.links == 1 { self.trial } else { self.trial / self.links };
@@ -157,26 +168,22 @@ impl Generator {
     }
 
     /// When the next message can be made, given how many wait. [`Time::NEVER`] if none can.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_at(&self, now: Time, queued: u32) -> Time {
         let is_open = queued < self.traffic.backlog && self.next.max(now) < self.end();
         if is_open { self.next } else { Time::NEVER }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn generate(&mut self) -> Packet {
-        let Synthetic { endpoints, to_self, packet_flits, line_bytes, lines, .. } = self.traffic;
-        let length = usize::from(packet_flits - 1) * self.format.flit_bytes();
-        let mut message =
-            self.format.packet(Command::Message, self.line * line_bytes, length as u16);
+        let Synthetic { endpoints, to_self, line_bytes, lines, .. } = self.traffic;
         let choice = self.random.below(u64::from(endpoints - u16::from(!to_self))) as u16;
-        message.source = self.id;
-        message.destination = choice + u16::from(!to_self && choice >= self.id);
-        message.vc = self.vc_spray.choose(&message, self.vcs) as u8;
-        message.tag = (self.sent % TAGS as u64) as u16;
-        message.created = self.next;
-        if self.with_data && length > 0 {
-            message.payload = Some(self.data(length).into());
+        let mut message = self.template.clone().to(choice + u16::from(!to_self & (choice >= self.id)));
+        message.address = self.line * line_bytes;
+        let vc = self.vc_spray.choose(&message, self.vcs) as u8;
+        let mut message = message.on_vc(vc).tagged((self.sent % TAGS as u64) as u16).created_at(self.next);
+        if self.with_data && message.length() > 0 {
+            message.payload = Some(self.data(message.length().into()).into());
         }
         self.sent += 1;
         self.line = if self.line + 1 == lines { 0 } else { self.line + 1 };
@@ -192,16 +199,25 @@ impl Generator {
         std::iter::repeat_with(|| random.bits().to_le_bytes()).take(length / 8).flatten().collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn deliver(&mut self, now: Time, message: &Packet) {
         self.received += 1;
         if now < self.measured.start {
             return;
         }
         // A payload is released by the header after it, a cycle after its own last flit.
-        let latency = self.clock.cycles_in(now - message.created) - u64::from(message.flits > 1);
-        self.deliveries.flits += u64::from(message.flits) * u64::from(now < self.measured.end);
-        self.deliveries.total_latency += u128::from(latency);
-        self.deliveries.latencies.record(latency).expect("the histogram grows to fit");
+        let latency = self.clock.cycles_in(now - message.created()) - u64::from(message.flits() > 1);
+        self.deliveries.flits += u64::from(message.flits()) * u64::from(now < self.measured.end);
+        match self.short_latencies.get_mut(latency as usize) {
+            Some(count) => *count += 1,
+            None => self.deliveries.record(latency, 1),
+        }
+    }
+
+    pub(crate) fn deliveries(&self) -> Deliveries {
+        let mut all = self.deliveries.clone();
+        let counts = (0..).zip(self.short_latencies.iter()).filter(|&(_, &count)| count > 0);
+        counts.for_each(|(latency, &count)| all.record(latency, count));
+        all
     }
 }

@@ -47,8 +47,8 @@ impl Saboteur {
     /// What is delivered in place of `packet`.
     #[cold]
     pub(crate) fn pass(&mut self, packet: Packet) -> Vec<Packet> {
-        let is_data = packet.command.carries_data() && !FLAGS.contains(&packet.address);
-        let counts = is_data || packet.command == Command::Message;
+        let is_data = packet.command().carries_data() && !FLAGS.contains(&packet.address);
+        let counts = is_data || packet.command() == Command::Message;
         let mut packets = vec![packet];
         if counts {
             for tamper in self.pending.extract_if(.., |tamper| tamper.packet == self.seen) {

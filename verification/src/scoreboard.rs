@@ -23,11 +23,12 @@ pub struct Scoreboard {
 }
 
 fn stream(message: &Packet) -> Stream {
-    (message.source, message.destination, message.address)
+    (message.source(), message.destination(), message.address)
 }
 
 fn describe(message: &Packet) -> String {
-    let Packet { source, destination, address, tag, .. } = message;
+    let (source, destination) = (message.source(), message.destination());
+    let (address, tag) = (message.address, message.tag());
     format!(
         "the message from gpu{source} to gpu{destination} for address {address:#x} with tag {tag}"
     )
@@ -44,7 +45,7 @@ impl Scoreboard {
         self.checked += 1;
         let problem = match self.take(message) {
             None => "was delivered twice, or never sent".to_owned(),
-            Some(_) if at != message.destination => format!("was delivered to gpu{at}"),
+            Some(_) if at != message.destination() => format!("was delivered to gpu{at}"),
             Some((_, sent)) if sent != *message => {
                 format!("was corrupted: {}", difference(&sent, message))
             }
@@ -57,7 +58,7 @@ impl Scoreboard {
     /// Counts whatever is still in flight as lost. Call it once the fabric has drained.
     pub fn finish(&mut self) {
         let mut lost: Vec<Packet> = self.in_flight.drain().flat_map(|(_, queue)| queue).collect();
-        lost.sort_by_key(|message| (message.created, stream(message), message.tag));
+        lost.sort_by_key(|message| (message.created(), stream(message), message.tag()));
         for message in lost {
             self.checked += 1;
             self.note(|| format!("{} was lost", describe(&message)));
@@ -84,7 +85,7 @@ impl Scoreboard {
         let queue = self.in_flight.get_mut(&stream(delivered))?;
         let place = queue
             .iter()
-            .position(|sent| (sent.tag, sent.created) == (delivered.tag, delivered.created))?;
+            .position(|sent| (sent.tag(), sent.created()) == (delivered.tag(), delivered.created()))?;
         let sent = queue.remove(place)?;
         if queue.is_empty() {
             self.in_flight.remove(&stream(delivered));
@@ -116,9 +117,7 @@ mod tests {
     use super::*;
 
     fn message(tag: u16, address: u64) -> Packet {
-        let mut message = Format::new(16).packet(Command::Message, address, 0);
-        (message.tag, message.destination) = (tag, 1);
-        message
+        Format::new(16).packet(Command::Message, address, 0).tagged(tag).to(1)
     }
 
     #[test]

@@ -4,7 +4,6 @@ mod hardware;
 mod relevance;
 mod workload;
 
-use nvlsim_rtl_model::Time;
 use nvlsim_settings::{Error, Expectation, Placed, Scope, Settings, Warning};
 use nvlsim_traffic::Tamper;
 
@@ -13,9 +12,6 @@ pub use self::workload::{Collective, Workload};
 use crate::Preset;
 use crate::keys::{FaultKeys, KernelKeys, Top};
 use crate::topology::Node;
-
-/// No run goes past this much simulated time, which keeps every sum of times in range.
-pub(crate) const MAX_TIME: Time = Time::from_us(3_600_000_000);
 
 /// A scenario that has been checked, and can be built.
 #[derive(Clone)]

@@ -1,11 +1,11 @@
 //! What a run does: a collective or synthetic traffic, checked against the machine.
 
 use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, UNIT_BYTES};
-use nvlsim_rtl_model::Element;
+use nvlsim_rtl_model::{Element, Time};
 use nvlsim_settings::{Error, Literal, Settings};
 use nvlsim_traffic::{Algorithm, AllReduce, INPUT, OUTPUT, STAGING, Synthetic};
 
-use super::{Hardware, MAX_TIME};
+use super::Hardware;
 use crate::Data;
 use crate::keys::{CollectiveKeys, SyntheticKeys, WorkloadKeys, WorkloadKind};
 
@@ -84,7 +84,7 @@ impl Workload {
             _ => ((Command::Write, STAGING.start), &[(Command::WriteAck, STAGING.start)][..]),
         };
         let flits = |(command, address), length: u64| {
-            hardware.gpu.format.packet(command, address, length as u16).flits
+            hardware.gpu.format.packet(command, address, length as u16).flits()
         };
         let ragged = flits(store, access.min(MASKED_BYTES) - 1);
         others.iter().chain([&store]).map(|&packet| flits(packet, access)).fold(ragged, u16::max)
@@ -112,8 +112,8 @@ fn synthetic(settings: &Settings, hardware: &Hardware) -> Result<Synthetic, Erro
             format!("set `workload.packet_flits` to {most} or less, or raise `link.max_payload`"),
         ));
     }
-    if hardware.link.flit_time.saturating_mul(keys.warmup_cycles + keys.cycles) >= MAX_TIME {
-        let problem = format!("would run past {MAX_TIME} of simulated time");
+    if hardware.link.flit_time.saturating_mul(keys.warmup_cycles + keys.cycles) >= Time::HORIZON {
+        let problem = "would run past an hour of simulated time";
         return Err(settings.error(
             &["workload.cycles", "workload.warmup_cycles"],
             problem,

@@ -26,9 +26,8 @@ impl Islip {
 
     #[inline]
     fn grant_and_accept(&mut self, requests: &Requests, matches: &mut Vec<Match>) {
-        for &output in requests.outputs() {
-            let granted = requests.inputs(output).first_from(self.grant_from[output].into());
-            let Some(input) = granted else { continue };
+        for (output, inputs) in requests.iter() {
+            let Some(input) = inputs.first_from(self.grant_from[output].into()) else { continue };
             match self.best[input] {
                 None => {
                     self.best[input] = Some(matches.len() as u16);

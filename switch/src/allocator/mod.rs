@@ -5,7 +5,6 @@ mod islip;
 pub use islip::Islip;
 
 use crate::PortSet;
-use crate::ports::PortMatrix;
 
 /// A connection through the crossbar, held for one whole packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,71 +26,64 @@ pub trait Allocator: Send {
 /// Who could be connected on this cycle: both ports are free, and the link has room for the packet.
 #[derive(Clone, Debug)]
 pub struct Requests {
-    ports: usize,
-    outputs: Vec<usize>,
-    inputs: PortMatrix,
+    /// The words in a set of ports.
+    words: usize,
+    /// A row for each requested output, lowest first: its number, then the set of its requesters.
+    rows: Vec<u64>,
 }
 
 impl Requests {
     /// No requests, on a crossbar of this many ports.
     pub fn new(ports: usize) -> Self {
-        Self { ports, outputs: Vec::new(), inputs: PortMatrix::new(ports, ports) }
+        Self { words: ports.div_ceil(64), rows: Vec::new() }
     }
 
     /// Adds a request.
     pub fn insert(&mut self, input: usize, output: usize) {
-        if let Err(place) = self.outputs.binary_search(&output) {
-            self.outputs.insert(place, output);
-            self.inputs.row_mut(output).fill(0);
+        let start = self.iter().take_while(|&(known, _)| known < output).count() * (1 + self.words);
+        if self.rows.get(start) != Some(&(output as u64)) {
+            self.rows.splice(start..start, [output as u64].into_iter().chain(vec![0; self.words]));
         }
-        self.inputs.insert(output, input);
+        self.rows[start + 1 + input / 64] |= 1 << (input % 64);
     }
 
-    /// The number of ports.
+    /// Each requested output, lowest first, with the inputs that request it.
     #[inline]
-    pub fn ports(&self) -> usize {
-        self.ports
-    }
-
-    /// The outputs that are requested, lowest first.
-    #[inline]
-    pub fn outputs(&self) -> &[usize] {
-        &self.outputs
-    }
-
-    /// The inputs that request one of the [`outputs`](Self::outputs).
-    #[inline]
-    pub fn inputs(&self, output: usize) -> PortSet<'_> {
-        self.inputs.row(output)
+    pub fn iter(&self) -> impl Iterator<Item = (usize, PortSet<'_>)> {
+        let mut rows = &self.rows[..];
+        std::iter::from_fn(move || {
+            let (&output, rest) = rows.split_first()?;
+            let inputs;
+            (inputs, rows) = rest.split_at_checked(self.words)?;
+            Some((output as usize, PortSet(inputs)))
+        })
     }
 
     /// Withdraws every request from or to the ports of `matches`, for another iteration.
     pub fn withdraw(&mut self, matches: &[Match]) {
-        self.outputs.retain(|&output| {
-            for taken in matches {
-                self.inputs.remove(output, taken.input);
+        let (width, mut kept) = (1 + self.words, 0);
+        for start in (0..self.rows.len()).step_by(width) {
+            let row = &mut self.rows[start..start + width];
+            matches.iter().for_each(|taken| row[1 + taken.input / 64] &= !(1 << (taken.input % 64)));
+            if row[1..].iter().any(|&word| word != 0) && matches.iter().all(|taken| taken.output as u64 != row[0]) {
+                self.rows.copy_within(start..start + width, kept);
+                kept += width;
             }
-            matches.iter().all(|taken| taken.output != output)
-                && self.inputs.row(output).first_from(0).is_some()
-        });
+        }
+        self.rows.truncate(kept);
     }
 
     /// Withdraws every request.
     #[inline]
     pub fn clear(&mut self) {
-        self.outputs.clear();
+        self.rows.clear();
     }
 
-    /// Sets the inputs of `output`, which is above those set before, a word at a time.
-    #[inline]
-    pub(crate) fn set(&mut self, output: usize, word_of: impl Fn(usize) -> u64) {
-        let mut any = 0;
-        for (index, word) in self.inputs.row_mut(output).iter_mut().enumerate() {
-            *word = word_of(index);
-            any |= *word;
-        }
-        if any != 0 {
-            self.outputs.push(output);
-        }
+    /// Adds the requests for an output above those so far. The sets are `W` words wide.
+    #[inline(always)]
+    pub(crate) fn push<const W: usize>(&mut self, output: usize, inputs: [u64; W]) {
+        debug_assert_eq!(W, self.words);
+        self.rows.push(output as u64);
+        self.rows.extend(inputs);
     }
 }

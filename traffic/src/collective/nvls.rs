@@ -35,7 +35,7 @@ pub(super) fn program(
 }
 
 pub(super) fn cost(ranks: u16, gpu: &GpuParams) -> Cost {
-    let flits = |command| f64::from(gpu.format.packet(command, 0, gpu.access_bytes as u16).flits);
+    let flits = |command| f64::from(gpu.format.packet(command, 0, gpu.access_bytes as u16).flits());
     let requests = flits(Command::LoadReduce) + flits(Command::MulticastStore);
     let responses = flits(Command::ReduceResponse) + flits(Command::MulticastAck);
     let ranks = f64::from(ranks);

@@ -102,7 +102,7 @@ impl Channel {
 }
 
 pub(super) fn cost(ranks: u16, gpu: &GpuParams) -> Cost {
-    let flits = |command| f64::from(gpu.format.packet(command, 0, gpu.access_bytes as u16).flits);
+    let flits = |command| f64::from(gpu.format.packet(command, 0, gpu.access_bytes as u16).flits());
     let (hops, ranks) = (2 * (u64::from(ranks) - 1), f64::from(ranks));
     let write = flits(Command::StreamWrite) + flits(Command::WriteAck) / f64::from(gpu.collapse);
     Cost {

@@ -1,0 +1,305 @@
+//! One core cycle of a switch: receive, route, replicate and merge, allocate, send.
+
+use std::array::from_fn;
+use std::collections::{BTreeMap, VecDeque};
+
+use nvlsim_link_layer::{Command, Frame, Packet, Plug, Port, Routes, Spray, Stall};
+use nvlsim_rtl_model::{Alarm, Binder, Clock, Context, Ports, Time, set_bits};
+
+use crate::SwitchParams;
+use crate::buffers::Holds;
+use crate::crossbar::{Crossbar, Grant, Outputs, Room};
+use crate::ports::Mask;
+use crate::reduction::{Engine, Ticket};
+
+type Io<'a> = Ports<'a, Frame>;
+
+/// The most flits in a packet.
+const MAX_FLITS: usize = 512;
+
+/// Why the switch wakes. The first three have a trigger for each port.
+#[derive(Clone, Copy)]
+enum Wake {
+    Link,
+    Crossed,
+    WireReady,
+    Core,
+}
+
+impl Wake {
+    #[inline(always)]
+    fn trigger<const W: usize>(self, port: usize) -> usize {
+        self as usize * 64 * W + port
+    }
+
+    #[inline(always)]
+    fn ports<const W: usize>(self, io: &mut Io<'_>) -> Mask<W> {
+        Mask(from_fn(|word| io.take_triggers(self as usize * W + word)))
+    }
+}
+
+/// A connection from an input, and the buffer space to free when it ends.
+#[derive(Clone, Copy)]
+struct Crossing {
+    until: Time,
+    output: u16,
+    vc: u8,
+    flits_to_free: u16,
+}
+
+pub(crate) struct SwitchPort {
+    crossing: Crossing,
+    wire_alarm: Alarm,
+    pub(crate) link: Port,
+}
+
+/// Everything in a switch but its crossbar.
+pub(crate) struct Datapath {
+    pub(crate) ports: Vec<SwitchPort>,
+    pub(crate) engines: Vec<Engine>,
+    /// The ports that have links.
+    used: [u64; crate::MAX_PORTS / 64],
+    routes: Routes,
+    spray: Spray,
+    pub(crate) clock: Clock,
+    latency: Time,
+    /// How long a packet holds the crossbar, by its number of flits.
+    crossing_time: Box<[Time; MAX_FLITS]>,
+    pipeline: VecDeque<(Time, usize, Packet)>,
+    /// Results in the ALUs' pipelines, by when they are ready and then by port and entry.
+    results: BTreeMap<(Time, usize, u16), Packet>,
+    /// When the first of `pipeline` and `results` is due.
+    due: Time,
+    core_alarm: Alarm,
+    pub(crate) discarded: u64,
+}
+
+impl Datapath {
+    pub(crate) fn new<const W: usize>(
+        binder: &mut Binder<'_>,
+        params: &SwitchParams,
+        plugs: &[Plug],
+        routes: Routes,
+        spray: Spray,
+        _: &Crossbar<W>,
+    ) -> Self {
+        binder.triggers(Wake::Core.trigger::<W>(0) + 1);
+        let clock = binder.clock();
+        let ports = plugs.iter().enumerate().map(|(port, plug)| SwitchPort {
+            crossing: Crossing { until: Time::NEVER, output: 0, vc: 0, flits_to_free: 0 },
+            wire_alarm: Alarm::default(),
+            link: Port::new(binder, &format!("port{port}"), plug, port, params.output_flits),
+        });
+        let mut used = Mask::EMPTY;
+        (0..plugs.len()).for_each(|port| used.insert(port));
+        Self {
+            ports: ports.collect(),
+            engines: plugs.iter().map(|_| Engine::new(&params.reduction)).collect(),
+            used: used.0,
+            routes,
+            spray,
+            clock,
+            latency: params.latency,
+            crossing_time: Box::new(from_fn(|flits| clock.edge((flits as f64 / params.speedup).ceil() as u64))),
+            pipeline: VecDeque::new(),
+            results: BTreeMap::new(),
+            due: Time::NEVER,
+            core_alarm: Alarm::default(),
+            discarded: 0,
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.pipeline.is_empty() && self.engines.iter().all(|engine| engine.open_entries() == 0)
+    }
+
+    #[inline(never)]
+    pub(crate) fn tick<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, ctx: &mut Context<'_>) {
+        let io = &mut ctx.ports();
+        let (now, used) = (io.now(), Mask::<W>(from_fn(|word| self.used[word])));
+
+        let links = Wake::Link.ports(io) & used;
+        links.for_each(#[inline(always)] |port| self.serve_link(crossbar, io, port));
+        crossbar.status_arrived(links);
+        (Wake::Crossed.ports(io) & used).for_each(#[inline(always)] |input| self.finish_crossing(crossbar, io, input));
+        crossbar.look_at(Wake::WireReady.ports(io));
+        if self.due <= now {
+            self.drain_pipelines(crossbar, io);
+        }
+
+        crossbar.allocate(&mut Links::<W> { ports: &mut self.ports, io });
+        while let Some(grant) = crossbar.take_grant() {
+            self.cross(crossbar, io, grant);
+        }
+
+        let next = if crossbar.has_changes() { now + Time::INSTANT } else { self.due };
+        self.core_alarm.set(io, Wake::Core.trigger::<W>(0), next);
+    }
+
+    #[inline(always)]
+    fn serve_link<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, port: usize) {
+        while let Some(packet) = self.ports[port].link.receive(io) {
+            if self.latency == Time::ZERO {
+                self.route(crossbar, io, port, packet);
+            } else {
+                let due = io.now() + self.latency;
+                self.due = self.due.min(due);
+                self.pipeline.push_back((due, port, packet));
+            }
+        }
+        self.ports[port].link.advance(io);
+    }
+
+    #[inline(always)]
+    fn finish_crossing<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, input: usize) {
+        let port = &mut self.ports[input];
+        let Crossing { until, output, vc, flits_to_free } = port.crossing;
+        if until <= io.now() {
+            port.crossing.until = Time::NEVER;
+            crossbar.disconnect(input, output.into());
+            if flits_to_free > 0 {
+                port.link.release(io, vc, flits_to_free);
+            }
+        }
+    }
+
+    /// Takes what is due from the ingress pipeline and the ALUs.
+    #[inline(never)]
+    fn drain_pipelines<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>) {
+        let now = io.now();
+        while self.pipeline.front().is_some_and(|&(due, ..)| due <= now) {
+            if let Some((_, input, packet)) = self.pipeline.pop_front() {
+                self.route(crossbar, io, input, packet);
+            }
+        }
+        self.due = self.pipeline.front().map_or(Time::NEVER, |&(due, ..)| due);
+        while let Some(first) = self.results.first_entry() {
+            let (due, port, entry) = *first.key();
+            if due > now {
+                self.due = self.due.min(due);
+                break;
+            }
+            crossbar.push(port, port, first.remove(), Holds::Entry(entry));
+        }
+    }
+
+    #[inline(always)]
+    fn route<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, input: usize, packet: Packet) {
+        match packet.command() {
+            Command::LoadReduce | Command::MulticastStore => self.open_multicast(crossbar, io, input, packet),
+            Command::ReduceResponse | Command::MulticastAck => self.merge(crossbar, io, input, packet),
+            _ => match self.spray.pick(&packet, self.routes.unicast(packet.destination())) {
+                Some(output) => crossbar.push(input, output.into(), packet, Holds::Buffer),
+                None => self.discard(io, input, packet),
+            },
+        }
+    }
+
+    #[cold]
+    fn discard(&mut self, io: &mut Io<'_>, input: usize, packet: Packet) {
+        self.discarded += 1;
+        self.ports[input].link.release(io, packet.vc(), packet.flits());
+    }
+
+    #[inline(never)]
+    fn open_multicast<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, input: usize, request: Packet) {
+        if self.routes.branches(request.destination()).len() == 0 {
+            return self.discard(io, input, request);
+        }
+        self.engines[input].request(request);
+        self.replicate(crossbar, io.now(), input);
+    }
+
+    /// Queues a copy of each request that gets a table entry for each branch of its group. The
+    /// copies cross independently, so a blocked branch holds up no other.
+    #[inline(never)]
+    fn replicate<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, now: Time, input: usize) {
+        let branches = |request: &Packet| self.routes.branches(request.destination());
+        while let Some((request, entry)) = self.engines[input].admit(now, |request| branches(request).len()) {
+            let copy = Ticket { port: input, entry }.stamp(request.clone());
+            for output in branches(&request).filter_map(|gang| self.spray.pick(&request, gang)) {
+                crossbar.push(input, output.into(), copy.clone(), Holds::Branch(entry));
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn merge<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, input: usize, response: Packet) {
+        let Ticket { port, entry } = Ticket::of(&response);
+        if !self.engines.get(port).is_some_and(|engine| engine.awaits(entry)) {
+            return self.discard(io, input, response);
+        }
+        self.ports[input].link.release(io, response.vc(), response.flits());
+        match self.engines[port].merge(io.now(), &self.clock, entry, input, response) {
+            Some((ready, result)) if ready <= io.now() => crossbar.push(port, port, result, Holds::Entry(entry)),
+            Some((ready, result)) => {
+                self.due = self.due.min(ready);
+                self.results.insert((ready, port, entry), result);
+            }
+            None => {}
+        }
+    }
+
+    #[inline(always)]
+    fn cross<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, grant: Grant) {
+        let Grant { input, output, packet, holds } = grant;
+        let (vc, flits) = (packet.vc(), packet.flits());
+        self.ports[output].link.send(io, packet);
+        let frees_space = match holds {
+            Holds::Buffer => true,
+            Holds::Branch(entry) => self.engines[input].copy_sent(entry),
+            Holds::Entry(entry) => {
+                self.engines[input].close(entry);
+                self.replicate(crossbar, io.now(), input);
+                false
+            }
+        };
+        let until = io.now() + self.crossing_time[usize::from(flits) % MAX_FLITS];
+        let flits_to_free = if frees_space { flits } else { 0 };
+        self.ports[input].crossing = Crossing { until, output: output as u16, vc, flits_to_free };
+        io.wake_at(Wake::Crossed.trigger::<W>(input), until);
+    }
+}
+
+/// The output links, as the crossbar sees them.
+struct Links<'a, 'b, const W: usize> {
+    ports: &'a mut [SwitchPort],
+    io: &'a mut Io<'b>,
+}
+
+/// Those of the channels `vcs` on which `port` has room for `flits`.
+#[inline(always)]
+fn open_vcs(port: &Port, vcs: u8, flits: u16) -> u8 {
+    let has_credits = |vc: usize| u8::from(port.link().has_credits(vc as u8, flits)) << vc;
+    let open = set_bits(vcs.into()).fold(0, |open, vc| open | has_credits(vc));
+    open * u8::from(port.link().has_replay_room(flits))
+}
+
+impl<const W: usize> Outputs for Links<'_, '_, W> {
+    #[inline(always)]
+    fn room(&mut self, output: usize, vcs: u8, flits: u16) -> Room {
+        let SwitchPort { link: port, wire_alarm, .. } = &mut self.ports[output];
+        if !port.link().is_ready(self.io.now()) {
+            wire_alarm.set(self.io, Wake::WireReady.trigger::<W>(output), port.link().ready_at());
+            return Room::Later;
+        }
+        if open_vcs(port, vcs, flits) == vcs {
+            return Room::All;
+        }
+        port.read_status(self.io);
+        match open_vcs(port, vcs, flits) {
+            open if open == vcs => Room::All,
+            open => {
+                port.await_status(self.io);
+                Room::Only(open)
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn refused(&mut self, output: usize, flits: u16) {
+        let port = &mut self.ports[output].link;
+        let stall = if port.link().has_replay_room(flits) { Stall::Credits } else { Stall::ReplayBuffer };
+        port.set_stall(self.io.now(), stall);
+    }
+}
