@@ -3,7 +3,6 @@
 use nvlsim_link_layer::{LinkLayer, Stall};
 use nvlsim_rtl_model::Time;
 
-use crate::metrics::wire_flits;
 use crate::{Fabric, Workload};
 
 /// A resource in use for this share of the run is the limit.
@@ -19,6 +18,7 @@ pub(crate) fn bottleneck(fabric: &Fabric, duration: Time) -> &'static str {
         most(&mut fabric.link_ends().map(|(_, link)| hardware.link.flit_time * slots(link)))
     };
     let stalled = |stall| of_links(&|link| link.empty_slots(now, stall));
+    let wire_use = of_links(&|link| link.counters().wire_flits());
     let engines = || fabric.switches().flat_map(|switch| switch.engines(now));
     // A full buffer also stops credits. They are the cause only if they cannot cover their loop.
     let credit_loop = hardware.round_trip + hardware.switch.latency + hardware.link.credit_delay;
@@ -36,7 +36,7 @@ pub(crate) fn bottleneck(fabric: &Fabric, duration: Time) -> &'static str {
             of_links(&|link| link.counters().replay_flits + link.counters().control_flits)
                 > BLOCKED,
         ),
-        ("wire", of_links(&wire_flits) > BUSY),
+        ("wire", wire_use > BUSY),
         ("reduction ALU", most(&mut engines().map(|engine| engine.alu_busy)) > BUSY),
         ("reduction table", most(&mut engines().map(|engine| engine.table_full)) > 2.0 * BLOCKED),
         ("replay buffer", stalled(Stall::ReplayBuffer) > BLOCKED),
@@ -46,9 +46,9 @@ pub(crate) fn bottleneck(fabric: &Fabric, duration: Time) -> &'static str {
         (
             "requests in flight",
             most(&mut fabric.gpus().map(|gpu| gpu.request_limited(now))) > 0.5
-                && of_links(&wire_flits) < 0.5,
+                && wire_use < 0.5,
         ),
-        ("wire", of_links(&wire_flits) > 0.5),
+        ("wire", wire_use > 0.5),
     ];
     causes.into_iter().find(|&(_, applies)| applies).map_or("latency", |(name, _)| name)
 }

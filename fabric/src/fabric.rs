@@ -1,19 +1,24 @@
 //! The built fabric: GPUs and switches wired by links, in a running simulation.
 
-use nvlsim_link_layer::{LinkLayer, Plug, Spray};
+use std::sync::Arc;
+
+use nvlsim_link_layer::{LinkLayer, Plug, Routes, Spray};
 use nvlsim_rtl_model::{Clock, Design, Handle, Simulation, Time};
 use nvlsim_switch::{Islip, Switch};
-use nvlsim_traffic::{Algorithm, Contents, Gpu, Job, Memory, MessageEvent};
+use nvlsim_traffic::{Algorithm, Board, Contents, Gpu, GpuPlan, Job, Memory, MessageEvent};
 
 use crate::routing::routes;
 use crate::topology::{End, Node};
 use crate::{Config, Workload};
 
+/// GPUs are clocked in groups with up to this many links. It affects only the speed.
+const LINKS_PER_BOARD: usize = 256;
+
 /// A fabric that is ready to [run](Self::run), or has run.
 pub struct Fabric {
     pub(crate) config: Config,
     pub(crate) simulation: Simulation,
-    gpus: Vec<Handle<Gpu>>,
+    boards: Vec<Handle<Board>>,
     switches: Vec<Handle<Switch>>,
 }
 
@@ -49,41 +54,42 @@ impl Fabric {
             _ => 0,
         };
         let spray = |stage| Spray::new(stage, hardware.max_payload.into());
-        let (mut gpus, mut switches) = (Vec::new(), Vec::new());
-        for (node, routes) in topology.nodes().zip(routes(topology, members)) {
-            let sockets = topology.sockets(node).iter();
-            let plugs: Vec<Plug> =
-                sockets.map(|socket| cables[socket.link][socket.side].clone()).collect();
-            let path = node.to_string();
-            match node {
-                Node::Gpu(id) => {
-                    gpus.push(design.module(&path, Clock::new(hardware.link.flit_time), |binder| {
-                        Gpu::new(
-                            binder,
-                            id,
-                            &hardware.gpu,
-                            &plugs,
-                            (routes, spray(0)),
-                            job(config, id, memory(id)),
-                        )
-                    }))
-                }
-                Node::Switch(_) => {
-                    switches.push(design.module(&path, hardware.switch_clock, |binder| {
-                        let allocator =
-                            Box::new(Islip::new(plugs.len(), hardware.switch_keys.iterations));
-                        Switch::new(binder, &hardware.switch, &plugs, routes, spray(1), allocator)
-                    }))
-                }
+        let plugs = |node| -> Vec<Plug> {
+            topology.sockets(node).iter().map(|socket| cables[socket.link][socket.side].clone()).collect()
+        };
+        let mut gpu_routes = routes(topology, members);
+        let switch_routes = gpu_routes.split_off(topology.gpus.into());
+
+        let mut shared = Arc::<Routes>::default();
+        let mut plans = (0..).zip(gpu_routes).map(|(id, routes)| {
+            if *shared != routes {
+                shared = Arc::new(routes);
             }
-        }
+            GpuPlan::new(id, plugs(Node::Gpu(id)), Arc::clone(&shared), job(config, id, memory(id)))
+        });
+        let per_board = (LINKS_PER_BOARD / hardware.gpu_links as usize).min(Board::MAX_GPUS);
+        let boards = (0..usize::from(topology.gpus).div_ceil(per_board)).map(|board| {
+            design.module(&format!("board{board}"), Clock::new(hardware.link.flit_time), |binder| {
+                Board::new(binder, &hardware.gpu, spray(0), plans.by_ref().take(per_board).collect())
+            })
+        });
+        let boards = boards.collect();
+
+        let switches = (0..).map(Node::Switch).zip(switch_routes).map(|(node, routes)| {
+            design.module(&node.to_string(), hardware.switch_clock, |binder| {
+                let plugs = plugs(node);
+                let allocator = Box::new(Islip::new(plugs.len(), hardware.switch_keys.iterations));
+                Switch::new(binder, &hardware.switch, &plugs, routes, spray(1), allocator)
+            })
+        });
+        let switches = switches.collect();
 
         let mut simulation =
             design.start(config.kernel.schedule).expect("a topology uses each link end once");
         if config.kernel.shuffle {
             simulation.shuffle_ticks(config.seed);
         }
-        Self { config: config.clone(), simulation, gpus, switches }
+        Self { config: config.clone(), simulation, boards, switches }
     }
 
     /// How far it has run.
@@ -93,7 +99,7 @@ impl Fabric {
 
     /// The GPUs, in order.
     pub fn gpus(&self) -> impl Iterator<Item = &Gpu> + Clone {
-        self.gpus.iter().map(|&gpu| &self.simulation[gpu])
+        self.boards.iter().flat_map(|&board| self.simulation[board].gpus())
     }
 
     /// The switches, in order.
@@ -104,10 +110,11 @@ impl Fabric {
     /// Takes what the GPUs' probes have recorded, in order of time and then of GPU.
     pub fn drain_messages(&mut self) -> Vec<(Time, u16, MessageEvent)> {
         let mut events = Vec::new();
-        for (id, &gpu) in (0..).zip(&self.gpus) {
-            events.extend(
-                self.simulation[gpu].probe().drain().map(|(time, event)| (time, id, event)),
-            );
+        let mut ids = 0..;
+        for &board in &self.boards {
+            for (gpu, id) in self.simulation[board].gpus_mut().iter_mut().zip(&mut ids) {
+                events.extend(gpu.probe().drain().map(|(time, event)| (time, id, event)));
+            }
         }
         events.sort_by_key(|&(time, ..)| time);
         events

@@ -1,6 +1,6 @@
 //! A run's metrics, worked out from the modules' counters.
 
-use nvlsim_link_layer::{LinkCounters, LinkLayer};
+use nvlsim_link_layer::LinkCounters;
 use nvlsim_rtl_model::{Clock, Time};
 use nvlsim_traffic::{Deliveries, Gpu, Synthetic};
 
@@ -17,12 +17,6 @@ fn number(value: f64) -> Metric {
 
 fn ratio(amount: f64, per: f64) -> Metric {
     number(if per > 0.0 { amount / per } else { 0.0 })
-}
-
-/// Every flit that a link end has put on its wire, other than idles.
-pub(crate) fn wire_flits(link: &LinkLayer) -> u64 {
-    let counters = link.counters();
-    counters.tx_flits + counters.replay_flits + counters.control_flits
 }
 
 impl Fabric {
@@ -89,7 +83,7 @@ impl Fabric {
             let peer = topology.sockets(end.node)[usize::from(end.port)].peer;
             for (direction, node) in [end.node, peer].into_iter().enumerate() {
                 if let Node::Gpu(gpu) = node {
-                    flits[usize::from(gpu)][direction] += wire_flits(link);
+                    flits[usize::from(gpu)][direction] += link.counters().wire_flits();
                 }
             }
         }

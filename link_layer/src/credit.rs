@@ -32,58 +32,65 @@ fn lane(vc: u8) -> usize {
 
 /// The sender's view of the far receive buffers.
 #[derive(Debug)]
+#[repr(C)]
 pub(crate) struct CreditsHeld {
     capacity: u32,
-    available: [u32; MAX_VCS],
-    returned: [u32; MAX_VCS],
+    /// For each channel, the credits ever spent and ever returned.
+    counts: [(u32, u32); MAX_VCS],
 }
 
 impl CreditsHeld {
     pub(crate) fn new(capacity: u32) -> Self {
-        Self { capacity, available: [capacity; MAX_VCS], returned: [0; MAX_VCS] }
+        Self { capacity, counts: [(0, 0); MAX_VCS] }
     }
 
     pub(crate) fn are_all_back(&self) -> bool {
-        self.available == [self.capacity; MAX_VCS]
+        self.counts.iter().all(|(spent, returned)| spent == returned)
     }
 
     #[inline(always)]
     pub(crate) fn covers(&self, vc: u8, credits: u32) -> bool {
-        credits <= self.available[lane(vc)]
+        let (spent, returned) = self.counts[lane(vc)];
+        spent.wrapping_sub(returned).wrapping_add(credits) <= self.capacity
     }
 
     #[inline(always)]
     pub(crate) fn spend(&mut self, vc: u8, credits: u32) {
-        let available = &mut self.available[lane(vc)];
-        *available = available.checked_sub(credits).expect("a packet was sent without credits");
+        debug_assert!(self.covers(vc, credits), "a packet was sent without credits");
+        let (spent, _) = &mut self.counts[lane(vc)];
+        *spent = spent.wrapping_add(credits);
     }
 
     #[inline(always)]
     pub(crate) fn update(&mut self, vc: u8, returned: u32) {
-        let credits = returned.wrapping_sub(std::mem::replace(&mut self.returned[lane(vc)], returned));
-        let available = &mut self.available[lane(vc)];
-        assert!(credits <= self.capacity - *available, "more credits came back than were spent");
-        *available += credits;
+        self.counts[lane(vc)].1 = returned;
+        debug_assert!(self.covers(vc, 0), "more credits came back than were spent");
     }
 }
 
 /// A packet's header holds only a count's low bits, so one header may not move it further than this.
 const HEADER_REACH: u32 = header::CREDITS.max() as u32;
 
+#[derive(Clone, Copy, Debug)]
+struct Channel {
+    space: u32,
+    announced: u32,
+}
+
 /// The receiver's free buffer space, and the credits that it owes.
 ///
 /// A header has room for one channel's count, so channels with news take turns.
 #[derive(Debug)]
+#[repr(C)]
 pub(crate) struct CreditsOwed {
     /// The slot of the latest header that was given a count, whose channel that is, and how much
     /// further the count may go in it.
     slot: u64,
-    turn: u8,
     reach: u32,
+    turn: u8,
     /// A bit for each channel with credits `waiting` for a header.
     news: u8,
-    space: [u32; MAX_VCS],
-    announced: [u32; MAX_VCS],
+    channels: [Channel; MAX_VCS],
     waiting: [u32; MAX_VCS],
 }
 
@@ -94,21 +101,20 @@ impl CreditsOwed {
             turn: 0,
             reach: 0,
             news: 0,
-            space: [capacity; MAX_VCS],
-            announced: [0; MAX_VCS],
+            channels: [Channel { space: capacity, announced: 0 }; MAX_VCS],
             waiting: [0; MAX_VCS],
         }
     }
 
     #[inline(always)]
     pub(crate) fn occupy(&mut self, vc: u8, credits: u32) {
-        let space = &mut self.space[lane(vc)];
+        let space = &mut self.channels[lane(vc)].space;
         *space = space.checked_sub(credits).expect("a packet arrived without credits");
     }
 
     #[inline(always)]
     pub(crate) fn vacate(&mut self, vc: u8, credits: u32) {
-        self.space[lane(vc)] += credits;
+        self.channels[lane(vc)].space += credits;
     }
 
     #[inline(always)]
@@ -124,7 +130,7 @@ impl CreditsOwed {
         let fits = (self.news == 0) & (is_fresh | (vc == self.turn)) & (credits <= reach);
         if fits {
             (self.slot, self.turn, self.reach) = (slot, vc, reach - credits);
-            self.announced[lane(vc)] = self.announced[lane(vc)].wrapping_add(credits);
+            self.channels[lane(vc)].announced = self.channels[lane(vc)].announced.wrapping_add(credits);
         }
         fits
     }
@@ -156,7 +162,7 @@ impl CreditsOwed {
 
     fn hand_over(&mut self, credits: u32) {
         let vc = lane(self.turn);
-        self.announced[vc] = self.announced[vc].wrapping_add(credits);
+        self.channels[vc].announced = self.channels[vc].announced.wrapping_add(credits);
         self.waiting[vc] -= credits;
         self.news &= !(u8::from(self.waiting[vc] == 0) << vc);
     }
@@ -164,7 +170,7 @@ impl CreditsOwed {
     /// The channel and count in the latest header.
     #[inline(always)]
     pub(crate) fn in_header(&self) -> (u8, u32) {
-        (self.turn, self.announced[lane(self.turn)])
+        (self.turn, self.channels[lane(self.turn)].announced)
     }
 }
 
@@ -175,7 +181,7 @@ mod tests {
     #[test]
     fn counts_wrap() {
         let mut held = CreditsHeld::new(32);
-        held.returned[0] = u32::MAX - 3;
+        held.counts[0] = (u32::MAX - 3, u32::MAX - 3);
         held.spend(0, 17);
         assert!(held.covers(0, 15) && !held.covers(0, 16));
         held.update(0, 13);

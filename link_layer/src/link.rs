@@ -15,6 +15,7 @@ use crate::{Control, EndParams, Line, LinkParams, Packet, Stall, Status};
 /// What one end of a link has counted.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[repr(C)]
 pub struct LinkCounters {
     /// Packets sent for the first time.
     pub tx_packets: u64,
@@ -36,14 +37,19 @@ pub struct LinkCounters {
     pub crc_escapes: u64,
 }
 
+impl LinkCounters {
+    /// Every flit sent, other than idles.
+    pub fn wire_flits(&self) -> u64 {
+        self.tx_flits + self.replay_flits + self.control_flits
+    }
+}
+
 /// One end of a link.
+// The fields that every packet touches come first, to share cache lines.
 #[derive(Debug)]
+#[repr(C)]
 pub struct LinkLayer {
-    wire: Wire,
-    replay: ReplayBuffer,
     unit: CreditUnit,
-    held: CreditsHeld,
-    owed: CreditsOwed,
     sequence_mask: u16,
     /// The sequence number of the next new packet to arrive.
     expected: u16,
@@ -52,9 +58,16 @@ pub struct LinkLayer {
     /// The acknowledgement that headers carry, and whether the other end has yet to be told.
     ack: u16,
     ack_is_news: bool,
+    coalesces_acks: bool,
+    delays_credits: bool,
     /// Nothing needs doing before this. It may be early.
     deadline: Time,
     lead: Time,
+    replay_timeout: Time,
+    wire: Wire,
+    owed: CreditsOwed,
+    replay: ReplayBuffer,
+    held: CreditsHeld,
     counters: LinkCounters,
     params: LinkParams,
     /// When coalescing gives up waiting for more packets.
@@ -83,6 +96,9 @@ impl LinkLayer {
             duplicates: 0,
             ack: 0,
             ack_is_news: false,
+            coalesces_acks: params.ack_packets > 1,
+            delays_credits: params.credit_delay > Time::ZERO,
+            replay_timeout: params.replay_timeout,
             deadline: Time::ZERO,
             lead: end.lead,
             counters: LinkCounters::default(),
@@ -138,21 +154,24 @@ impl LinkLayer {
         self.wire.end_stall();
         let sent = self.wire.busy_until();
         self.replay.push(packet, sent);
-        self.wake_by(sent + self.params.replay_timeout, line);
+        self.wake_by(sent + self.replay_timeout, line);
     }
 
-    /// Takes the statuses that have arrived. They need no prompt handling, but all must be taken
-    /// before a [`Control`] frame and at the deadline.
+    /// Takes a status that has arrived. It needs no prompt handling, but all must be taken before
+    /// a [`Control`] frame and at the deadline.
+    pub fn take_status(&mut self, status: Status) {
+        self.take_credits(status);
+        self.take_ack(status.ack);
+    }
+
     #[inline(always)]
-    pub fn take_statuses(&mut self, statuses: impl IntoIterator<Item = Status>) {
-        let mut latest = None;
-        for status in statuses {
-            self.held.update(status.vc, status.credits);
-            latest = Some(status.ack);
-        }
-        if let Some(ack) = latest {
-            self.replay.acknowledge(ack);
-        }
+    pub(crate) fn take_credits(&mut self, status: Status) {
+        self.held.update(status.vc, status.credits);
+    }
+
+    /// Acknowledgements are cumulative, so of several only the last needs taking.
+    pub(crate) fn take_ack(&mut self, ack: u16) {
+        self.replay.acknowledge(ack);
     }
 
     /// Takes a packet that has arrived, and says whether it is new. If so, it holds its buffer
@@ -166,7 +185,7 @@ impl LinkLayer {
         self.owed.occupy(packet.vc(), self.unit.for_packet(packet.flits()));
         self.counters.rx_packets += 1;
         self.expected = (self.expected + 1) & self.sequence_mask;
-        if self.params.ack_packets == 1 {
+        if !self.coalesces_acks {
             (self.ack, self.ack_is_news) = (self.expected, true);
         } else {
             self.coalesce_ack(now, line);
@@ -198,7 +217,7 @@ impl LinkLayer {
         let credits = self.unit.for_packet(flits);
         self.owed.vacate(vc, credits);
         let slot = self.wire.next_header(now);
-        if self.params.credit_delay == Time::ZERO && self.owed.announce(slot, vc, credits) {
+        if !self.delays_credits && self.owed.announce(slot, vc, credits) {
             self.send_status(slot, line);
         } else {
             self.defer_credits(now, vc, credits, line);
@@ -235,7 +254,11 @@ impl LinkLayer {
 
     /// The slots before `now` that went empty for `stall`.
     pub fn empty_slots(&self, now: Time, stall: Stall) -> u64 {
-        self.wire.empty_slots(now, stall)
+        let stalled = |stall| self.wire.stalled_slots(now, stall);
+        if stall != Stall::Idle {
+            return stalled(stall);
+        }
+        self.wire.next_header(now) - self.counters.wire_flits() - stalled(Stall::Credits) - stalled(Stall::ReplayBuffer)
     }
 
     /// Whether the receiver has lost framing and waits for a replay.
@@ -301,7 +324,7 @@ impl LinkLayer {
 
     #[inline(never)]
     fn defer_credits(&mut self, now: Time, vc: u8, credits: u32, line: &mut impl Line) {
-        if self.params.credit_delay == Time::ZERO {
+        if !self.delays_credits {
             self.owed.defer(vc, credits);
             self.announce_deferred(now, line);
         } else {
@@ -327,7 +350,7 @@ impl LinkLayer {
         self.acknowledge_all();
         self.counters.control_flits += 2;
         self.wire.send_control(now, Control::ReplayRequest, self.ack, line);
-        self.ask_again = self.wire.busy_until() + self.params.replay_timeout;
+        self.ask_again = self.wire.busy_until() + self.replay_timeout;
     }
 
     /// Restores the other end's framing, and with it all the status that it may have missed.
@@ -382,6 +405,6 @@ impl LinkLayer {
     }
 
     fn timeout(&self) -> Time {
-        self.replay.waiting_since().map_or(Time::NEVER, |sent| sent + self.params.replay_timeout)
+        self.replay.waiting_since().map_or(Time::NEVER, |sent| sent + self.replay_timeout)
     }
 }

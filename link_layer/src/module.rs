@@ -25,7 +25,7 @@ impl LinkModule {
         release: Channel<Packet>,
     ) -> Self {
         Self {
-            sender: Sender::new(Port::new(binder, "link", plug, 0, 0), crate::MAX_VCS),
+            sender: Sender::new(Port::new(binder, plug, 0, 0), crate::MAX_VCS, 0),
             send: binder.input(send, 0),
             deliver: binder.output(deliver),
             release: binder.input(release, 0),

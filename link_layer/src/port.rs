@@ -7,6 +7,7 @@ use crate::{Control, EndParams, Frame, Line, LinkLayer, LinkParams, Packet, Stal
 /// One end of a cable, ready to plug into a module.
 #[derive(Clone)]
 pub struct Plug {
+    path: String,
     peer: String,
     params: LinkParams,
     buffer_flits: u32,
@@ -22,6 +23,7 @@ impl Plug {
         // The wire stamps each frame's arrival, so the channels need add no latency.
         let wires = ends.map(|(path, _)| design.channel(&format!("{path}.tx"), Time::ZERO));
         [0, 1].map(|end| Self {
+            path: ends[end].0.to_owned(),
             peer: ends[1 - end].0.to_owned(),
             params: params.clone(),
             buffer_flits: ends[end].1,
@@ -60,21 +62,21 @@ impl Line for Transmitter<'_, '_> {
 ///
 /// When its trigger fires, the owner takes every packet with [`receive`](Self::receive) and then
 /// calls [`advance`](Self::advance), before it sends anything on that edge.
+#[repr(C)]
 pub struct Port {
-    link: LinkLayer,
     rx: In<Frame>,
     tx: Out<Frame>,
     trigger: usize,
+    link: LinkLayer,
     peer: Box<str>,
 }
 
 impl Port {
-    /// Binds `plug` as the module's part `name`. Arrivals and link timers fire `trigger`.
+    /// Binds `plug` to the module. Arrivals and link timers fire `trigger`.
     ///
     /// The port takes packets up to `queue_flits` ahead of the wire.
     pub fn new(
-        binder: &mut Binder<'_>,
-        name: &str,
+        binder: &mut Binder<'_>, 
         plug: &Plug,
         trigger: usize,
         queue_flits: u32,
@@ -82,7 +84,7 @@ impl Port {
         let lead = binder.clock().period() + plug.params.flit_time * u64::from(queue_flits);
         let end = EndParams::new(plug.buffer_flits, plug.far_buffer_flits, lead);
         Self {
-            link: LinkLayer::new(&plug.params, end, binder.random(name)),
+            link: LinkLayer::new(&plug.params, end, binder.random(&plug.path)),
             rx: binder.input(plug.rx, trigger),
             tx: binder.output(plug.tx),
             trigger,
@@ -95,11 +97,6 @@ impl Port {
     #[inline(always)]
     pub fn link(&self) -> &LinkLayer {
         &self.link
-    }
-
-    #[inline(always)]
-    pub(crate) fn trigger(&self) -> usize {
-        self.trigger
     }
 
     /// What the port waits for from the other end, in words, for the watchdog.
@@ -145,7 +142,14 @@ impl Port {
     /// need reading only when the link seems to have no room.
     #[inline(never)]
     pub fn read_status(&mut self, io: &mut Ports<'_, Frame>) {
-        self.link.take_statuses(io.read_notes(&self.rx).map(Status::from_note));
+        let mut latest = None;
+        io.read_notes(&self.rx, |note| {
+            self.link.take_credits(Status::from_note(note));
+            latest = Some(note);
+        });
+        if let Some(note) = latest {
+            self.link.take_ack(Status::from_note(note).ack);
+        }
     }
 
     /// Frees the buffer space of a received packet, and sends its credits back.

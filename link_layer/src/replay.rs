@@ -71,9 +71,7 @@ impl ReplayBuffer {
         let acknowledged = usize::from(ack.wrapping_sub(self.oldest) & self.sequence_mask);
         assert!(acknowledged <= self.entries.len(), "a packet was acknowledged that was never sent");
         let freed = acknowledged.min(self.entries.len() - self.to_resend);
-        for _ in 0..freed {
-            self.free_flits += self.entries.pop_front().map_or(0, |entry| entry.packet.flits().into());
-        }
+        self.entries.drain(..freed).for_each(|entry| self.free_flits += u32::from(entry.packet.flits()));
         self.oldest = (self.oldest + freed as u16) & self.sequence_mask;
     }
 

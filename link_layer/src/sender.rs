@@ -11,12 +11,14 @@ use crate::{Frame, MAX_VCS, Packet, Port, Stall};
 /// Virtual channels take turns. One without credits is passed over; one without replay room is
 /// waited for, so that short packets cannot starve long ones.
 ///
-/// When the port's trigger fires, the owner serves the port and then calls [`resume`](Self::resume).
+/// When its own trigger fires, and after serving the port's, the owner calls [`resume`](Self::resume).
+#[repr(C, align(64))]
 pub struct Sender {
     /// A bit for each queue that holds a packet.
     waiting: u8,
     /// The channel that has first claim on the link.
     turn: u8,
+    trigger: u32,
     alarm: Alarm,
     queues: Vec<VecDeque<Packet>>,
     /// The port.
@@ -24,15 +26,21 @@ pub struct Sender {
 }
 
 impl Sender {
-    /// Puts `vcs` queues before `port`.
-    pub fn new(port: Port, vcs: usize) -> Self {
-        Self { waiting: 0, turn: 0, alarm: Alarm::default(), queues: vec![VecDeque::new(); vcs], port }
+    /// Puts `vcs` queues before `port`. `trigger` fires when the wire can take a waiting packet.
+    pub fn new(port: Port, vcs: usize, trigger: usize) -> Self {
+        Self { waiting: 0, turn: 0, trigger: trigger as u32, alarm: Alarm::default(), queues: vec![VecDeque::new(); vcs], port }
     }
 
     /// Whether no packet waits.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.waiting == 0
+    }
+
+    /// Whether it waits for credits or acknowledgements, and not merely for the wire.
+    #[inline(always)]
+    pub fn awaits_status(&self) -> bool {
+        self.port.link().stall() != Stall::Idle
     }
 
     /// Sends a packet, or else queues it. `sent` is shown each packet that leaves.
@@ -55,7 +63,7 @@ impl Sender {
         while self.waiting != 0 {
             let link = self.port.link();
             if !link.is_ready(io.now()) {
-                return self.alarm.set(io, self.port.trigger(), link.ready_at());
+                return self.alarm.set(io, self.trigger as usize, link.ready_at());
             }
             let mut vc = self.in_turn(self.waiting);
             let flits = self.head_flits(vc);

@@ -33,15 +33,21 @@ pub(crate) struct Wire {
     free: u64,
     /// Slots before this one arrive as they were sent.
     clean_until: u64,
-    /// Slots before this one are taken, or counted in `empty`.
-    charged: u64,
+    /// The last status that got through.
+    heard: Status,
     stall: Stall,
-    empty: [u64; Stall::COUNT],
     /// The receiver has lost framing, and will see no error until a replay restores it.
     unframed: bool,
-    /// The last status that got through before it did.
-    heard: Status,
     noise: Box<Noise>,
+    stalls: Box<Stalls>,
+}
+
+/// The slots that went empty for each reason but [`Stall::Idle`], which has the rest.
+#[derive(Debug, Default)]
+struct Stalls {
+    empty: [u64; Stall::COUNT],
+    /// The first slot of the present stall that is not yet counted.
+    since: u64,
 }
 
 impl Wire {
@@ -52,12 +58,11 @@ impl Wire {
             flight: params.flit_time + params.latency,
             free: 0,
             clean_until: noise.next_slot(),
-            charged: 0,
-            stall: Stall::Idle,
-            empty: [0; Stall::COUNT],
-            unframed: false,
             heard: Status::default(),
+            stall: Stall::Idle,
+            unframed: false,
             noise,
+            stalls: Box::default(),
         }
     }
 
@@ -87,21 +92,21 @@ impl Wire {
     /// Takes the next `flits` slots, and returns the first.
     #[inline(always)]
     pub(crate) fn occupy(&mut self, now: Time, flits: u16) -> u64 {
+        if self.stall != Stall::Idle {
+            self.set_stall(now, self.stall);
+            self.stalls.since += u64::from(flits);
+        }
         let first = self.next_header(now);
-        self.empty[self.stall as usize] += first - self.charged;
         self.free = first + u64::from(flits);
-        self.charged = self.free;
         first
     }
 
     /// Charges the empty slots from now on to `stall`.
-    #[inline(always)]
+    #[cold]
     pub(crate) fn set_stall(&mut self, now: Time, stall: Stall) {
-        if stall != self.stall {
-            let from = self.next_header(now);
-            self.empty[self.stall as usize] += from - self.charged;
-            (self.charged, self.stall) = (from, stall);
-        }
+        let from = self.next_header(now);
+        self.stalls.empty[self.stall as usize] += from - self.stalls.since;
+        (self.stalls.since, self.stall) = (from, stall);
     }
 
     #[inline(always)]
@@ -113,10 +118,10 @@ impl Wire {
         self.stall
     }
 
-    /// The slots before `now` that went empty for `stall`.
-    pub(crate) fn empty_slots(&self, now: Time, stall: Stall) -> u64 {
-        let open = self.slots.cycle_from(now).saturating_sub(self.charged);
-        self.empty[stall as usize] + if stall == self.stall { open } else { 0 }
+    /// The slots before `now` that went empty for a reason other than [`Stall::Idle`].
+    pub(crate) fn stalled_slots(&self, now: Time, stall: Stall) -> u64 {
+        let open = if stall == self.stall { self.next_header(now) - self.stalls.since } else { 0 };
+        self.stalls.empty[stall as usize] + open
     }
 
     /// Sends a packet. Its payload is released by the header that follows it, idle or not.

@@ -1,6 +1,5 @@
 //! What a module can do while it ticks: tell the time, use its ports and ask to be woken.
 
-use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 
 use crate::channel::{Queue, Queues};
@@ -17,9 +16,10 @@ pub struct Agenda {
     pub(crate) wheels: Vec<Wheel>,
     /// A bit for each trigger of each module.
     pub(crate) fired: Vec<u64>,
-    /// The ticking module's clock domain, and its first word of `fired`.
+    /// The ticking module's clock domain, and its first word in the domain and in `fired`.
     pub(crate) domain: usize,
     pub(crate) first_word: usize,
+    pub(crate) first_fired: usize,
 }
 
 impl Agenda {
@@ -32,11 +32,11 @@ impl Agenda {
     /// A bit for each of the triggers from `64 * word` on that has fired since it was last taken.
     #[inline]
     pub fn take_triggers(&mut self, word: usize) -> u64 {
-        std::mem::take(&mut self.fired[self.first_word + word])
+        std::mem::take(&mut self.fired[self.first_fired + word])
     }
 
     /// Fires `trigger` on the first later edge at or after `time`. [`Time::NEVER`] does nothing.
-    #[inline]
+    #[inline(always)]
     pub fn wake_at(&mut self, trigger: usize, time: Time) {
         if time != Time::NEVER {
             let trigger = (self.first_word * 64 + trigger) as u32;
@@ -70,7 +70,7 @@ impl Alarm {
     /// Makes sure that `trigger` fires no later than the edge for `time`.
     ///
     /// It may fire earlier, for an earlier setting, so set the alarm again on each wake-up.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, agenda: &mut Agenda, trigger: usize, time: Time) {
         if time < self.pending || self.pending <= agenda.now {
             self.pending = time;
@@ -113,7 +113,11 @@ impl<T> Ports<'_, T> {
     /// Takes the oldest value that has arrived on `port`.
     #[inline(always)]
     pub fn read(&mut self, port: &In<T>) -> Option<T> {
-        take_arrived(&mut self.queues[port.0 as usize].values, self.agenda.now)
+        let values = &mut self.queues[port.0 as usize].values;
+        if values.front()?.0 > self.agenda.now {
+            return None;
+        }
+        values.pop_front().map(|(_, value)| value)
     }
 
     /// Sends `value` to arrive at `time`, and wakes the reader then. It arrives later if the
@@ -126,11 +130,18 @@ impl<T> Ports<'_, T> {
         self.agenda.wake_reader(queue, time);
     }
 
-    /// Takes each note that has arrived on `port`, oldest first.
+    /// Gives `take` each note that has arrived on `port`, oldest first.
     #[inline(always)]
-    pub fn read_notes(&mut self, port: &In<T>) -> impl Iterator<Item = u64> {
+    pub fn read_notes(&mut self, port: &In<T>, mut take: impl FnMut(u64)) {
         let (notes, now) = (&mut self.queues[port.0 as usize].notes, self.agenda.now);
-        std::iter::from_fn(move || take_arrived(notes, now))
+        let mut arrived = 0;
+        _ = notes.iter().try_for_each(|&(time, note)| {
+            (time <= now).then(|| {
+                take(note);
+                arrived += 1;
+            })
+        });
+        notes.drain(..arrived);
     }
 
     /// Sends a note, timed like a value. It wakes the reader only if that [watches](Self::watch).
@@ -159,14 +170,6 @@ impl<T> Ports<'_, T> {
         queue.watched = false;
         self.agenda.wake_reader(queue, time);
     }
-}
-
-#[inline(always)]
-fn take_arrived<T>(queue: &mut VecDeque<(Time, T)>, now: Time) -> Option<T> {
-    if queue.front()?.0 > now {
-        return None;
-    }
-    queue.pop_front().map(|(_, value)| value)
 }
 
 macro_rules! deref_to_agenda {

@@ -19,6 +19,11 @@ impl<'a> Counters<'a> {
         self.all.push((format!("{}.{name}", self.path), value));
     }
 
+    /// The collector for a part that has a path of its own.
+    pub fn at(&mut self, path: impl Display) -> Counters<'_> {
+        Counters { path: path.to_string(), all: self.all }
+    }
+
     /// The collector for a part of the module.
     pub fn part(&mut self, name: impl Display) -> Counters<'_> {
         Counters { path: format!("{}.{name}", self.path), all: self.all }

@@ -113,7 +113,8 @@ impl Design {
             self.clocks.push(clock);
             self.clocks.len() - 1
         });
-        let first_word = self.instances.last().map_or(0, |last| last.words.end);
+        let last = self.instances.iter().rfind(|instance| instance.domain == domain);
+        let first_word = last.map_or(0, |last| last.words.end);
         let mut binder = Binder { design: self, path, domain, first_word, triggers: 1 };
         let module = Box::new(build(&mut binder));
         let triggers = binder.triggers;
@@ -177,9 +178,9 @@ impl Binder<'_> {
         self.design.clocks[self.domain]
     }
 
-    /// The random stream of the module's part `name`.
-    pub fn random(&self, name: &str) -> Random {
-        Random::new(self.design.seed, &format!("{}.{name}", self.path))
+    /// The random stream of the part with this full path.
+    pub fn random(&self, path: &str) -> Random {
+        Random::new(self.design.seed, path)
     }
 
     /// Declares the triggers `0..count`. Trigger 0 and those of input ports need no declaration.

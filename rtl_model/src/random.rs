@@ -1,5 +1,7 @@
 //! Random streams that depend only on the run's seed and their owner's path.
 
+use std::sync::LazyLock;
+
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 
@@ -61,13 +63,29 @@ impl Geometric {
     }
 
     /// The number of failures before the next success; `u64::MAX` if there is none in reach.
-    #[inline]
+    #[inline(always)]
     pub fn gap(&self, random: &mut Random) -> u64 {
-        if self.scale.is_infinite() {
+        if self.scale == f64::NEG_INFINITY {
             return u64::MAX;
         }
-        (libm::log(random.unit()) * self.scale) as u64
+        (ln(random.unit()) * self.scale) as u64
     }
+}
+
+/// The middle of each of 128 steps from 1 to 2: its reciprocal and its logarithm.
+static STEPS: LazyLock<[(f64, f64); 128]> = LazyLock::new(|| {
+    std::array::from_fn(|step| 1.0 + (step as f64 + 0.5) / 128.0).map(|x: f64| (1.0 / x, libm::log(x)))
+});
+
+/// The natural logarithm of a normal number, to within 1e-12. A gap is drawn for every packet, and
+/// this takes a third of `libm`'s time. It uses only exactly specified operations.
+#[inline(always)]
+fn ln(x: f64) -> f64 {
+    let bits = x.to_bits();
+    let (reciprocal, logarithm) = STEPS[(bits >> 45) as usize % 128];
+    let r = f64::from_bits(bits << 12 >> 12 | 1f64.to_bits()) * reciprocal - 1.0;
+    let exponent = f64::from((bits >> 52) as i32 - 1023);
+    (exponent * std::f64::consts::LN_2 + logarithm + r) + r * r * (r * (1.0 / 3.0 - r * 0.25) - 0.5)
 }
 
 #[cfg(test)]
@@ -80,6 +98,14 @@ mod tests {
         assert_eq!([random.bits(), random.bits()], [797794113008105178, 10541006959400059162]);
         assert_ne!(Random::new(1, "gpu0.link1").bits(), Random::new(1, "gpu0.link0").bits());
         assert_ne!(Random::new(2, "gpu0.link0").bits(), Random::new(1, "gpu0.link0").bits());
+    }
+
+    #[test]
+    fn the_logarithm_agrees_with_libm() {
+        let mut random = Random::new(1, "ln");
+        for x in (0..100_000).map(|trial| random.unit() / (1u64 << (trial % 54)) as f64).chain([1.0]) {
+            assert!((ln(x) - libm::log(x)).abs() < 1e-12, "{x}");
+        }
     }
 
     #[test]

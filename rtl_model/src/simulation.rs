@@ -45,7 +45,7 @@ pub(crate) struct Instance {
     pub(crate) module: Box<dyn Module>,
     pub(crate) path: String,
     pub(crate) domain: usize,
-    /// The module's words of [`Agenda::fired`].
+    /// The module's words among the triggers of its domain.
     pub(crate) words: Range<usize>,
     pub(crate) triggers: usize,
     /// It is on the list of modules to tick on this edge.
@@ -55,8 +55,9 @@ pub(crate) struct Instance {
 /// A design whose wiring has been checked and whose time runs.
 pub struct Simulation {
     instances: Vec<Instance>,
-    /// The instance that owns each word of [`Agenda::fired`].
+    /// The instance that owns each word of [`Agenda::fired`], and where each domain's words start.
     owners: Vec<u32>,
+    domain_starts: Vec<usize>,
     agenda: Agenda,
     queues: Queues,
     schedule: Schedule,
@@ -73,20 +74,26 @@ impl Simulation {
         queues: Queues,
         schedule: Schedule,
     ) -> Self {
-        let owners: Vec<u32> = (0..)
-            .zip(&instances)
-            .flat_map(|(owner, instance)| instance.words.clone().map(move |_| owner))
-            .collect();
+        let (mut owners, mut domain_starts, mut wheels) = (Vec::new(), Vec::new(), Vec::new());
+        for (domain, &clock) in clocks.iter().enumerate() {
+            let start = owners.len();
+            for (owner, instance) in (0..).zip(&instances).filter(|(_, it)| it.domain == domain) {
+                owners.resize(start + instance.words.end, owner);
+            }
+            domain_starts.push(start);
+            wheels.push(Wheel::new(clock, owners.len() - start));
+        }
         let agenda = Agenda {
             now: Time::ZERO,
-            wheels: clocks.iter().copied().map(Wheel::new).collect(),
+            wheels,
             fired: vec![0; owners.len()],
             domain: 0,
             first_word: 0,
+            first_fired: 0,
         };
         let (shuffle, due, reached) = (None, Vec::new(), Time::ZERO);
         let mut simulation =
-            Self { instances, owners, agenda, queues, schedule, shuffle, due, reached };
+            Self { instances, owners, domain_starts, agenda, queues, schedule, shuffle, due, reached };
         for domain in 0..clocks.len() {
             simulation.wake_all(domain, Time::ZERO);
         }
@@ -151,11 +158,10 @@ impl Simulation {
         let Self { instances, owners, agenda, queues, due, .. } = self;
         agenda.now = edge;
         agenda.domain = domain;
-        let fired = &mut agenda.fired;
-        agenda.wheels[domain].take(|trigger| {
-            let word = trigger as usize / 64;
-            fired[word] |= 1 << (trigger % 64);
-            let owner = owners[word];
+        let (fired, start) = (&mut agenda.fired, self.domain_starts[domain]);
+        agenda.wheels[domain].take(|word, bits| {
+            fired[start + word] |= bits;
+            let owner = owners[start + word];
             if !std::mem::replace(&mut instances[owner as usize].due, true) {
                 due.push(owner);
             }
@@ -167,6 +173,7 @@ impl Simulation {
             let instance = &mut instances[owner as usize];
             instance.due = false;
             agenda.first_word = instance.words.start;
+            agenda.first_fired = start + instance.words.start;
             instance.module.tick(&mut Context { agenda, queues });
         }
         if self.schedule == Schedule::EveryCycle {

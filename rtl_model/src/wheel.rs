@@ -3,43 +3,39 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::{Clock, Time};
+use crate::{Clock, Time, set_bits};
 
-const BUCKETS: usize = 4096;
-const WORDS: usize = BUCKETS / 64;
-const END: u32 = u32::MAX;
+const BUCKETS: usize = 1024;
 const NO_CYCLE: u64 = u64::MAX;
 
-/// A link of a bucket's list. Nodes are reused last in, first out, so they stay in cache.
-#[derive(Clone, Copy)]
-struct Node {
-    trigger: u32,
-    next: u32,
-}
-
-/// Wake-ups within [`BUCKETS`] cycles cost constant time; later ones wait in a heap.
+/// A bucket for each of the next [`BUCKETS`] cycles holds a bit for each trigger, so a wake-up is
+/// an OR and repeating it is free. Later wake-ups wait in a heap.
 pub(crate) struct Wheel {
     pub(crate) clock: Clock,
     /// The cycle last taken. Buckets hold the cycles from here on.
     base: u64,
     earliest: u64,
-    heads: Box<[u32; BUCKETS]>,
-    occupied: [u64; WORDS],
-    nodes: Vec<Node>,
-    spare: u32,
+    /// A bucket is `summaries` words with a bit for each of its words in use, then those words.
+    summaries: usize,
+    stride: usize,
+    buckets: Vec<u64>,
+    /// A bit for each bucket in use.
+    occupied: [u64; BUCKETS / 64],
     distant: BinaryHeap<Reverse<(u64, u32)>>,
 }
 
 impl Wheel {
-    pub(crate) fn new(clock: Clock) -> Self {
+    /// A wheel for the triggers below `64 * words`.
+    pub(crate) fn new(clock: Clock, words: usize) -> Self {
+        let summaries = words.div_ceil(64);
         Self {
             clock,
             base: 0,
             earliest: NO_CYCLE,
-            heads: Box::new([END; BUCKETS]),
-            occupied: [0; WORDS],
-            nodes: Vec::new(),
-            spare: END,
+            summaries,
+            stride: summaries + words,
+            buckets: vec![0; BUCKETS * (summaries + words)],
+            occupied: [0; BUCKETS / 64],
             distant: BinaryHeap::new(),
         }
     }
@@ -58,23 +54,13 @@ impl Wheel {
         if cycle - self.base >= BUCKETS as u64 {
             return self.push_distant(cycle, trigger);
         }
-        let bucket = cycle as usize % BUCKETS;
-        let node = Node { trigger, next: self.heads[bucket] };
-        let index = self.spare;
-        self.heads[bucket] = match self.nodes.get_mut(index as usize) {
-            Some(spare) => {
-                self.spare = std::mem::replace(spare, node).next;
-                index
-            }
-            None => self.grow(node),
-        };
+        let (bucket, word) = (cycle as usize % BUCKETS, trigger as usize / 64);
+        let start = bucket * self.stride;
         self.occupied[bucket / 64] |= 1 << (bucket % 64);
-    }
-
-    #[cold]
-    fn grow(&mut self, node: Node) -> u32 {
-        self.nodes.push(node);
-        self.nodes.len() as u32 - 1
+        let (summary, bits) = (start + word / 64, start + self.summaries + word);
+        let buckets = self.buckets.as_mut_slice();
+        buckets[summary] |= 1 << (word % 64);
+        buckets[bits] |= 1 << (trigger % 64);
     }
 
     #[cold]
@@ -82,19 +68,18 @@ impl Wheel {
         self.distant.push(Reverse((cycle, trigger)));
     }
 
-    /// Removes the triggers of the earliest cycle, in no particular order.
-    #[inline]
-    pub(crate) fn take(&mut self, mut fire: impl FnMut(u32)) {
+    /// Removes the triggers of the earliest cycle, and gives them to `fire` as a word and its bits.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, mut fire: impl FnMut(usize, u64)) {
         let cycle = self.earliest;
         self.base = cycle;
         let bucket = cycle as usize % BUCKETS;
         self.occupied[bucket / 64] &= !(1 << (bucket % 64));
-        let mut index = std::mem::replace(&mut self.heads[bucket], END);
-        while let Some(node) = self.nodes.get_mut(index as usize) {
-            fire(node.trigger);
-            let next = std::mem::replace(&mut node.next, self.spare);
-            self.spare = index;
-            index = next;
+        let (summaries, words) = self.buckets[bucket * self.stride..][..self.stride].split_at_mut(self.summaries);
+        for (group, summary) in summaries.iter_mut().enumerate() {
+            for word in set_bits(std::mem::take(summary)).map(|bit| group * 64 + bit) {
+                fire(word, std::mem::take(&mut words[word]));
+            }
         }
         self.earliest = self.next_occupied(bucket);
         while let Some(&Reverse((due, trigger))) = self.distant.peek() {
@@ -102,20 +87,20 @@ impl Wheel {
                 self.earliest = self.earliest.min(due);
                 break;
             }
-            fire(trigger);
+            fire(trigger as usize / 64, 1 << (trigger % 64));
             self.distant.pop();
         }
     }
 
     /// The first cycle with a bucket in use, searching round the wheel from `base`'s bucket.
-    #[inline]
+    #[inline(always)]
     fn next_occupied(&self, from: usize) -> u64 {
         let ahead = self.occupied[from / 64] >> (from % 64);
         if ahead != 0 {
             return self.base + u64::from(ahead.trailing_zeros());
         }
-        for step in 1..=WORDS {
-            let word = self.occupied[(from / 64 + step) % WORDS];
+        for step in 1..=self.occupied.len() {
+            let word = self.occupied[(from / 64 + step) % self.occupied.len()];
             if word != 0 {
                 let distance = step * 64 + word.trailing_zeros() as usize - from % 64;
                 return self.base + distance as u64;
@@ -135,12 +120,12 @@ mod tests {
     #[test]
     fn agrees_with_a_sorted_map() {
         let clock = Clock::new(Time::from_fs(7));
-        let mut wheel = Wheel::new(clock);
+        let mut wheel = Wheel::new(clock, 80);
         let mut sorted = BTreeMap::<u64, Vec<u32>>::new();
         let mut random = Random::new(1, "wheel");
         let mut cycle = 0;
-        for trigger in 0..50_000 {
-            let reach = [3, 100, 4_100, 20_000][random.below(4) as usize];
+        for trigger in 0..5_000 {
+            let reach = [3, 100, 1_030, 20_000][random.below(4) as usize];
             let due = cycle + 1 + random.below(reach);
             wheel.push(clock.edge(due), trigger);
             sorted.entry(due).or_default().push(trigger);
@@ -151,7 +136,7 @@ mod tests {
                 };
                 assert_eq!(wheel.next_edge(), clock.edge(due));
                 let mut fired = Vec::new();
-                wheel.take(|trigger| fired.push(trigger));
+                wheel.take(|word, bits| fired.extend(set_bits(bits).map(|bit| (word * 64 + bit) as u32)));
                 fired.sort_unstable();
                 assert_eq!(fired, expected);
                 cycle = due;

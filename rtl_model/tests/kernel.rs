@@ -41,7 +41,8 @@ impl Module for Reader {
     fn tick(&mut self, ctx: &mut Context<'_>) {
         self.ticks += 1;
         let mut ports = ctx.ports();
-        let mut arrived: Vec<usize> = ports.read_notes(&self.input).map(|note| note as usize).collect();
+        let mut arrived = Vec::new();
+        ports.read_notes(&self.input, |note| arrived.push(note as usize));
         arrived.extend(std::iter::from_fn(|| ports.read(&self.input)));
         for index in arrived {
             assert_eq!(index, self.seen.len(), "values keep their order");

@@ -47,6 +47,7 @@ struct Crossing {
     flits_to_free: u16,
 }
 
+#[repr(C, align(64))]
 pub(crate) struct SwitchPort {
     crossing: Crossing,
     wire_alarm: Alarm,
@@ -88,7 +89,7 @@ impl Datapath {
         let ports = plugs.iter().enumerate().map(|(port, plug)| SwitchPort {
             crossing: Crossing { until: Time::NEVER, output: 0, vc: 0, flits_to_free: 0 },
             wire_alarm: Alarm::default(),
-            link: Port::new(binder, &format!("port{port}"), plug, port, params.output_flits),
+            link: Port::new(binder, plug, port, params.output_flits),
         });
         let mut used = Mask::EMPTY;
         (0..plugs.len()).for_each(|port| used.insert(port));

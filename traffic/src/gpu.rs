@@ -1,13 +1,14 @@
-//! The GPU end as a clocked module: its links, its memory, and whatever drives it.
+//! The GPU end: its links, its memory, and whatever drives it.
 //!
 //! A packet that arrives frees its buffer space at once. A message is then delivered; a request or
 //! a response takes effect after the GPU's latency. Caches, SMs and memory bandwidth are left out:
 //! a worker's rate stands for them.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use nvlsim_link_layer::{Command, LinkLayer, Packet, Plug, Port, Routes, Sender, Spray};
-use nvlsim_rtl_model::{Alarm, Binder, Context, Counters, Module, Probe, Time, set_bits};
+use nvlsim_rtl_model::{Alarm, Binder, Counters, Probe, Time};
 
 use crate::executor::{Executor, Surroundings};
 use crate::links::{Io, Links};
@@ -41,74 +42,81 @@ pub enum MessageEvent {
     Delivered(Packet),
 }
 
-/// Triggers come in words: one for the links, one for the workers, and one for the timers.
-const LINKS: usize = 0;
-const WORKERS: usize = 1;
-const TIMER: usize = 2 * 64;
+/// What a GPU is built from.
+#[non_exhaustive]
+pub struct GpuPlan {
+    /// Its number as an endpoint.
+    pub id: u16,
+    /// Its links, at most [`MAX_LINKS`].
+    pub plugs: Vec<Plug>,
+    /// The links that lead to each destination. GPUs with the same table may share it.
+    pub routes: Arc<Routes>,
+    /// What it does, with at most [`MAX_LINKS`] workers.
+    pub job: Job,
+}
 
-/// A GPU.
+impl GpuPlan {
+    /// A plan with these parts.
+    pub fn new(id: u16, plugs: Vec<Plug>, routes: Arc<Routes>, job: Job) -> Self {
+        Self { id, plugs, routes, job }
+    }
+}
+
+/// The first of a GPU's triggers of each kind, on its board.
+#[derive(Clone, Copy)]
+pub(crate) struct Triggers {
+    pub(crate) port: usize,
+    pub(crate) sender: usize,
+    pub(crate) worker: usize,
+    pub(crate) pipeline: usize,
+    pub(crate) generator: usize,
+}
+
+/// A GPU: a passive machine, which a [`Board`](crate::Board) clocks.
+// The fields that every message touches come first, to share cache lines.
+#[repr(C, align(64))]
 pub struct Gpu {
     links: Links,
-    generator: Option<Generator>,
+    generator_trigger: usize,
     generator_alarm: Alarm,
+    saboteur: Option<Box<Saboteur>>,
     probe: Probe<MessageEvent>,
-    saboteur: Saboteur,
+    generator: Option<Generator>,
     latency: Time,
     /// Requests and responses that have arrived, with when they take effect and their link.
     pipeline: VecDeque<(Time, usize, Packet)>,
-    /// When the pipeline or a waiting acknowledgement next needs attention.
-    due: Time,
+    pipeline_trigger: usize,
     pipeline_alarm: Alarm,
-    /// A bit for each link and each worker.
-    present: [u64; 2],
     responder: Responder,
     executor: Executor,
+    id: u16,
 }
 
 impl Gpu {
-    /// Endpoint number `id`, with a link for each of `plugs`. `spray` picks among the links that
-    /// `routes` offers.
-    ///
-    /// # Panics
-    ///
-    /// With more than [`MAX_LINKS`] links or workers.
-    pub fn new(
-        binder: &mut Binder<'_>,
-        id: u16,
-        params: &GpuParams,
-        plugs: &[Plug],
-        (routes, spray): (Routes, Spray),
-        job: Job,
-    ) -> Self {
+    pub(crate) fn new(binder: &mut Binder<'_>, params: &GpuParams, spray: Spray, plan: GpuPlan, triggers: Triggers) -> Self {
+        let GpuPlan { id, plugs, routes, job } = plan;
         let (links, clock, with_data) = (plugs.len(), binder.clock(), job.memory.is_some());
         assert!(links <= MAX_LINKS && job.programs.len() <= MAX_LINKS);
-        binder.triggers(TIMER + 1);
         let senders = plugs.iter().enumerate().map(|(link, plug)| {
-            let port = Port::new(binder, &format!("link{link}"), plug, link, 0);
-            Sender::new(port, params.vcs)
+            Sender::new(Port::new(binder, plug, triggers.port + link, 0), params.vcs, triggers.sender + link)
         });
         Self {
             links: Links::new(senders.collect(), routes, spray),
-            generator: job.synthetic.map(|traffic| {
-                Generator::new(
-                    id,
-                    traffic,
-                    params,
-                    (clock, links),
-                    with_data,
-                    binder.random("generator"),
-                )
-            }),
+            generator_trigger: triggers.generator,
             generator_alarm: Alarm::default(),
+            saboteur: (!job.tampers.is_empty()).then(|| Box::new(Saboteur::new(job.tampers))),
             probe: Probe::new(with_data),
-            saboteur: Saboteur::new(job.tampers),
+            generator: job.synthetic.map(|traffic| {
+                let random = binder.random(&format!("gpu{id}.generator"));
+                Generator::new(id, traffic, params, (clock, links), with_data, random)
+            }),
             latency: params.latency,
             pipeline: VecDeque::new(),
-            due: Time::NEVER,
+            pipeline_trigger: triggers.pipeline,
             pipeline_alarm: Alarm::default(),
-            present: [links, job.programs.len()].map(|count| ((1u128 << count) - 1) as u64),
             responder: Responder::new(id, params, job.memory),
-            executor: Executor::new(id, params, clock.period(), WORKERS * 64, job.programs),
+            executor: Executor::new(id, params, clock.period(), triggers.worker, job.programs),
+            id,
         }
     }
 
@@ -177,7 +185,7 @@ impl Gpu {
 
     /// The tampers that have not struck, because too few packets came.
     pub fn pending_tampers(&self) -> &[Tamper] {
-        &self.saboteur.pending
+        self.saboteur.as_ref().map_or(&[], |saboteur| &saboteur.pending)
     }
 
     /// What has gone wrong for good, in words.
@@ -199,31 +207,36 @@ impl Gpu {
         self.executor.waits().chain(links).collect()
     }
 
+    /// Takes what has arrived on `link`. Says whether its sender has packets to resume with.
     #[inline(always)]
-    fn serve_link(&mut self, io: &mut Io<'_>, link: usize) {
+    pub(crate) fn serve_link(&mut self, io: &mut Io<'_>, link: usize) -> bool {
         loop {
-            let port = &mut self.links.senders[link].port;
-            let Some(packet) = port.receive(io) else { break port.advance(io) };
-            port.release(io, packet.vc(), packet.flits());
-            if self.saboteur.pending.is_empty() {
-                self.arrive(io.now(), link, packet);
+            let sender = &mut self.links.senders[link];
+            let Some(packet) = sender.port.receive(io) else {
+                sender.port.advance(io);
+                return sender.awaits_status();
+            };
+            sender.port.release(io, packet.vc(), packet.flits());
+            if self.saboteur.is_some() {
+                self.arrive_damaged(io, link, packet);
             } else {
-                self.arrive_damaged(io.now(), link, packet);
+                self.arrive(io, link, packet);
             }
         }
-        self.links.resume(io, link);
     }
 
     #[cold]
-    fn arrive_damaged(&mut self, now: Time, link: usize, packet: Packet) {
-        self.saboteur.pass(packet).into_iter().for_each(|packet| self.arrive(now, link, packet));
+    fn arrive_damaged(&mut self, io: &mut Io<'_>, link: usize, packet: Packet) {
+        let packets = self.saboteur.as_mut().map(|saboteur| saboteur.pass(packet));
+        packets.into_iter().flatten().for_each(|packet| self.arrive(io, link, packet));
     }
 
     #[inline(always)]
-    fn arrive(&mut self, now: Time, link: usize, packet: Packet) {
+    fn arrive(&mut self, io: &mut Io<'_>, link: usize, packet: Packet) {
+        let now = io.now();
         if packet.command() != Command::Message {
-            self.due = self.due.min(now + self.latency);
-            return self.pipeline.push_back((now + self.latency, link, packet));
+            self.pipeline.push_back((now + self.latency, link, packet));
+            return self.pipeline_alarm.set(io, self.pipeline_trigger, now + self.latency);
         }
         if let Some(generator) = &mut self.generator {
             generator.deliver(now, &packet);
@@ -231,9 +244,19 @@ impl Gpu {
         self.probe.record(now, || MessageEvent::Delivered(packet));
     }
 
+    /// Sends what waits for `link`.
+    #[inline(always)]
+    pub(crate) fn resume(&mut self, io: &mut Io<'_>, link: usize) {
+        self.links.resume(io, link);
+    }
+
+    pub(crate) fn stir_worker(&mut self, worker: usize) {
+        self.executor.stir(1 << worker);
+    }
+
     /// Lets what has arrived take effect, then runs the workers.
     #[inline(never)]
-    fn load_and_store(&mut self, io: &mut Io<'_>, workers: u64) {
+    pub(crate) fn load_and_store(&mut self, io: &mut Io<'_>) {
         let now = io.now();
         let around = &mut Surroundings { io, links: &mut self.links, responder: &mut self.responder };
         while self.pipeline.front().is_some_and(|&(due, ..)| due <= now) {
@@ -245,46 +268,29 @@ impl Gpu {
             }
         }
         let next_ack = around.responder.expire(around.io, around.links);
-        self.executor.stir(workers);
         self.executor.run(around);
-        self.due = self.pipeline.front().map_or(next_ack, |&(due, ..)| due.min(next_ack));
+        let due = self.pipeline.front().map_or(next_ack, |&(due, ..)| due.min(next_ack));
+        self.pipeline_alarm.set(io, self.pipeline_trigger, due);
     }
 
     /// Sends or queues the messages that are due and have room.
     #[inline(always)]
-    fn generate(&mut self, io: &mut Io<'_>) {
+    pub(crate) fn generate(&mut self, io: &mut Io<'_>) {
         let Some(generator) = &mut self.generator else { return };
         let now = io.now();
         loop {
             let next = generator.next_at(now, self.links.messages_queued);
             if next > now {
-                return self.generator_alarm.set(io, TIMER, next);
+                return self.generator_alarm.set(io, self.generator_trigger, next);
             }
             let message = generator.generate();
             self.probe.record(now, || MessageEvent::Sent(message.clone()));
-            self.links.messages_queued += 1;
-            self.links.request(io, message);
+            self.links.message(io, message);
         }
     }
-}
 
-impl Module for Gpu {
-    fn tick(&mut self, ctx: &mut Context<'_>) {
-        let io = &mut ctx.ports();
-        for link in set_bits(io.take_triggers(LINKS) & self.present[LINKS]) {
-            self.serve_link(io, link);
-        }
-        let workers = io.take_triggers(WORKERS) & self.present[WORKERS];
-        if workers != 0 || self.due != Time::NEVER {
-            if workers != 0 || self.due <= io.now() {
-                self.load_and_store(io, workers);
-            }
-            self.pipeline_alarm.set(io, TIMER, self.due);
-        }
-        self.generate(io);
-    }
-
-    fn counters(&self, now: Time, counters: &mut Counters<'_>) {
+    pub(crate) fn report(&self, now: Time, counters: &mut Counters<'_>) {
+        let mut counters = counters.at(format_args!("gpu{}", self.id));
         if let Some(generator) = &self.generator {
             counters.add("messages_sent", generator.sent);
             counters.add("messages_received", generator.received);

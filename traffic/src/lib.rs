@@ -4,6 +4,7 @@
 //! [`Synthetic`] messages, or a [`Program`] for each of its workers. An [`AllReduce`] makes those
 //! programs. Their steps wait on real packets, so a collective's time comes from the fabric.
 
+mod board;
 mod collective;
 mod executor;
 mod gpu;
@@ -15,8 +16,9 @@ mod responder;
 mod synthetic;
 mod tamper;
 
+pub use board::Board;
 pub use collective::{ALL_RANKS, Algorithm, AllReduce, Library, Path};
-pub use gpu::{Gpu, Job, MessageEvent};
+pub use gpu::{Gpu, GpuPlan, Job, MessageEvent};
 pub use memory::{Contents, FLAGS, INPUT, Memory, OUTPUT, STAGING};
 pub use params::{GpuParams, MAX_LINKS, REQUEST_VC, RESPONSE_VC};
 pub use program::{Move, Peer, Program, Step};

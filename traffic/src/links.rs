@@ -1,5 +1,7 @@
 //! A GPU's links, and the spraying of its requests over them.
 
+use std::sync::Arc;
+
 use nvlsim_link_layer::{Command, Frame, Packet, Routes, Sender, Spray};
 use nvlsim_rtl_model::Ports;
 
@@ -7,7 +9,7 @@ pub(crate) type Io<'a> = Ports<'a, Frame>;
 
 pub(crate) struct Links {
     pub(crate) senders: Vec<Sender>,
-    routes: Routes,
+    routes: Arc<Routes>,
     spray: Spray,
     /// The messages that wait in the queues.
     pub(crate) messages_queued: u32,
@@ -22,11 +24,21 @@ fn counting(queued: &mut u32) -> impl FnMut(&Packet) {
 }
 
 impl Links {
-    pub(crate) fn new(senders: Vec<Sender>, routes: Routes, spray: Spray) -> Self {
+    pub(crate) fn new(senders: Vec<Sender>, routes: Arc<Routes>, spray: Spray) -> Self {
         Self { senders, routes, spray, messages_queued: 0, unreachable: None }
     }
 
-    /// Sends a request or a message by the link that its address selects.
+    /// Sends a message by the link that its address selects.
+    #[inline(always)]
+    pub(crate) fn message(&mut self, io: &mut Io<'_>, message: Packet) {
+        self.messages_queued += 1;
+        match self.spray.pick(&message, self.routes.unicast(message.destination())) {
+            Some(link) => self.senders[usize::from(link)].push(io, message, counting(&mut self.messages_queued)),
+            None => _ = self.unreachable.get_or_insert(message.destination()),
+        }
+    }
+
+    /// Sends a request by the link that its address selects.
     #[inline(always)]
     pub(crate) fn request(&mut self, io: &mut Io<'_>, packet: Packet) {
         let gang = match packet.command() {

@@ -110,7 +110,8 @@ pub(crate) struct Generator {
     measured: std::ops::Range<Time>,
     pub(crate) sent: u64,
     pub(crate) received: u64,
-    deliveries: Deliveries,
+    deliveries: Box<Deliveries>,
+    flits_delivered: u64,
     /// How often each of the usual latencies occurred. Counting here is quicker than the histogram.
     short_latencies: Box<[u64; 2048]>,
 }
@@ -142,7 +143,8 @@ impl Generator {
                 ..clock.edge(traffic.warmup_cycles + traffic.cycles),
             sent: 0,
             received: 0,
-            deliveries: Deliveries::default(),
+            deliveries: Box::default(),
+            flits_delivered: 0,
             short_latencies: Box::new([0; 2048]),
             traffic,
         };
@@ -207,7 +209,7 @@ impl Generator {
         }
         // A payload is released by the header after it, a cycle after its own last flit.
         let latency = self.clock.cycles_in(now - message.created()) - u64::from(message.flits() > 1);
-        self.deliveries.flits += u64::from(message.flits()) * u64::from(now < self.measured.end);
+        self.flits_delivered += u64::from(message.flits()) * u64::from(now < self.measured.end);
         match self.short_latencies.get_mut(latency as usize) {
             Some(count) => *count += 1,
             None => self.deliveries.record(latency, 1),
@@ -215,7 +217,7 @@ impl Generator {
     }
 
     pub(crate) fn deliveries(&self) -> Deliveries {
-        let mut all = self.deliveries.clone();
+        let mut all = Deliveries { flits: self.flits_delivered, ..(*self.deliveries).clone() };
         let counts = (0..).zip(self.short_latencies.iter()).filter(|&(_, &count)| count > 0);
         counts.for_each(|(latency, &count)| all.record(latency, count));
         all

@@ -1,0 +1,110 @@
+//! A board: the clocked module that holds a few GPUs.
+//!
+//! The GPUs share nothing but the clock. They are one module so that an edge handles all their
+//! arrivals together, then all their sends, which is much faster than visiting each in turn.
+
+use nvlsim_link_layer::Spray;
+use nvlsim_rtl_model::{Binder, Context, Counters, Module, Time, set_bits};
+
+use crate::gpu::Triggers;
+use crate::{Gpu, GpuParams, GpuPlan};
+
+/// The first words of a board's triggers have a bit for each GPU. Words for the ports, the senders
+/// and the workers follow.
+const GENERATORS: usize = 0;
+const PIPELINES: usize = 1;
+const PORTS: usize = 2;
+
+/// Up to [`MAX_GPUS`](Self::MAX_GPUS) GPUs on one clock. Their counters are under `gpu0`, `gpu1` and
+/// so on, whatever the board's own path.
+pub struct Board {
+    gpus: Vec<Gpu>,
+    /// The GPU and its own number for each link and each worker, in the order of their triggers.
+    links: Vec<(u8, u8)>,
+    workers: Vec<(u8, u8)>,
+}
+
+impl Board {
+    /// The most GPUs on a board.
+    pub const MAX_GPUS: usize = 64;
+
+    /// A board with a GPU for each of `plans`. `spray` picks among the links that their routes offer.
+    ///
+    /// # Panics
+    ///
+    /// With too many GPUs, or a GPU with too many links or workers.
+    pub fn new(binder: &mut Binder<'_>, params: &GpuParams, spray: Spray, plans: Vec<GpuPlan>) -> Self {
+        assert!(plans.len() <= Self::MAX_GPUS);
+        let link_words = plans.iter().map(|plan| plan.plugs.len()).sum::<usize>().div_ceil(64);
+        let mut board = Self { gpus: Vec::new(), links: Vec::new(), workers: Vec::new() };
+        for (gpu, plan) in plans.into_iter().enumerate() {
+            let triggers = Triggers {
+                generator: GENERATORS * 64 + gpu,
+                pipeline: PIPELINES * 64 + gpu,
+                port: PORTS * 64 + board.links.len(),
+                sender: (PORTS + link_words) * 64 + board.links.len(),
+                worker: (PORTS + 2 * link_words) * 64 + board.workers.len(),
+            };
+            board.links.extend((0..plan.plugs.len()).map(|link| (gpu as u8, link as u8)));
+            board.workers.extend((0..plan.job.programs.len()).map(|worker| (gpu as u8, worker as u8)));
+            board.gpus.push(Gpu::new(binder, params, spray, plan, triggers));
+        }
+        binder.triggers((PORTS + 2 * link_words) * 64 + board.workers.len());
+        board
+    }
+
+    /// Its GPUs.
+    pub fn gpus(&self) -> &[Gpu] {
+        &self.gpus
+    }
+
+    /// Its GPUs, for draining their probes.
+    pub fn gpus_mut(&mut self) -> &mut [Gpu] {
+        &mut self.gpus
+    }
+}
+
+/// The set bits of `word` that stand for something in `parts`, each with its GPU and number.
+#[inline(always)]
+fn named(word: u64, parts: &[(u8, u8)]) -> impl Iterator<Item = (usize, usize, usize)> {
+    set_bits(word).map_while(|bit| parts.get(bit).map(|&(gpu, number)| (bit, gpu.into(), number.into())))
+}
+
+impl Module for Board {
+    fn tick(&mut self, ctx: &mut Context<'_>) {
+        let io = &mut ctx.ports();
+        let link_words = self.links.len().div_ceil(64);
+        let gpus = self.gpus.as_mut_slice();
+        let present = ((1u128 << gpus.len()) - 1) as u64;
+
+        let mut generators = io.take_triggers(GENERATORS);
+        for (word, links) in self.links.chunks(64).enumerate() {
+            let mut senders = io.take_triggers(PORTS + link_words + word);
+            for (bit, gpu, link) in named(io.take_triggers(PORTS + word), links) {
+                senders |= u64::from(gpus[gpu].serve_link(io, link)) << bit;
+            }
+            for (_, gpu, link) in named(senders, links) {
+                gpus[gpu].resume(io, link);
+                generators |= 1 << gpu;
+            }
+        }
+
+        let mut pipelines = io.take_triggers(PIPELINES);
+        for (word, workers) in self.workers.chunks(64).enumerate() {
+            for (_, gpu, worker) in named(io.take_triggers(PORTS + 2 * link_words + word), workers) {
+                gpus[gpu].stir_worker(worker);
+                pipelines |= 1 << gpu;
+            }
+        }
+        for gpu in set_bits(pipelines & present) {
+            gpus[gpu].load_and_store(io);
+        }
+        for gpu in set_bits(generators & present) {
+            gpus[gpu].generate(io);
+        }
+    }
+
+    fn counters(&self, now: Time, counters: &mut Counters<'_>) {
+        self.gpus.iter().for_each(|gpu| gpu.report(now, counters));
+    }
+}
