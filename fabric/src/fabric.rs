@@ -18,7 +18,7 @@ const LINKS_PER_BOARD: usize = 256;
 pub struct Fabric {
     pub(crate) config: Config,
     pub(crate) simulation: Simulation,
-    boards: Vec<Handle<Board>>,
+    pub(crate) boards: Vec<Handle<Board>>,
     switches: Vec<Handle<Switch>>,
 }
 

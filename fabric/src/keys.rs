@@ -163,6 +163,8 @@ section! {
     pub(crate) struct EndpointKeys in "endpoint" {
         /// The receive buffer, for each link and virtual channel.
         buffer_flits: u32 = count(1..=MAX_FLITS), default "1024";
+        /// How far a GPU may run ahead of a link's wire.
+        output_flits: u32 = count(0..=4096), default "0";
         /// Whether uniform traffic includes the sender's own port.
         loopback: bool = flag(), default "false";
         /// The synthetic messages, for each link, that a GPU holds ready to spray.

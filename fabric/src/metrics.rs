@@ -61,7 +61,7 @@ impl Fabric {
 
     fn synthetic_metrics(&self, traffic: &Synthetic, time: Time) -> Metrics {
         let mut all = Deliveries::default();
-        self.gpus().filter_map(Gpu::deliveries).for_each(|deliveries| all.merge(&deliveries));
+        self.boards.iter().for_each(|&board| all.merge(&self.simulation[board].deliveries()));
         let clock = Clock::new(self.config.hardware.link.flit_time);
         let cycles = clock.cycles_in(time).saturating_sub(traffic.warmup_cycles);
         let links = self.gpus().flat_map(Gpu::links).count();

@@ -268,7 +268,7 @@ impl LinkLayer {
 
     /// Whether every packet has been acknowledged and every credit has come back.
     pub fn is_at_rest(&self) -> bool {
-        self.replay.len() == 0 && self.held.are_all_back()
+        self.replay.is_empty() && self.held.are_all_back()
     }
 
     /// Reports the counters by name.

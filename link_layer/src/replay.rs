@@ -1,50 +1,48 @@
 //! The replay buffer: every packet sent and not yet acknowledged, for go-back-N.
 
-use std::collections::VecDeque;
-
-use nvlsim_rtl_model::Time;
+use nvlsim_rtl_model::{Ring, Time};
 
 use crate::Packet;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Entry {
-    packet: Packet,
+    packet: Option<Packet>,
     /// When its last flit left, the last time it was sent.
     sent: Time,
+    /// The flits ever stored, up to and including its own. The count wraps.
+    flits_so_far: u32,
 }
 
 #[derive(Debug)]
 pub(crate) struct ReplayBuffer {
-    entries: VecDeque<Entry>,
-    free_flits: u32,
+    entries: Ring<Entry>,
+    capacity: u32,
+    /// The flits ever stored and ever freed.
+    stored: u32,
+    freed: u32,
     /// One less than the number of sequence numbers, and so the most packets in flight.
     sequence_mask: u16,
     /// The sequence number of the first entry.
     oldest: u16,
     latest_ack: u16,
     /// How many entries at the back the current replay has yet to send.
-    to_resend: usize,
+    to_resend: u16,
 }
 
 impl ReplayBuffer {
-    pub(crate) fn new(flits: u32, sequence_mask: u16) -> Self {
-        Self {
-            entries: VecDeque::new(),
-            free_flits: flits,
-            sequence_mask,
-            oldest: 0,
-            latest_ack: 0,
-            to_resend: 0,
-        }
+    pub(crate) fn new(capacity: u32, sequence_mask: u16) -> Self {
+        let entries = Ring::default();
+        Self { entries, capacity, stored: 0, freed: 0, sequence_mask, oldest: 0, latest_ack: 0, to_resend: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has_room(&self, flits: u16) -> bool {
-        u32::from(flits) <= self.free_flits && self.entries.len() < usize::from(self.sequence_mask)
+        self.stored.wrapping_sub(self.freed) + u32::from(flits) <= self.capacity
+            && self.entries.len() < usize::from(self.sequence_mask)
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.entries.len()
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     #[inline]
@@ -52,42 +50,47 @@ impl ReplayBuffer {
         self.to_resend > 0
     }
 
+    /// The entries at the front that are on their way, or have arrived.
+    fn under_way(&self) -> usize {
+        self.entries.len() - usize::from(self.to_resend)
+    }
+
     /// When the oldest packet that awaits its acknowledgement was sent.
     pub(crate) fn waiting_since(&self) -> Option<Time> {
-        self.entries.front().filter(|_| self.entries.len() > self.to_resend).map(|entry| entry.sent)
+        (self.under_way() > 0).then(|| self.entries.at(0).sent)
     }
 
     #[inline(always)]
     pub(crate) fn push(&mut self, packet: Packet, sent: Time) {
-        self.free_flits -= u32::from(packet.flits());
-        self.entries.push_back(Entry { packet, sent });
+        self.stored = self.stored.wrapping_add(packet.flits().into());
+        self.entries.push(Entry { packet: Some(packet), sent, flits_so_far: self.stored });
     }
 
     /// Frees the packets before `ack`. Sequence numbers are implicit, so a replay cannot skip:
     /// a packet that it has yet to reach stays until it has been sent again.
-    #[inline]
     pub(crate) fn acknowledge(&mut self, ack: u16) {
         self.latest_ack = ack;
         let acknowledged = usize::from(ack.wrapping_sub(self.oldest) & self.sequence_mask);
         assert!(acknowledged <= self.entries.len(), "a packet was acknowledged that was never sent");
-        let freed = acknowledged.min(self.entries.len() - self.to_resend);
-        self.entries.drain(..freed).for_each(|entry| self.free_flits += u32::from(entry.packet.flits()));
-        self.oldest = (self.oldest + freed as u16) & self.sequence_mask;
+        if let count @ 1.. = acknowledged.min(self.under_way()) {
+            self.freed = self.entries.at(count - 1).flits_so_far;
+            self.entries.skip(count);
+            self.oldest = (self.oldest + count as u16) & self.sequence_mask;
+        }
     }
 
     /// Starts a replay from the oldest unacknowledged packet, and returns its sequence number.
     pub(crate) fn rewind(&mut self) -> u16 {
         self.to_resend = 0;
         self.acknowledge(self.latest_ack);
-        self.to_resend = self.entries.len();
+        self.to_resend = self.entries.len() as u16;
         self.oldest
     }
 
     /// Gives the replay's next packet to `send`, which returns when its last flit leaves.
     pub(crate) fn resend(&mut self, send: impl FnOnce(Packet) -> Time) {
-        let next = self.entries.len() - self.to_resend;
-        let entry = &mut self.entries[next];
-        entry.sent = send(entry.packet.clone());
+        let entry = self.entries.at_mut(self.under_way());
+        entry.sent = send(entry.packet.clone().expect("an entry has a packet"));
         self.to_resend -= 1;
         self.acknowledge(self.latest_ack);
     }

@@ -1,10 +1,9 @@
 //! Channels: time-stamped queues from one module to another, and the ports at their ends.
 
 use std::any::Any;
-use std::collections::VecDeque;
 use std::marker::PhantomData;
 
-use crate::Time;
+use crate::{Ring, Time};
 
 /// A channel that [`Design::channel`](crate::Design::channel) made, to be bound to two modules.
 ///
@@ -35,9 +34,10 @@ pub struct In<T>(pub(crate) u32, pub(crate) PhantomData<fn() -> T>);
 pub struct Out<T>(pub(crate) u32, pub(crate) PhantomData<fn(T)>);
 
 /// What a channel holds, and whom it wakes.
+#[repr(align(64))]
 pub(crate) struct Queue<T> {
-    pub(crate) values: VecDeque<(Time, T)>,
-    pub(crate) notes: VecDeque<(Time, u64)>,
+    pub(crate) values: Ring<(Time, Option<T>)>,
+    pub(crate) notes: Ring<(Time, u64)>,
     pub(crate) latency: Time,
     pub(crate) reader_domain: u16,
     pub(crate) reader_trigger: u32,
@@ -58,8 +58,8 @@ impl Queues {
         }
         let queues = self.find().expect("the array was just added");
         queues.push(Queue::<T> {
-            values: VecDeque::new(),
-            notes: VecDeque::new(),
+            values: Ring::default(),
+            notes: Ring::default(),
             latency: latency.max(Time::INSTANT),
             reader_domain: 0,
             reader_trigger: 0,

@@ -11,36 +11,35 @@ use crate::{In, Out, Time};
 /// A *trigger* is a small number that a module chooses for one reason to wake: an input port or a
 /// timer. A trigger may fire with nothing to do, and under the every-cycle schedule all of them
 /// fire on every edge, so a module must act on its state and the time, never on the wake-up itself.
-pub struct Agenda {
+pub struct Agenda<'a> {
     pub(crate) now: Time,
-    pub(crate) wheels: Vec<Wheel>,
-    /// A bit for each trigger of each module.
-    pub(crate) fired: Vec<u64>,
-    /// The ticking module's clock domain, and its first word in the domain and in `fired`.
+    pub(crate) wheels: &'a mut [Wheel],
+    /// A bit for each of the module's triggers.
+    pub(crate) fired: &'a mut [u64],
+    /// The module's clock domain, and its first trigger there.
     pub(crate) domain: usize,
-    pub(crate) first_word: usize,
-    pub(crate) first_fired: usize,
+    pub(crate) first_trigger: usize,
 }
 
-impl Agenda {
+impl Agenda<'_> {
     /// The time of this edge.
-    #[inline]
+    #[inline(always)]
     pub fn now(&self) -> Time {
         self.now
     }
 
     /// A bit for each of the triggers from `64 * word` on that has fired since it was last taken.
-    #[inline]
+    #[inline(always)]
     pub fn take_triggers(&mut self, word: usize) -> u64 {
-        std::mem::take(&mut self.fired[self.first_fired + word])
+        std::mem::take(&mut self.fired[word])
     }
 
     /// Fires `trigger` on the first later edge at or after `time`. [`Time::NEVER`] does nothing.
     #[inline(always)]
     pub fn wake_at(&mut self, trigger: usize, time: Time) {
+        debug_assert!(trigger < 64 * self.fired.len(), "the module did not declare this trigger");
         if time != Time::NEVER {
-            let trigger = (self.first_word * 64 + trigger) as u32;
-            self.wheels[self.domain].push(time.max(self.now + Time::INSTANT), trigger);
+            self.wheels[self.domain].push(time.max(self.now + Time::INSTANT), (self.first_trigger + trigger) as u32);
         }
     }
 
@@ -71,7 +70,7 @@ impl Alarm {
     ///
     /// It may fire earlier, for an earlier setting, so set the alarm again on each wake-up.
     #[inline(always)]
-    pub fn set(&mut self, agenda: &mut Agenda, trigger: usize, time: Time) {
+    pub fn set(&mut self, agenda: &mut Agenda<'_>, trigger: usize, time: Time) {
         if time < self.pending || self.pending <= agenda.now {
             self.pending = time;
             agenda.wake_at(trigger, time);
@@ -81,7 +80,7 @@ impl Alarm {
 
 /// A ticking module's view of the simulation.
 pub struct Context<'a> {
-    pub(crate) agenda: &'a mut Agenda,
+    pub(crate) agenda: Agenda<'a>,
     pub(crate) queues: &'a mut Queues,
 }
 
@@ -99,13 +98,14 @@ impl Context<'_> {
     /// Full and fast access to all of the module's ports that carry `T`.
     #[inline(always)]
     pub fn ports<T: 'static>(&mut self) -> Ports<'_, T> {
-        Ports { agenda: self.agenda, queues: self.queues.of() }
+        let Agenda { now, ref mut wheels, ref mut fired, domain, first_trigger } = self.agenda;
+        Ports { agenda: Agenda { now, wheels, fired, domain, first_trigger }, queues: self.queues.of() }
     }
 }
 
 /// A ticking module's ports of one type.
 pub struct Ports<'a, T> {
-    agenda: &'a mut Agenda,
+    agenda: Agenda<'a>,
     queues: &'a mut [Queue<T>],
 }
 
@@ -114,10 +114,12 @@ impl<T> Ports<'_, T> {
     #[inline(always)]
     pub fn read(&mut self, port: &In<T>) -> Option<T> {
         let values = &mut self.queues[port.0 as usize].values;
-        if values.front()?.0 > self.agenda.now {
+        if values.is_empty() || values.at(0).0 > self.agenda.now {
             return None;
         }
-        values.pop_front().map(|(_, value)| value)
+        let value = values.at_mut(0).1.take();
+        values.skip(1);
+        value
     }
 
     /// Sends `value` to arrive at `time`, and wakes the reader then. It arrives later if the
@@ -126,7 +128,8 @@ impl<T> Ports<'_, T> {
     pub fn write_at(&mut self, port: &Out<T>, time: Time, value: T) {
         let queue = &mut self.queues[port.0 as usize];
         let time = time.max(self.agenda.now + queue.latency);
-        queue.values.push_back((time, value));
+        // A value is taken out as it is read, so the slot holds nothing to drop.
+        std::mem::forget(queue.values.push((time, Some(value))));
         self.agenda.wake_reader(queue, time);
     }
 
@@ -134,14 +137,10 @@ impl<T> Ports<'_, T> {
     #[inline(always)]
     pub fn read_notes(&mut self, port: &In<T>, mut take: impl FnMut(u64)) {
         let (notes, now) = (&mut self.queues[port.0 as usize].notes, self.agenda.now);
-        let mut arrived = 0;
-        _ = notes.iter().try_for_each(|&(time, note)| {
-            (time <= now).then(|| {
-                take(note);
-                arrived += 1;
-            })
-        });
-        notes.drain(..arrived);
+        while !notes.is_empty() && notes.at(0).0 <= now {
+            take(notes.at(0).1);
+            notes.skip(1);
+        }
     }
 
     /// Sends a note, timed like a value. It wakes the reader only if that [watches](Self::watch).
@@ -149,7 +148,7 @@ impl<T> Ports<'_, T> {
     pub fn post_note(&mut self, port: &Out<T>, time: Time, note: u64) {
         let queue = &mut self.queues[port.0 as usize];
         let time = time.max(self.agenda.now + queue.latency);
-        queue.notes.push_back((time, note));
+        queue.notes.push((time, note));
         if queue.watched {
             self.wake_watcher(port.0, time);
         }
@@ -158,9 +157,11 @@ impl<T> Ports<'_, T> {
     /// Fires `port`'s trigger when its next note arrives.
     pub fn watch(&mut self, port: &In<T>) {
         let queue = &mut self.queues[port.0 as usize];
-        match queue.notes.front() {
-            Some(&(time, _)) => self.wake_watcher(port.0, time.max(self.agenda.now + Time::INSTANT)),
-            None => queue.watched = true,
+        if queue.notes.is_empty() {
+            queue.watched = true;
+        } else {
+            let time = queue.notes.at(0).0.max(self.agenda.now + Time::INSTANT);
+            self.wake_watcher(port.0, time);
         }
     }
 
@@ -173,25 +174,25 @@ impl<T> Ports<'_, T> {
 }
 
 macro_rules! deref_to_agenda {
-    ($(impl$(<$generic:ident>)? for $view:ty;)*) => {$(
-        impl$(<$generic>)? Deref for $view {
-            type Target = Agenda;
-            #[inline]
-            fn deref(&self) -> &Agenda {
-                self.agenda
+    ($(impl<$life:lifetime $(, $generic:ident)?> for $view:ty;)*) => {$(
+        impl<$life $(, $generic)?> Deref for $view {
+            type Target = Agenda<$life>;
+            #[inline(always)]
+            fn deref(&self) -> &Self::Target {
+                &self.agenda
             }
         }
 
-        impl$(<$generic>)? DerefMut for $view {
-            #[inline]
-            fn deref_mut(&mut self) -> &mut Agenda {
-                self.agenda
+        impl<$life $(, $generic)?> DerefMut for $view {
+            #[inline(always)]
+            fn deref_mut(&mut self) -> &mut Self::Target {
+                &mut self.agenda
             }
         }
     )*};
 }
 
 deref_to_agenda! {
-    impl for Context<'_>;
-    impl<T> for Ports<'_, T>;
+    impl<'a> for Context<'a>;
+    impl<'a, T> for Ports<'a, T>;
 }

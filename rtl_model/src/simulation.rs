@@ -52,13 +52,18 @@ pub(crate) struct Instance {
     pub(crate) due: bool,
 }
 
+/// The modules of one clock domain. Its wheel is kept apart, since other domains write to it.
+struct Domain {
+    /// The instance that owns each word of triggers, and the triggers that have fired.
+    owners: Vec<u32>,
+    fired: Vec<u64>,
+}
+
 /// A design whose wiring has been checked and whose time runs.
 pub struct Simulation {
     instances: Vec<Instance>,
-    /// The instance that owns each word of [`Agenda::fired`], and where each domain's words start.
-    owners: Vec<u32>,
-    domain_starts: Vec<usize>,
-    agenda: Agenda,
+    domains: Vec<Domain>,
+    wheels: Vec<Wheel>,
     queues: Queues,
     schedule: Schedule,
     shuffle: Option<Random>,
@@ -68,32 +73,18 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    pub(crate) fn new(
-        instances: Vec<Instance>,
-        clocks: &[Clock],
-        queues: Queues,
-        schedule: Schedule,
-    ) -> Self {
-        let (mut owners, mut domain_starts, mut wheels) = (Vec::new(), Vec::new(), Vec::new());
+    pub(crate) fn new(instances: Vec<Instance>, clocks: &[Clock], queues: Queues, schedule: Schedule) -> Self {
+        let (mut domains, mut wheels) = (Vec::new(), Vec::new());
         for (domain, &clock) in clocks.iter().enumerate() {
-            let start = owners.len();
+            let mut owners = Vec::new();
             for (owner, instance) in (0..).zip(&instances).filter(|(_, it)| it.domain == domain) {
-                owners.resize(start + instance.words.end, owner);
+                owners.resize(instance.words.end, owner);
             }
-            domain_starts.push(start);
-            wheels.push(Wheel::new(clock, owners.len() - start));
+            wheels.push(Wheel::new(clock, owners.len()));
+            domains.push(Domain { fired: vec![0; owners.len()], owners });
         }
-        let agenda = Agenda {
-            now: Time::ZERO,
-            wheels,
-            fired: vec![0; owners.len()],
-            domain: 0,
-            first_word: 0,
-            first_fired: 0,
-        };
         let (shuffle, due, reached) = (None, Vec::new(), Time::ZERO);
-        let mut simulation =
-            Self { instances, owners, domain_starts, agenda, queues, schedule, shuffle, due, reached };
+        let mut simulation = Self { instances, domains, wheels, queues, schedule, shuffle, due, reached };
         for domain in 0..clocks.len() {
             simulation.wake_all(domain, Time::ZERO);
         }
@@ -144,7 +135,7 @@ impl Simulation {
     #[inline]
     fn next_domain(&self) -> (Time, usize) {
         let mut next = (Time::NEVER, 0);
-        for (domain, wheel) in self.agenda.wheels.iter().enumerate() {
+        for (domain, wheel) in self.wheels.iter().enumerate() {
             let edge = wheel.next_edge();
             if edge < next.0 {
                 next = (edge, domain);
@@ -155,26 +146,24 @@ impl Simulation {
 
     #[inline]
     fn run_edge(&mut self, edge: Time, domain: usize) {
-        let Self { instances, owners, agenda, queues, due, .. } = self;
-        agenda.now = edge;
-        agenda.domain = domain;
-        let (fired, start) = (&mut agenda.fired, self.domain_starts[domain]);
-        agenda.wheels[domain].take(|word, bits| {
-            fired[start + word] |= bits;
-            let owner = owners[start + word];
-            if !std::mem::replace(&mut instances[owner as usize].due, true) {
-                due.push(owner);
+        let Self { instances, wheels, queues, due, .. } = self;
+        let Domain { owners, fired } = &mut self.domains[domain];
+        let (instances, owners, fired) = (&mut instances[..], &owners[..], &mut fired[..]);
+        wheels[domain].take(|word, bits| {
+            fired[word] |= bits;
+            if !std::mem::replace(&mut instances[owners[word] as usize].due, true) {
+                due.push(owners[word]);
             }
         });
         if let Some(random) = &mut self.shuffle {
             random.shuffle(due);
         }
         while let Some(owner) = due.pop() {
-            let instance = &mut instances[owner as usize];
-            instance.due = false;
-            agenda.first_word = instance.words.start;
-            agenda.first_fired = start + instance.words.start;
-            instance.module.tick(&mut Context { agenda, queues });
+            let Instance { module, words, due, .. } = &mut instances[owner as usize];
+            *due = false;
+            let (fired, first_trigger) = (&mut fired[words.clone()], words.start * 64);
+            let agenda = Agenda { now: edge, wheels, fired, domain, first_trigger };
+            module.tick(&mut Context { agenda, queues });
         }
         if self.schedule == Schedule::EveryCycle {
             self.wake_all(domain, edge + Time::INSTANT);
@@ -183,7 +172,7 @@ impl Simulation {
 
     #[cold]
     fn wake_all(&mut self, domain: usize, time: Time) {
-        let wheel = &mut self.agenda.wheels[domain];
+        let wheel = &mut self.wheels[domain];
         for instance in self.instances.iter().filter(|instance| instance.domain == domain) {
             let first = instance.words.start * 64;
             for trigger in first..first + instance.triggers {

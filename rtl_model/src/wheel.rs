@@ -6,36 +6,35 @@ use std::collections::BinaryHeap;
 use crate::{Clock, Time, set_bits};
 
 const BUCKETS: usize = 1024;
+/// The padding keeps the rows from falling into the same cache sets.
+const ROW: usize = BUCKETS + 8;
 const NO_CYCLE: u64 = u64::MAX;
 
 /// A bucket for each of the next [`BUCKETS`] cycles holds a bit for each trigger, so a wake-up is
 /// an OR and repeating it is free. Later wake-ups wait in a heap.
 pub(crate) struct Wheel {
-    pub(crate) clock: Clock,
+    clock: Clock,
     /// The cycle last taken. Buckets hold the cycles from here on.
     base: u64,
     earliest: u64,
-    /// A bucket is `summaries` words with a bit for each of its words in use, then those words.
-    summaries: usize,
-    stride: usize,
-    buckets: Vec<u64>,
-    /// A bit for each bucket in use.
-    occupied: [u64; BUCKETS / 64],
+    /// For each word of triggers, its bits in each bucket.
+    words: Vec<[u64; ROW]>,
+    /// Words are in up to 64 groups of `1 << group_shift`. Each bucket has a bit for each in use.
+    group_shift: u32,
+    groups: Box<[u64; BUCKETS]>,
     distant: BinaryHeap<Reverse<(u64, u32)>>,
 }
 
 impl Wheel {
     /// A wheel for the triggers below `64 * words`.
     pub(crate) fn new(clock: Clock, words: usize) -> Self {
-        let summaries = words.div_ceil(64);
         Self {
             clock,
             base: 0,
             earliest: NO_CYCLE,
-            summaries,
-            stride: summaries + words,
-            buckets: vec![0; BUCKETS * (summaries + words)],
-            occupied: [0; BUCKETS / 64],
+            words: vec![[0; ROW]; words],
+            group_shift: words.div_ceil(64).next_power_of_two().ilog2(),
+            groups: Box::new([0; BUCKETS]),
             distant: BinaryHeap::new(),
         }
     }
@@ -50,17 +49,16 @@ impl Wheel {
     #[inline(always)]
     pub(crate) fn push(&mut self, time: Time, trigger: u32) {
         let cycle = self.clock.cycle_from(time);
-        self.earliest = self.earliest.min(cycle);
+        if cycle < self.earliest {
+            std::hint::cold_path();
+            self.earliest = cycle;
+        }
         if cycle - self.base >= BUCKETS as u64 {
             return self.push_distant(cycle, trigger);
         }
         let (bucket, word) = (cycle as usize % BUCKETS, trigger as usize / 64);
-        let start = bucket * self.stride;
-        self.occupied[bucket / 64] |= 1 << (bucket % 64);
-        let (summary, bits) = (start + word / 64, start + self.summaries + word);
-        let buckets = self.buckets.as_mut_slice();
-        buckets[summary] |= 1 << (word % 64);
-        buckets[bits] |= 1 << (trigger % 64);
+        self.groups[bucket] |= 1 << ((word >> self.group_shift) % 64);
+        self.words[word][bucket] |= 1 << (trigger % 64);
     }
 
     #[cold]
@@ -74,14 +72,19 @@ impl Wheel {
         let cycle = self.earliest;
         self.base = cycle;
         let bucket = cycle as usize % BUCKETS;
-        self.occupied[bucket / 64] &= !(1 << (bucket % 64));
-        let (summaries, words) = self.buckets[bucket * self.stride..][..self.stride].split_at_mut(self.summaries);
-        for (group, summary) in summaries.iter_mut().enumerate() {
-            for word in set_bits(std::mem::take(summary)).map(|bit| group * 64 + bit) {
-                fire(word, std::mem::take(&mut words[word]));
+        for group in set_bits(std::mem::take(&mut self.groups[bucket])) {
+            if self.group_shift == 0 {
+                fire(group, std::mem::take(&mut self.words[group][bucket]));
+                continue;
+            }
+            for word in (group << self.group_shift..self.words.len()).take(1 << self.group_shift) {
+                if let bits @ 1.. = std::mem::take(&mut self.words[word][bucket]) {
+                    fire(word, bits);
+                }
             }
         }
-        self.earliest = self.next_occupied(bucket);
+        let mut ahead = cycle + 1..cycle + BUCKETS as u64;
+        self.earliest = ahead.find(|&cycle| self.groups[cycle as usize % BUCKETS] != 0).unwrap_or(NO_CYCLE);
         while let Some(&Reverse((due, trigger))) = self.distant.peek() {
             if due > cycle {
                 self.earliest = self.earliest.min(due);
@@ -90,23 +93,6 @@ impl Wheel {
             fire(trigger as usize / 64, 1 << (trigger % 64));
             self.distant.pop();
         }
-    }
-
-    /// The first cycle with a bucket in use, searching round the wheel from `base`'s bucket.
-    #[inline(always)]
-    fn next_occupied(&self, from: usize) -> u64 {
-        let ahead = self.occupied[from / 64] >> (from % 64);
-        if ahead != 0 {
-            return self.base + u64::from(ahead.trailing_zeros());
-        }
-        for step in 1..=self.occupied.len() {
-            let word = self.occupied[(from / 64 + step) % self.occupied.len()];
-            if word != 0 {
-                let distance = step * 64 + word.trailing_zeros() as usize - from % 64;
-                return self.base + distance as u64;
-            }
-        }
-        NO_CYCLE
     }
 }
 

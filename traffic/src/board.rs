@@ -6,8 +6,9 @@
 use nvlsim_link_layer::Spray;
 use nvlsim_rtl_model::{Binder, Context, Counters, Module, Time, set_bits};
 
+use crate::deliveries::Meter;
 use crate::gpu::Triggers;
-use crate::{Gpu, GpuParams, GpuPlan};
+use crate::{Deliveries, Gpu, GpuParams, GpuPlan};
 
 /// The first words of a board's triggers have a bit for each GPU. Words for the ports, the senders
 /// and the workers follow.
@@ -22,6 +23,7 @@ pub struct Board {
     /// The GPU and its own number for each link and each worker, in the order of their triggers.
     links: Vec<(u8, u8)>,
     workers: Vec<(u8, u8)>,
+    meter: Meter,
 }
 
 impl Board {
@@ -36,7 +38,8 @@ impl Board {
     pub fn new(binder: &mut Binder<'_>, params: &GpuParams, spray: Spray, plans: Vec<GpuPlan>) -> Self {
         assert!(plans.len() <= Self::MAX_GPUS);
         let link_words = plans.iter().map(|plan| plan.plugs.len()).sum::<usize>().div_ceil(64);
-        let mut board = Self { gpus: Vec::new(), links: Vec::new(), workers: Vec::new() };
+        let meter = Meter::new(binder.clock(), plans.iter().find_map(|plan| plan.job.synthetic.as_ref()));
+        let mut board = Self { gpus: Vec::new(), links: Vec::new(), workers: Vec::new(), meter };
         for (gpu, plan) in plans.into_iter().enumerate() {
             let triggers = Triggers {
                 generator: GENERATORS * 64 + gpu,
@@ -56,6 +59,11 @@ impl Board {
     /// Its GPUs.
     pub fn gpus(&self) -> &[Gpu] {
         &self.gpus
+    }
+
+    /// What its GPUs have received of synthetic traffic.
+    pub fn deliveries(&self) -> Deliveries {
+        self.meter.deliveries()
     }
 
     /// Its GPUs, for draining their probes.
@@ -81,7 +89,7 @@ impl Module for Board {
         for (word, links) in self.links.chunks(64).enumerate() {
             let mut senders = io.take_triggers(PORTS + link_words + word);
             for (bit, gpu, link) in named(io.take_triggers(PORTS + word), links) {
-                senders |= u64::from(gpus[gpu].serve_link(io, link)) << bit;
+                senders |= u64::from(gpus[gpu].serve_link(io, link, &mut self.meter)) << bit;
             }
             for (_, gpu, link) in named(senders, links) {
                 gpus[gpu].resume(io, link);

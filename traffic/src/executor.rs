@@ -278,7 +278,7 @@ impl Executor {
         }
     }
 
-    fn occupy(&mut self, number: usize, until: Time, agenda: &mut Agenda) {
+    fn occupy(&mut self, number: usize, until: Time, agenda: &mut Agenda<'_>) {
         self.workers[number].busy_until = until;
         agenda.wake_at(self.first_trigger + number, until);
     }

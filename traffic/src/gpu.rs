@@ -10,12 +10,13 @@ use std::sync::Arc;
 use nvlsim_link_layer::{Command, LinkLayer, Packet, Plug, Port, Routes, Sender, Spray};
 use nvlsim_rtl_model::{Alarm, Binder, Counters, Probe, Time};
 
+use crate::deliveries::Meter;
 use crate::executor::{Executor, Surroundings};
 use crate::links::{Io, Links};
 use crate::responder::Responder;
 use crate::synthetic::Generator;
 use crate::tamper::Saboteur;
-use crate::{Deliveries, GpuParams, MAX_LINKS, Memory, Program, Synthetic, Tamper};
+use crate::{GpuParams, MAX_LINKS, Memory, Program, Synthetic, Tamper};
 
 /// What a GPU does in a run.
 #[derive(Default)]
@@ -98,7 +99,7 @@ impl Gpu {
         let (links, clock, with_data) = (plugs.len(), binder.clock(), job.memory.is_some());
         assert!(links <= MAX_LINKS && job.programs.len() <= MAX_LINKS);
         let senders = plugs.iter().enumerate().map(|(link, plug)| {
-            Sender::new(Port::new(binder, plug, triggers.port + link, 0), params.vcs, triggers.sender + link)
+            Sender::new(Port::new(binder, plug, triggers.port + link, params.output_flits), params.vcs, triggers.sender + link)
         });
         Self {
             links: Links::new(senders.collect(), routes, spray),
@@ -133,11 +134,6 @@ impl Gpu {
     /// The record of its messages, in a run that carries data.
     pub fn probe(&mut self) -> &mut Probe<MessageEvent> {
         &mut self.probe
-    }
-
-    /// What it has measured of synthetic traffic.
-    pub fn deliveries(&self) -> Option<Deliveries> {
-        self.generator.as_ref().map(Generator::deliveries)
     }
 
     /// How far its generator had fallen behind the offered load when it stopped.
@@ -209,7 +205,7 @@ impl Gpu {
 
     /// Takes what has arrived on `link`. Says whether its sender has packets to resume with.
     #[inline(always)]
-    pub(crate) fn serve_link(&mut self, io: &mut Io<'_>, link: usize) -> bool {
+    pub(crate) fn serve_link(&mut self, io: &mut Io<'_>, link: usize, meter: &mut Meter) -> bool {
         loop {
             let sender = &mut self.links.senders[link];
             let Some(packet) = sender.port.receive(io) else {
@@ -218,29 +214,27 @@ impl Gpu {
             };
             sender.port.release(io, packet.vc(), packet.flits());
             if self.saboteur.is_some() {
-                self.arrive_damaged(io, link, packet);
+                self.arrive_damaged(io, link, packet, meter);
             } else {
-                self.arrive(io, link, packet);
+                self.arrive(io, link, packet, meter);
             }
         }
     }
 
     #[cold]
-    fn arrive_damaged(&mut self, io: &mut Io<'_>, link: usize, packet: Packet) {
+    fn arrive_damaged(&mut self, io: &mut Io<'_>, link: usize, packet: Packet, meter: &mut Meter) {
         let packets = self.saboteur.as_mut().map(|saboteur| saboteur.pass(packet));
-        packets.into_iter().flatten().for_each(|packet| self.arrive(io, link, packet));
+        packets.into_iter().flatten().for_each(|packet| self.arrive(io, link, packet, meter));
     }
 
     #[inline(always)]
-    fn arrive(&mut self, io: &mut Io<'_>, link: usize, packet: Packet) {
+    fn arrive(&mut self, io: &mut Io<'_>, link: usize, packet: Packet, meter: &mut Meter) {
         let now = io.now();
         if packet.command() != Command::Message {
             self.pipeline.push_back((now + self.latency, link, packet));
             return self.pipeline_alarm.set(io, self.pipeline_trigger, now + self.latency);
         }
-        if let Some(generator) = &mut self.generator {
-            generator.deliver(now, &packet);
-        }
+        meter.deliver(now, &packet);
         self.probe.record(now, || MessageEvent::Delivered(packet));
     }
 
@@ -293,7 +287,6 @@ impl Gpu {
         let mut counters = counters.at(format_args!("gpu{}", self.id));
         if let Some(generator) = &self.generator {
             counters.add("messages_sent", generator.sent);
-            counters.add("messages_received", generator.received);
         }
         for (number, link) in self.links().enumerate() {
             link.report(now, &mut counters.part(format_args!("link{number}")));

@@ -6,6 +6,7 @@
 
 mod board;
 mod collective;
+mod deliveries;
 mod executor;
 mod gpu;
 mod links;
@@ -18,9 +19,10 @@ mod tamper;
 
 pub use board::Board;
 pub use collective::{ALL_RANKS, Algorithm, AllReduce, Library, Path};
+pub use deliveries::Deliveries;
 pub use gpu::{Gpu, GpuPlan, Job, MessageEvent};
 pub use memory::{Contents, FLAGS, INPUT, Memory, OUTPUT, STAGING};
 pub use params::{GpuParams, MAX_LINKS, REQUEST_VC, RESPONSE_VC};
 pub use program::{Move, Peer, Program, Step};
-pub use synthetic::{Deliveries, Synthetic};
+pub use synthetic::Synthetic;
 pub use tamper::{Damage, Tamper};

@@ -18,6 +18,8 @@ pub struct GpuParams {
     pub vcs: usize,
     /// How many flits each kind of packet takes.
     pub format: Format,
+    /// How far a GPU may run ahead of a link's wire.
+    pub output_flits: u32,
     /// The most data in a load or a store, a power of two. No packet crosses a multiple of it.
     pub access_bytes: u64,
     /// From a request's or response's arrival to its effect.
@@ -39,6 +41,7 @@ impl Default for GpuParams {
         Self {
             vcs: 2,
             format: Format::new(16),
+            output_flits: 0,
             access_bytes: 128,
             latency: Time::ZERO,
             requests_in_flight: 4096,

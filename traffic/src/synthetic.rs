@@ -1,6 +1,5 @@
-//! Synthetic traffic: one-way messages to uniformly random destinations, and their statistics.
+//! Synthetic traffic: one-way messages to uniformly random destinations.
 
-use hdrhistogram::Histogram;
 use nvlsim_link_layer::{Command, Packet, Spray, TAGS};
 use nvlsim_rtl_model::{Clock, Geometric, Random, Time};
 
@@ -47,49 +46,6 @@ impl Default for Synthetic {
     }
 }
 
-/// What a GPU has measured of the messages that reached it after the warm-up.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Deliveries {
-    /// The flits delivered during the measured cycles.
-    pub flits: u64,
-    /// The sum of the latencies, in cycles from creation to the last flit's arrival.
-    pub total_latency: u128,
-    latencies: Histogram<u64>,
-}
-
-impl Default for Deliveries {
-    fn default() -> Self {
-        let latencies = Histogram::new(3).expect("three significant digits are within range");
-        Self { flits: 0, total_latency: 0, latencies }
-    }
-}
-
-impl Deliveries {
-    /// The number of messages.
-    pub fn messages(&self) -> u64 {
-        self.latencies.len()
-    }
-
-    /// The latency that this fraction of the messages did not exceed, to three digits.
-    pub fn latency_quantile(&self, fraction: f64) -> u64 {
-        self.latencies.value_at_quantile(fraction)
-    }
-
-    #[inline(never)]
-    fn record(&mut self, latency: u64, count: u64) {
-        self.total_latency += u128::from(latency) * u128::from(count);
-        self.latencies.record_n(latency, count).expect("the histogram grows to fit");
-    }
-
-    /// Adds another GPU's measurements.
-    pub fn merge(&mut self, other: &Self) {
-        self.flits += other.flits;
-        self.total_latency += other.total_latency;
-        self.latencies.add(&other.latencies).expect("the histogram grows to fit");
-    }
-}
-
 /// Bernoulli arrivals, with one trial for each link and cycle.
 pub(crate) struct Generator {
     id: u16,
@@ -107,13 +63,8 @@ pub(crate) struct Generator {
     trial: u64,
     next: Time,
     line: u64,
-    measured: std::ops::Range<Time>,
+    end: Time,
     pub(crate) sent: u64,
-    pub(crate) received: u64,
-    deliveries: Box<Deliveries>,
-    flits_delivered: u64,
-    /// How often each of the usual latencies occurred. Counting here is quicker than the histogram.
-    short_latencies: Box<[u64; 2048]>,
 }
 
 impl Generator {
@@ -139,13 +90,8 @@ impl Generator {
             trial: 0,
             next: Time::ZERO,
             line: 0,
-            measured: clock.edge(traffic.warmup_cycles)
-                ..clock.edge(traffic.warmup_cycles + traffic.cycles),
+            end: clock.edge(traffic.warmup_cycles + traffic.cycles),
             sent: 0,
-            received: 0,
-            deliveries: Box::default(),
-            flits_delivered: 0,
-            short_latencies: Box::new([0; 2048]),
             traffic,
         };
         generator.draw_from(0);
@@ -161,7 +107,7 @@ impl Generator {
 
     /// When it stops.
     pub(crate) fn end(&self) -> Time {
-        self.measured.end
+        self.end
     }
 
     /// How far behind its arrivals it was when it stopped.
@@ -201,25 +147,4 @@ impl Generator {
         std::iter::repeat_with(|| random.bits().to_le_bytes()).take(length / 8).flatten().collect()
     }
 
-    #[inline(always)]
-    pub(crate) fn deliver(&mut self, now: Time, message: &Packet) {
-        self.received += 1;
-        if now < self.measured.start {
-            return;
-        }
-        // A payload is released by the header after it, a cycle after its own last flit.
-        let latency = self.clock.cycles_in(now - message.created()) - u64::from(message.flits() > 1);
-        self.flits_delivered += u64::from(message.flits()) * u64::from(now < self.measured.end);
-        match self.short_latencies.get_mut(latency as usize) {
-            Some(count) => *count += 1,
-            None => self.deliveries.record(latency, 1),
-        }
-    }
-
-    pub(crate) fn deliveries(&self) -> Deliveries {
-        let mut all = Deliveries { flits: self.flits_delivered, ..(*self.deliveries).clone() };
-        let counts = (0..).zip(self.short_latencies.iter()).filter(|&(_, &count)| count > 0);
-        counts.for_each(|(latency, &count)| all.record(latency, count));
-        all
-    }
 }

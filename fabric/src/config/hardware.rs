@@ -174,7 +174,7 @@ fn link(
 
     // The acknowledgement may have to wait for the other end's output queue and longest packet.
     let longest = u32::from(Format::MAX_OVERHEAD) + 1 + keys.max_payload.div_ceil(keys.flit_bytes);
-    let slots = switch.output_flits + longest + 4;
+    let slots = switch.output_flits.max(EndpointKeys::read(settings)?.output_flits) + longest + 4;
     let round_trip = (link.latency + core.period()) * 2 + cycle * slots.into() + link.ack_delay;
     link.replay_timeout = match keys.replay_timeout.map(|timeout| timeout.resolve(cycle)) {
         None => (round_trip * 4).max(cycle * 1024),
@@ -224,6 +224,7 @@ fn gpu(
         .with_overhead(Command::MulticastAck, overhead.write_ack)
         .with_overhead(Command::LoadReduce, overhead.ld_reduce)
         .with_overhead(Command::MulticastStore, overhead.multicast_store);
+    gpu.output_flits = keys.output_flits;
     gpu.access_bytes = keys.access_bytes.into();
     gpu.latency = keys.latency.resolve(link.flit_time);
     gpu.requests_in_flight = keys.requests_in_flight;
