@@ -45,8 +45,7 @@ pub(crate) fn bottleneck(fabric: &Fabric, duration: Time) -> &'static str {
         ("GPU issue rate", most(&mut fabric.gpus().map(|gpu| gpu.worker_busy())) > 0.5),
         (
             "requests in flight",
-            most(&mut fabric.gpus().map(|gpu| gpu.request_limited(now))) > 0.5
-                && wire_use < 0.5,
+            most(&mut fabric.gpus().map(|gpu| gpu.request_limited(now))) > 0.5 && wire_use < 0.5,
         ),
         ("wire", wire_use > 0.5),
     ];

@@ -55,7 +55,11 @@ impl Fabric {
         };
         let spray = |stage| Spray::new(stage, hardware.max_payload.into());
         let plugs = |node| -> Vec<Plug> {
-            topology.sockets(node).iter().map(|socket| cables[socket.link][socket.side].clone()).collect()
+            topology
+                .sockets(node)
+                .iter()
+                .map(|socket| cables[socket.link][socket.side].clone())
+                .collect()
         };
         let mut gpu_routes = routes(topology, members);
         let switch_routes = gpu_routes.split_off(topology.gpus.into());
@@ -70,7 +74,12 @@ impl Fabric {
         let per_board = (LINKS_PER_BOARD / hardware.gpu_links as usize).min(Board::MAX_GPUS);
         let boards = (0..usize::from(topology.gpus).div_ceil(per_board)).map(|board| {
             design.module(&format!("board{board}"), Clock::new(hardware.link.flit_time), |binder| {
-                Board::new(binder, &hardware.gpu, spray(0), plans.by_ref().take(per_board).collect())
+                Board::new(
+                    binder,
+                    &hardware.gpu,
+                    spray(0),
+                    plans.by_ref().take(per_board).collect(),
+                )
             })
         });
         let boards = boards.collect();
@@ -78,7 +87,7 @@ impl Fabric {
         let switches = (0..).map(Node::Switch).zip(switch_routes).map(|(node, routes)| {
             design.module(&node.to_string(), hardware.switch_clock, |binder| {
                 let plugs = plugs(node);
-                let allocator = Box::new(Islip::new(plugs.len(), hardware.switch_keys.iterations));
+                let allocator = Box::new(Islip::new(hardware.switch_keys.iterations));
                 Switch::new(binder, &hardware.switch, &plugs, routes, spray(1), allocator)
             })
         });

@@ -216,7 +216,9 @@ impl Decoder {
         };
         let has_data = command.carries_data() && !bytes.is_empty();
         let address = address.wrapping_add(bytes.start as u64);
-        let packet = self.format.packet(command, address, bytes.len() as u16)
+        let packet = self
+            .format
+            .packet(command, address, bytes.len() as u16)
             .with_flits((1 + payload.len() / flit_bytes) as u16)
             .on_vc(VC.get(header) as u8)
             .from(SOURCE.get(header) as u16)

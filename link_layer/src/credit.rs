@@ -130,7 +130,8 @@ impl CreditsOwed {
         let fits = (self.news == 0) & (is_fresh | (vc == self.turn)) & (credits <= reach);
         if fits {
             (self.slot, self.turn, self.reach) = (slot, vc, reach - credits);
-            self.channels[lane(vc)].announced = self.channels[lane(vc)].announced.wrapping_add(credits);
+            self.channels[lane(vc)].announced =
+                self.channels[lane(vc)].announced.wrapping_add(credits);
         }
         fits
     }
@@ -145,7 +146,8 @@ impl CreditsOwed {
     pub(crate) fn fill_header(&mut self, slot: u64) -> bool {
         if self.news != 0 && slot != self.slot {
             let next = u32::from(self.turn) + 1;
-            self.turn = ((next + self.news.rotate_right(next).trailing_zeros()) % MAX_VCS as u32) as u8;
+            self.turn =
+                ((next + self.news.rotate_right(next).trailing_zeros()) % MAX_VCS as u32) as u8;
             (self.slot, self.reach) = (slot, HEADER_REACH);
         }
         let step = self.waiting[lane(self.turn)].min(self.reach);

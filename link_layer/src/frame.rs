@@ -42,13 +42,15 @@ pub enum Frame {
 /// News about the link itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+// Whole words, so that a frame moves as words whichever kind it is.
+#[repr(u64)]
 pub enum Control {
     /// A header failed its CRC. Nothing but replay requests follows until a replay starts.
     CrcError,
     /// The other end has lost framing.
     ReplayRequest,
     /// Restores framing, and gives the sequence number of the next packet.
-    ReplayStart(u16),
+    ReplayStart(u64),
     /// Bits were flipped and the CRC passed. No real receiver knows this; the model reports it.
     Escape,
 }

@@ -36,8 +36,7 @@ pub use frame::{Control, Frame, Line, Status};
 pub use link::{LinkCounters, LinkLayer};
 pub use module::LinkModule;
 pub use packet::{
-    Format, MASKED_BYTES, MAX_NODES, MAX_VCS, NEAR_ADDRESSES, Packet, Payload, TAGS,
-    UNIT_BYTES,
+    Format, MASKED_BYTES, MAX_NODES, MAX_VCS, NEAR_ADDRESSES, Packet, Payload, TAGS, UNIT_BYTES,
 };
 pub use params::{EndParams, LinkParams};
 pub use port::{Plug, Port};

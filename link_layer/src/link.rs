@@ -143,7 +143,9 @@ impl LinkLayer {
     #[inline(always)]
     pub fn send(&mut self, now: Time, packet: Packet, line: &mut impl Line) {
         let flits = packet.flits();
-        debug_assert!(self.is_ready(now) && self.has_replay_room(flits) && !self.replay.is_replaying());
+        debug_assert!(
+            self.is_ready(now) && self.has_replay_room(flits) && !self.replay.is_replaying()
+        );
         if self.owed.has_news() {
             self.announce_deferred(now, line);
         }
@@ -204,7 +206,7 @@ impl LinkLayer {
             Control::ReplayRequest => self.start_replay(now, line),
             Control::ReplayStart(sequence) => {
                 self.ask_again = Time::NEVER;
-                self.duplicates = self.expected.wrapping_sub(sequence) & self.sequence_mask;
+                self.duplicates = self.expected.wrapping_sub(sequence as u16) & self.sequence_mask;
             }
             Control::Escape => self.counters.crc_escapes += 1,
         }
@@ -258,7 +260,10 @@ impl LinkLayer {
         if stall != Stall::Idle {
             return stalled(stall);
         }
-        self.wire.next_header(now) - self.counters.wire_flits() - stalled(Stall::Credits) - stalled(Stall::ReplayBuffer)
+        self.wire.next_header(now)
+            - self.counters.wire_flits()
+            - stalled(Stall::Credits)
+            - stalled(Stall::ReplayBuffer)
     }
 
     /// Whether the receiver has lost framing and waits for a replay.
@@ -358,7 +363,7 @@ impl LinkLayer {
         self.counters.replays += 1;
         self.counters.control_flits += 2 + self.params.vcs as u64;
         let sequence = self.replay.rewind();
-        self.wire.send_control(now, Control::ReplayStart(sequence), self.ack, line);
+        self.wire.send_control(now, Control::ReplayStart(sequence.into()), self.ack, line);
         for vc in 0..self.params.vcs as u8 {
             self.owed.refresh(vc);
             let slot = self.wire.occupy(now, 1);

@@ -74,7 +74,8 @@ impl Packet {
     fn with(mut self, (low, width): Bits, value: impl Into<u64>) -> Self {
         let (value, mask) = (value.into(), (1 << width) - 1);
         debug_assert!(value <= mask, "{value} does not fit {width} bits");
-        self.fields = NonZeroU64::MIN | (self.fields.get() & !(mask << low) | (value & mask) << low);
+        self.fields =
+            NonZeroU64::MIN | (self.fields.get() & !(mask << low) | (value & mask) << low);
         self
     }
 
@@ -197,7 +198,8 @@ impl Packet {
     /// Whether a byte-enable flit must say which of its bytes count.
     #[inline]
     pub fn is_masked(&self) -> bool {
-        !(self.address | u64::from(self.length())).is_multiple_of(UNIT_BYTES) && self.command().stores()
+        !(self.address | u64::from(self.length())).is_multiple_of(UNIT_BYTES)
+            && self.command().stores()
     }
 
     /// Its length in whole 16-byte units, from the start of the first.
@@ -211,7 +213,10 @@ impl fmt::Debug for Packet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (command, source, destination) = (self.command(), self.source(), self.destination());
         let (vc, tag, length, address) = (self.vc(), self.tag(), self.length(), self.address);
-        write!(f, "{command:?} {source}->{destination} vc {vc} tag {tag} length {length} at {address:#x}")
+        write!(
+            f,
+            "{command:?} {source}->{destination} vc {vc} tag {tag} length {length} at {address:#x}"
+        )
     }
 }
 

@@ -75,12 +75,7 @@ impl Port {
     /// Binds `plug` to the module. Arrivals and link timers fire `trigger`.
     ///
     /// The port takes packets up to `queue_flits` ahead of the wire.
-    pub fn new(
-        binder: &mut Binder<'_>, 
-        plug: &Plug,
-        trigger: usize,
-        queue_flits: u32,
-    ) -> Self {
+    pub fn new(binder: &mut Binder<'_>, plug: &Plug, trigger: usize, queue_flits: u32) -> Self {
         let lead = binder.clock().period() + plug.params.flit_time * u64::from(queue_flits);
         let end = EndParams::new(plug.buffer_flits, plug.far_buffer_flits, lead);
         Self {
@@ -111,7 +106,10 @@ impl Port {
     }
 
     #[inline(always)]
-    fn split<'a, 'b>(&'a mut self, io: &'a mut Ports<'b, Frame>) -> (&'a mut LinkLayer, Time, Transmitter<'a, 'b>) {
+    fn split<'a, 'b>(
+        &'a mut self,
+        io: &'a mut Ports<'b, Frame>,
+    ) -> (&'a mut LinkLayer, Time, Transmitter<'a, 'b>) {
         (&mut self.link, io.now(), Transmitter { io, tx: &self.tx, trigger: self.trigger })
     }
 

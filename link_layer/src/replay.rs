@@ -32,7 +32,16 @@ pub(crate) struct ReplayBuffer {
 impl ReplayBuffer {
     pub(crate) fn new(capacity: u32, sequence_mask: u16) -> Self {
         let entries = Ring::default();
-        Self { entries, capacity, stored: 0, freed: 0, sequence_mask, oldest: 0, latest_ack: 0, to_resend: 0 }
+        Self {
+            entries,
+            capacity,
+            stored: 0,
+            freed: 0,
+            sequence_mask,
+            oldest: 0,
+            latest_ack: 0,
+            to_resend: 0,
+        }
     }
 
     #[inline(always)]
@@ -71,7 +80,10 @@ impl ReplayBuffer {
     pub(crate) fn acknowledge(&mut self, ack: u16) {
         self.latest_ack = ack;
         let acknowledged = usize::from(ack.wrapping_sub(self.oldest) & self.sequence_mask);
-        assert!(acknowledged <= self.entries.len(), "a packet was acknowledged that was never sent");
+        assert!(
+            acknowledged <= self.entries.len(),
+            "a packet was acknowledged that was never sent"
+        );
         if let count @ 1.. = acknowledged.min(self.under_way()) {
             self.freed = self.entries.at(count - 1).flits_so_far;
             self.entries.skip(count);

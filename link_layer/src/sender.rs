@@ -28,7 +28,14 @@ pub struct Sender {
 impl Sender {
     /// Puts `vcs` queues before `port`. `trigger` fires when the wire can take a waiting packet.
     pub fn new(port: Port, vcs: usize, trigger: usize) -> Self {
-        Self { waiting: 0, turn: 0, trigger: trigger as u32, alarm: Alarm::default(), queues: vec![VecDeque::new(); vcs], port }
+        Self {
+            waiting: 0,
+            turn: 0,
+            trigger: trigger as u32,
+            alarm: Alarm::default(),
+            queues: vec![VecDeque::new(); vcs],
+            port,
+        }
     }
 
     /// Whether no packet waits.
@@ -45,9 +52,18 @@ impl Sender {
 
     /// Sends a packet, or else queues it. `sent` is shown each packet that leaves.
     #[inline(always)]
-    pub fn push(&mut self, io: &mut Ports<'_, Frame>, packet: Packet, mut sent: impl FnMut(&Packet)) {
+    pub fn push(
+        &mut self,
+        io: &mut Ports<'_, Frame>,
+        packet: Packet,
+        mut sent: impl FnMut(&Packet),
+    ) {
         let (link, vc, flits) = (self.port.link(), packet.vc(), packet.flits());
-        if self.is_empty() && link.is_ready(io.now()) && link.has_credits(vc, flits) && link.has_replay_room(flits) {
+        if self.is_empty()
+            && link.is_ready(io.now())
+            && link.has_credits(vc, flits)
+            && link.has_replay_room(flits)
+        {
             self.turn = vc + 1;
             sent(&packet);
             return self.port.send(io, packet);
@@ -101,7 +117,10 @@ impl Sender {
             }
             let vc = self.in_turn(candidates);
             candidates &= !(1 << vc);
-            match (link.has_credits(vc, self.head_flits(vc)), link.has_replay_room(self.head_flits(vc))) {
+            match (
+                link.has_credits(vc, self.head_flits(vc)),
+                link.has_replay_room(self.head_flits(vc)),
+            ) {
                 (true, true) => return Some(vc),
                 (true, false) => break Stall::ReplayBuffer,
                 (false, _) => {}

@@ -3,6 +3,8 @@
 //! The sender owns the wire. It knows every error ahead, so it can work out what the receiver's
 //! CRC will find. It sends that finding as a frame, and drops what the receiver would discard.
 
+use std::hint::select_unpredictable;
+
 use nvlsim_rtl_model::{Clock, Random, Time};
 
 use crate::noise::{Noise, Verdict};
@@ -86,7 +88,8 @@ impl Wire {
     /// The slot of the first header that can still be filled in.
     #[inline(always)]
     pub(crate) fn next_header(&self, now: Time) -> u64 {
-        self.free.max(self.slots.cycle_from(now))
+        let slot = self.slots.cycle_from(now);
+        select_unpredictable(self.free > slot, self.free, slot)
     }
 
     /// Takes the next `flits` slots, and returns the first.
@@ -145,7 +148,13 @@ impl Wire {
 
     /// Sends an idle header and then a control header, whose CRC thus covers no payload. A receiver
     /// can recognise it without framing, and takes its acknowledgement.
-    pub(crate) fn send_control(&mut self, now: Time, control: Control, ack: u16, line: &mut impl Line) {
+    pub(crate) fn send_control(
+        &mut self,
+        now: Time,
+        control: Control,
+        ack: u16,
+        line: &mut impl Line,
+    ) {
         let slot = self.occupy(now, 2) + 1;
         self.disturb(slot - 1, slot - 1, line);
         let verdict = self.noise.check(slot..=slot);

@@ -8,15 +8,18 @@ use crate::Time;
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     period: u64,
-    /// `2^64 / period`, rounded down. Every packet turns times into cycles, and dividing is slow.
+    /// `2^(63 + shift) / period`, rounded up. Every packet turns times into cycles, and multiplying
+    /// by this is exact below `2^63` (Granlund and Montgomery, 1994) and faster than dividing.
     reciprocal: u64,
+    shift: u32,
 }
 
 impl Clock {
-    /// A clock of this period. A period of zero is taken as one femtosecond.
+    /// A clock of this period, which is taken to be from one femtosecond to [`Time::HORIZON`].
     pub fn new(period: Time) -> Self {
-        let period = period.as_fs().max(1);
-        Self { period, reciprocal: u64::MAX / period }
+        let period = period.clamp(Time::INSTANT, Time::HORIZON).as_fs();
+        let shift = period.next_power_of_two().ilog2();
+        Self { period, reciprocal: (1u128 << (63 + shift)).div_ceil(period.into()) as u64, shift }
     }
 
     /// The time between edges.
@@ -34,9 +37,8 @@ impl Clock {
     /// The number of whole cycles in `time`, which is also the last edge at or before it.
     #[inline]
     pub fn cycles_in(&self, time: Time) -> u64 {
-        // The product is the quotient, or one less.
-        let low = ((u128::from(time.as_fs()) * u128::from(self.reciprocal)) >> 64) as u64;
-        low + u64::from(time.as_fs() - low * self.period >= self.period)
+        debug_assert!(time.as_fs() < 1 << 63, "the time is far past the horizon");
+        ((u128::from(time.as_fs() << 1) * u128::from(self.reciprocal)) >> 64) as u64 >> self.shift
     }
 
     /// The number of the first edge at or after `time`.
@@ -64,9 +66,10 @@ mod tests {
     fn the_reciprocal_divides_exactly() {
         let mut random = crate::Random::new(1, "clock");
         for _ in 0..100_000 {
-            let period = (random.bits() >> random.below(64)).max(1);
-            let near_edge = (random.bits() / period * period).saturating_sub(random.below(2));
-            for time in [near_edge, random.bits() >> random.below(64), u64::MAX] {
+            let period = (random.bits() >> 3 >> random.below(61)).max(1);
+            let near_edge =
+                ((random.bits() >> 1) / period * period).saturating_sub(random.below(2));
+            for time in [near_edge, random.bits() >> 1 >> random.below(63), u64::MAX >> 1] {
                 let cycles = Clock::new(Time::from_fs(period)).cycles_in(Time::from_fs(time));
                 assert_eq!(cycles, time / period);
             }

@@ -34,12 +34,14 @@ impl Agenda<'_> {
         std::mem::take(&mut self.fired[word])
     }
 
-    /// Fires `trigger` on the first later edge at or after `time`. [`Time::NEVER`] does nothing.
+    /// Fires `trigger` on the first later edge at or after `time`. A time past the
+    /// [horizon](Time::HORIZON), such as [`Time::NEVER`], does nothing.
     #[inline(always)]
     pub fn wake_at(&mut self, trigger: usize, time: Time) {
         debug_assert!(trigger < 64 * self.fired.len(), "the module did not declare this trigger");
-        if time != Time::NEVER {
-            self.wheels[self.domain].push(time.max(self.now + Time::INSTANT), (self.first_trigger + trigger) as u32);
+        if time <= Time::HORIZON {
+            self.wheels[self.domain]
+                .push(time.max(self.now + Time::INSTANT), (self.first_trigger + trigger) as u32);
         }
     }
 
@@ -99,7 +101,10 @@ impl Context<'_> {
     #[inline(always)]
     pub fn ports<T: 'static>(&mut self) -> Ports<'_, T> {
         let Agenda { now, ref mut wheels, ref mut fired, domain, first_trigger } = self.agenda;
-        Ports { agenda: Agenda { now, wheels, fired, domain, first_trigger }, queues: self.queues.of() }
+        Ports {
+            agenda: Agenda { now, wheels, fired, domain, first_trigger },
+            queues: self.queues.of(),
+        }
     }
 }
 

@@ -65,16 +65,16 @@ impl Geometric {
     /// The number of failures before the next success; `u64::MAX` if there is none in reach.
     #[inline(always)]
     pub fn gap(&self, random: &mut Random) -> u64 {
-        if self.scale == f64::NEG_INFINITY {
-            return u64::MAX;
-        }
-        (ln(random.unit()) * self.scale) as u64
+        let gap = ln(random.unit()) * self.scale;
+        // Rounding can put the logarithm of 1 just above zero.
+        if gap.abs() < 1e18 { (gap as i64).max(0) as u64 } else { u64::MAX }
     }
 }
 
 /// The middle of each of 128 steps from 1 to 2: its reciprocal and its logarithm.
 static STEPS: LazyLock<[(f64, f64); 128]> = LazyLock::new(|| {
-    std::array::from_fn(|step| 1.0 + (step as f64 + 0.5) / 128.0).map(|x: f64| (1.0 / x, libm::log(x)))
+    std::array::from_fn(|step| 1.0 + (step as f64 + 0.5) / 128.0)
+        .map(|x: f64| (1.0 / x, libm::log(x)))
 });
 
 /// The natural logarithm of a normal number, to within 1e-12. A gap is drawn for every packet, and
@@ -103,7 +103,9 @@ mod tests {
     #[test]
     fn the_logarithm_agrees_with_libm() {
         let mut random = Random::new(1, "ln");
-        for x in (0..100_000).map(|trial| random.unit() / (1u64 << (trial % 54)) as f64).chain([1.0]) {
+        for x in
+            (0..100_000).map(|trial| random.unit() / (1u64 << (trial % 54)) as f64).chain([1.0])
+        {
             assert!((ln(x) - libm::log(x)).abs() < 1e-12, "{x}");
         }
     }

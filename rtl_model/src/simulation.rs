@@ -73,7 +73,12 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    pub(crate) fn new(instances: Vec<Instance>, clocks: &[Clock], queues: Queues, schedule: Schedule) -> Self {
+    pub(crate) fn new(
+        instances: Vec<Instance>,
+        clocks: &[Clock],
+        queues: Queues,
+        schedule: Schedule,
+    ) -> Self {
         let (mut domains, mut wheels) = (Vec::new(), Vec::new());
         for (domain, &clock) in clocks.iter().enumerate() {
             let mut owners = Vec::new();
@@ -84,7 +89,8 @@ impl Simulation {
             domains.push(Domain { fired: vec![0; owners.len()], owners });
         }
         let (shuffle, due, reached) = (None, Vec::new(), Time::ZERO);
-        let mut simulation = Self { instances, domains, wheels, queues, schedule, shuffle, due, reached };
+        let mut simulation =
+            Self { instances, domains, wheels, queues, schedule, shuffle, due, reached };
         for domain in 0..clocks.len() {
             simulation.wake_all(domain, Time::ZERO);
         }

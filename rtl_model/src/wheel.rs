@@ -84,7 +84,8 @@ impl Wheel {
             }
         }
         let mut ahead = cycle + 1..cycle + BUCKETS as u64;
-        self.earliest = ahead.find(|&cycle| self.groups[cycle as usize % BUCKETS] != 0).unwrap_or(NO_CYCLE);
+        self.earliest =
+            ahead.find(|&cycle| self.groups[cycle as usize % BUCKETS] != 0).unwrap_or(NO_CYCLE);
         while let Some(&Reverse((due, trigger))) = self.distant.peek() {
             if due > cycle {
                 self.earliest = self.earliest.min(due);
@@ -122,7 +123,9 @@ mod tests {
                 };
                 assert_eq!(wheel.next_edge(), clock.edge(due));
                 let mut fired = Vec::new();
-                wheel.take(|word, bits| fired.extend(set_bits(bits).map(|bit| (word * 64 + bit) as u32)));
+                wheel.take(|word, bits| {
+                    fired.extend(set_bits(bits).map(|bit| (word * 64 + bit) as u32))
+                });
                 fired.sort_unstable();
                 assert_eq!(fired, expected);
                 cycle = due;

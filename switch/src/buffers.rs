@@ -3,7 +3,7 @@
 use nvlsim_link_layer::Packet;
 
 use crate::Queues;
-use crate::ports::Mask;
+use crate::ports::{Mask, PerPort};
 
 const NONE: u32 = u32::MAX;
 
@@ -46,11 +46,11 @@ pub(crate) struct Demand<const W: usize> {
 pub(crate) struct Buffers<const W: usize> {
     /// The outputs with any request.
     pub(crate) requested: Mask<W>,
-    pub(crate) demand: Vec<Demand<W>>,
+    pub(crate) demand: PerPort<Demand<W>, W>,
     /// For each input, the outputs that it requests.
-    pub(crate) requested_by: Vec<Mask<W>>,
+    pub(crate) requested_by: PerPort<Mask<W>, W>,
     /// For each input and output, a bit for each channel that requests.
-    request_vcs: Vec<u8>,
+    request_vcs: Vec<PerPort<u8, W>>,
     /// The distances between the lists of successive inputs, channels and outputs.
     strides: [usize; 3],
     lists: Vec<List>,
@@ -66,9 +66,9 @@ impl<const W: usize> Buffers<W> {
         };
         Self {
             requested: Mask::EMPTY,
-            demand: vec![Demand { inputs: Mask::EMPTY, vcs: 0, longest: 0 }; ports],
-            requested_by: vec![Mask::EMPTY; ports],
-            request_vcs: vec![0; ports * 64 * W],
+            demand: PerPort::new(Demand { inputs: Mask::EMPTY, vcs: 0, longest: 0 }),
+            requested_by: PerPort::new(Mask::EMPTY),
+            request_vcs: vec![PerPort::new(0); ports],
             strides,
             lists: vec![List { head: NONE, tail: NONE }; ports * strides[0]],
             cells: Vec::new(),
@@ -78,7 +78,7 @@ impl<const W: usize> Buffers<W> {
 
     #[inline(always)]
     pub(crate) fn request_vcs(&self, input: usize, output: usize) -> u8 {
-        self.request_vcs[input * 64 * W + output]
+        self.request_vcs[input][output]
     }
 
     /// The packets in all queues.
@@ -91,35 +91,58 @@ impl<const W: usize> Buffers<W> {
         input * self.strides[0] + usize::from(vc) * self.strides[1] + output * self.strides[2]
     }
 
+    /// Queues a packet, and says whether it is at the head and so requests `output`.
     #[inline(always)]
-    pub(crate) fn push(&mut self, input: usize, output: usize, packet: Packet, holds: Holds) {
+    pub(crate) fn push(
+        &mut self,
+        input: usize,
+        output: usize,
+        packet: Packet,
+        holds: Holds,
+    ) -> bool {
         let (vc, flits) = (packet.vc(), packet.flits());
         if self.spare == NONE {
             self.grow();
         }
         let index = self.spare;
         let cell = Cell { packet: Some(packet), holds, output: output as u16, flits, next: NONE };
-        self.spare = std::mem::replace(&mut self.cells[index as usize], cell).next;
+        let spare = std::mem::replace(&mut self.cells[index as usize], cell);
+        self.spare = spare.next;
+        // A spare cell holds no packet to drop.
+        std::mem::forget(spare);
         let list = self.list(input, vc, output);
         let list = &mut self.lists[list];
         let tail = std::mem::replace(&mut list.tail, index);
-        if list.head == NONE {
+        let is_head = list.head == NONE;
+        if is_head {
             list.head = index;
             self.raise(input, vc, output, flits);
         } else {
             self.cells[tail as usize].next = index;
         }
+        is_head
     }
 
     #[cold]
     fn grow(&mut self) {
         self.spare = self.cells.len() as u32;
-        self.cells.push(Cell { packet: None, holds: Holds::Buffer, output: 0, flits: 0, next: NONE });
+        self.cells.push(Cell {
+            packet: None,
+            holds: Holds::Buffer,
+            output: 0,
+            flits: 0,
+            next: NONE,
+        });
     }
 
     /// Takes the packet that requests `output`. Also returns what the one behind it requests.
     #[inline(always)]
-    pub(crate) fn pop(&mut self, input: usize, vc: u8, output: usize) -> (Packet, Holds, Option<usize>) {
+    pub(crate) fn pop(
+        &mut self,
+        input: usize,
+        vc: u8,
+        output: usize,
+    ) -> (Packet, Holds, Option<usize>) {
         let list = self.list(input, vc, output);
         let head = &mut self.lists[list].head;
         let cell = &mut self.cells[*head as usize];
@@ -127,7 +150,8 @@ impl<const W: usize> Buffers<W> {
         let next = std::mem::replace(&mut cell.next, self.spare);
         self.spare = std::mem::replace(head, next);
         self.lower(input, vc, output);
-        let behind = self.cells.get(next as usize).map(|cell| (usize::from(cell.output), cell.flits));
+        let behind =
+            self.cells.get(next as usize).map(|cell| (usize::from(cell.output), cell.flits));
         if let Some((output, flits)) = behind {
             self.raise(input, vc, output, flits);
         }
@@ -138,7 +162,7 @@ impl<const W: usize> Buffers<W> {
     fn raise(&mut self, input: usize, vc: u8, output: usize, flits: u16) {
         self.requested.insert(output);
         self.requested_by[input].insert(output);
-        self.request_vcs[input * 64 * W + output] |= 1 << vc;
+        self.request_vcs[input][output] |= 1 << vc;
         let demand = &mut self.demand[output];
         demand.inputs.insert(input);
         demand.vcs |= 1 << vc;
@@ -147,7 +171,7 @@ impl<const W: usize> Buffers<W> {
 
     #[inline(always)]
     fn lower(&mut self, input: usize, vc: u8, output: usize) {
-        let vcs = &mut self.request_vcs[input * 64 * W + output];
+        let vcs = &mut self.request_vcs[input][output];
         *vcs &= !(1 << vc);
         let was_last = *vcs == 0;
         self.requested_by[input].remove_if(output, was_last);

@@ -6,7 +6,7 @@
 use nvlsim_link_layer::{MAX_VCS, Packet};
 
 use crate::buffers::{Buffers, Holds};
-use crate::ports::Mask;
+use crate::ports::{Mask, PerPort};
 use crate::{Allocator, Match, Requests, SwitchParams};
 
 /// A packet that has won its way across.
@@ -52,7 +52,7 @@ pub(crate) struct Crossbar<const W: usize> {
     changed: Mask<W>,
     /// The outputs that lacked room for some request when they were last looked at.
     short_of_room: Mask<W>,
-    channels: Vec<Channels>,
+    channels: PerPort<Channels, W>,
     allocator: Box<dyn Allocator>,
     requests: Requests,
     matches: Vec<Match>,
@@ -66,7 +66,7 @@ impl<const W: usize> Crossbar<W> {
             free_outputs: !Mask::EMPTY,
             changed: Mask::EMPTY,
             short_of_room: Mask::EMPTY,
-            channels: vec![Channels::default(); ports],
+            channels: PerPort::new(Channels::default()),
             allocator,
             requests: Requests::new(64 * W),
             matches: Vec::new(),
@@ -80,8 +80,9 @@ impl<const W: usize> Crossbar<W> {
 
     #[inline(always)]
     pub(crate) fn push(&mut self, input: usize, output: usize, packet: Packet, holds: Holds) {
-        self.buffers.push(input, output, packet, holds);
-        self.changed.insert(output);
+        let is_head = self.buffers.push(input, output, packet, holds);
+        let matters = self.free_inputs.contains(input) | self.short_of_room.contains(output);
+        self.changed.insert_if(output, is_head & matters);
     }
 
     /// Makes the next [`allocate`](Self::allocate) look at `outputs`.
@@ -149,7 +150,9 @@ impl<const W: usize> Crossbar<W> {
     fn narrow(&mut self, output: usize, inputs: Mask<W>, open: u8) -> Mask<W> {
         self.short_of_room.insert(output);
         let mut left = inputs;
-        inputs.for_each(|input| left.remove_if(input, self.buffers.request_vcs(input, output) & open == 0));
+        inputs.for_each(|input| {
+            left.remove_if(input, self.buffers.request_vcs(input, output) & open == 0)
+        });
         left
     }
 
@@ -163,14 +166,15 @@ impl<const W: usize> Crossbar<W> {
             vcs != 0 && self.free_outputs.contains(output) && self.free_inputs.contains(input),
             "the allocator made a match that it was not offered"
         );
-        let vc = (channels.turn + vcs.rotate_right(channels.turn.into()).trailing_zeros() as u8) % MAX_VCS as u8;
+        let vc = (channels.turn + vcs.rotate_right(channels.turn.into()).trailing_zeros() as u8)
+            % MAX_VCS as u8;
         *channels = Channels { open: 0, turn: vc + 1 };
         self.free_inputs.remove(input);
         self.free_outputs.remove(output);
         self.changed.remove(output);
         let (packet, holds, behind) = self.buffers.pop(input, vc, output);
-        if let Some(next) = behind.filter(|&next| self.short_of_room.contains(next)) {
-            self.changed.insert(next);
+        if let Some(next) = behind {
+            self.changed.insert_if(next, self.short_of_room.contains(next));
         }
         Some(Grant { input, output, packet, holds })
     }

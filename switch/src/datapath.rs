@@ -101,7 +101,9 @@ impl Datapath {
             spray,
             clock,
             latency: params.latency,
-            crossing_time: Box::new(from_fn(|flits| clock.edge((flits as f64 / params.speedup).ceil() as u64))),
+            crossing_time: Box::new(from_fn(|flits| {
+                clock.edge((flits as f64 / params.speedup).ceil() as u64)
+            })),
             pipeline: VecDeque::new(),
             results: BTreeMap::new(),
             due: Time::NEVER,
@@ -115,14 +117,24 @@ impl Datapath {
     }
 
     #[inline(never)]
-    pub(crate) fn tick<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, ctx: &mut Context<'_>) {
+    pub(crate) fn tick<const W: usize>(
+        &mut self,
+        crossbar: &mut Crossbar<W>,
+        ctx: &mut Context<'_>,
+    ) {
         let io = &mut ctx.ports();
         let (now, used) = (io.now(), Mask::<W>(from_fn(|word| self.used[word])));
 
         let links = Wake::Link.ports(io) & used;
-        links.for_each(#[inline(always)] |port| self.serve_link(crossbar, io, port));
+        links.for_each(
+            #[inline(always)]
+            |port| self.serve_link(crossbar, io, port),
+        );
         crossbar.status_arrived(links);
-        (Wake::Crossed.ports(io) & used).for_each(#[inline(always)] |input| self.finish_crossing(crossbar, io, input));
+        (Wake::Crossed.ports(io) & used).for_each(
+            #[inline(always)]
+            |input| self.finish_crossing(crossbar, io, input),
+        );
         crossbar.look_at(Wake::WireReady.ports(io));
         if self.due <= now {
             self.drain_pipelines(crossbar, io);
@@ -138,7 +150,12 @@ impl Datapath {
     }
 
     #[inline(always)]
-    fn serve_link<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, port: usize) {
+    fn serve_link<const W: usize>(
+        &mut self,
+        crossbar: &mut Crossbar<W>,
+        io: &mut Io<'_>,
+        port: usize,
+    ) {
         while let Some(packet) = self.ports[port].link.receive(io) {
             if self.latency == Time::ZERO {
                 self.route(crossbar, io, port, packet);
@@ -152,7 +169,12 @@ impl Datapath {
     }
 
     #[inline(always)]
-    fn finish_crossing<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, input: usize) {
+    fn finish_crossing<const W: usize>(
+        &mut self,
+        crossbar: &mut Crossbar<W>,
+        io: &mut Io<'_>,
+        input: usize,
+    ) {
         let port = &mut self.ports[input];
         let Crossing { until, output, vc, flits_to_free } = port.crossing;
         if until <= io.now() {
@@ -185,10 +207,20 @@ impl Datapath {
     }
 
     #[inline(always)]
-    fn route<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, input: usize, packet: Packet) {
+    fn route<const W: usize>(
+        &mut self,
+        crossbar: &mut Crossbar<W>,
+        io: &mut Io<'_>,
+        input: usize,
+        packet: Packet,
+    ) {
         match packet.command() {
-            Command::LoadReduce | Command::MulticastStore => self.open_multicast(crossbar, io, input, packet),
-            Command::ReduceResponse | Command::MulticastAck => self.merge(crossbar, io, input, packet),
+            Command::LoadReduce | Command::MulticastStore => {
+                self.open_multicast(crossbar, io, input, packet)
+            }
+            Command::ReduceResponse | Command::MulticastAck => {
+                self.merge(crossbar, io, input, packet)
+            }
             _ => match self.spray.pick(&packet, self.routes.unicast(packet.destination())) {
                 Some(output) => crossbar.push(input, output.into(), packet, Holds::Buffer),
                 None => self.discard(io, input, packet),
@@ -203,7 +235,13 @@ impl Datapath {
     }
 
     #[inline(never)]
-    fn open_multicast<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, input: usize, request: Packet) {
+    fn open_multicast<const W: usize>(
+        &mut self,
+        crossbar: &mut Crossbar<W>,
+        io: &mut Io<'_>,
+        input: usize,
+        request: Packet,
+    ) {
         if self.routes.branches(request.destination()).len() == 0 {
             return self.discard(io, input, request);
         }
@@ -216,7 +254,9 @@ impl Datapath {
     #[inline(never)]
     fn replicate<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, now: Time, input: usize) {
         let branches = |request: &Packet| self.routes.branches(request.destination());
-        while let Some((request, entry)) = self.engines[input].admit(now, |request| branches(request).len()) {
+        while let Some((request, entry)) =
+            self.engines[input].admit(now, |request| branches(request).len())
+        {
             let copy = Ticket { port: input, entry }.stamp(request.clone());
             for output in branches(&request).filter_map(|gang| self.spray.pick(&request, gang)) {
                 crossbar.push(input, output.into(), copy.clone(), Holds::Branch(entry));
@@ -225,14 +265,22 @@ impl Datapath {
     }
 
     #[inline(never)]
-    fn merge<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, input: usize, response: Packet) {
+    fn merge<const W: usize>(
+        &mut self,
+        crossbar: &mut Crossbar<W>,
+        io: &mut Io<'_>,
+        input: usize,
+        response: Packet,
+    ) {
         let Ticket { port, entry } = Ticket::of(&response);
         if !self.engines.get(port).is_some_and(|engine| engine.awaits(entry)) {
             return self.discard(io, input, response);
         }
         self.ports[input].link.release(io, response.vc(), response.flits());
         match self.engines[port].merge(io.now(), &self.clock, entry, input, response) {
-            Some((ready, result)) if ready <= io.now() => crossbar.push(port, port, result, Holds::Entry(entry)),
+            Some((ready, result)) if ready <= io.now() => {
+                crossbar.push(port, port, result, Holds::Entry(entry))
+            }
             Some((ready, result)) => {
                 self.due = self.due.min(ready);
                 self.results.insert((ready, port, entry), result);
@@ -271,6 +319,11 @@ struct Links<'a, 'b, const W: usize> {
 /// Those of the channels `vcs` on which `port` has room for `flits`.
 #[inline(always)]
 fn open_vcs(port: &Port, vcs: u8, flits: u16) -> u8 {
+    if vcs.is_power_of_two() {
+        let fits = port.link().has_credits(vcs.trailing_zeros() as u8, flits)
+            && port.link().has_replay_room(flits);
+        return if fits { vcs } else { 0 };
+    }
     let has_credits = |vc: usize| u8::from(port.link().has_credits(vc as u8, flits)) << vc;
     let open = set_bits(vcs.into()).fold(0, |open, vc| open | has_credits(vc));
     open * u8::from(port.link().has_replay_room(flits))
@@ -300,7 +353,8 @@ impl<const W: usize> Outputs for Links<'_, '_, W> {
     #[inline(never)]
     fn refused(&mut self, output: usize, flits: u16) {
         let port = &mut self.ports[output].link;
-        let stall = if port.link().has_replay_room(flits) { Stall::Credits } else { Stall::ReplayBuffer };
+        let stall =
+            if port.link().has_replay_room(flits) { Stall::Credits } else { Stall::ReplayBuffer };
         port.set_stall(self.io.now(), stall);
     }
 }

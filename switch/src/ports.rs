@@ -1,7 +1,7 @@
 //! Sets of ports as bit masks, for any radix.
 
 use std::array::from_fn;
-use std::ops::{BitAnd, BitOr, Not};
+use std::ops::{BitAnd, BitOr, Index, IndexMut, Not};
 
 use nvlsim_rtl_model::set_bits;
 
@@ -60,7 +60,13 @@ impl<const W: usize> Mask<W> {
 
     #[inline(always)]
     pub(crate) fn insert(&mut self, port: usize) {
-        self.0[port / 64 % W] |= 1 << (port % 64);
+        self.insert_if(port, true);
+    }
+
+    /// Inserts `port` if `really`, without a branch.
+    #[inline(always)]
+    pub(crate) fn insert_if(&mut self, port: usize, really: bool) {
+        self.0[port / 64 % W] |= u64::from(really) << (port % 64);
     }
 
     /// Removes `port` if `really`, without a branch.
@@ -82,6 +88,31 @@ impl<const W: usize> Mask<W> {
                 visit(word * 64 + bit);
             }
         }
+    }
+}
+
+/// A value for each of `64 * W` ports, which needs no check of its bounds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PerPort<T, const W: usize>([[T; 64]; W]);
+
+impl<T: Copy, const W: usize> PerPort<T, W> {
+    pub(crate) fn new(value: T) -> Self {
+        Self([[value; 64]; W])
+    }
+}
+
+impl<T, const W: usize> Index<usize> for PerPort<T, W> {
+    type Output = T;
+    #[inline(always)]
+    fn index(&self, port: usize) -> &T {
+        &self.0.as_flattened()[port % (64 * W)]
+    }
+}
+
+impl<T, const W: usize> IndexMut<usize> for PerPort<T, W> {
+    #[inline(always)]
+    fn index_mut(&mut self, port: usize) -> &mut T {
+        &mut self.0.as_flattened_mut()[port % (64 * W)]
     }
 }
 

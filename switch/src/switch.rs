@@ -87,11 +87,14 @@ impl Switch {
     /// What each port waits for, in words, for the watchdog.
     pub fn waits(&self) -> Vec<(String, String)> {
         let mut waits = Vec::new();
-        for (number, (port, engine)) in self.datapath.ports.iter().zip(&self.datapath.engines).enumerate() {
+        for (number, (port, engine)) in
+            self.datapath.ports.iter().zip(&self.datapath.engines).enumerate()
+        {
             waits.extend(port.link.waits_for().map(|what| (format!("port{number}"), what)));
             if engine.open_entries() > 0 {
                 let (open, queued) = (engine.open_entries(), engine.waiting());
-                let what = format!("responses to {open} multicast requests, with {queued} queued behind");
+                let what =
+                    format!("responses to {open} multicast requests, with {queued} queued behind");
                 waits.push((format!("port{number}.reduction"), what));
             }
         }

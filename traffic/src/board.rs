@@ -35,10 +35,16 @@ impl Board {
     /// # Panics
     ///
     /// With too many GPUs, or a GPU with too many links or workers.
-    pub fn new(binder: &mut Binder<'_>, params: &GpuParams, spray: Spray, plans: Vec<GpuPlan>) -> Self {
+    pub fn new(
+        binder: &mut Binder<'_>,
+        params: &GpuParams,
+        spray: Spray,
+        plans: Vec<GpuPlan>,
+    ) -> Self {
         assert!(plans.len() <= Self::MAX_GPUS);
         let link_words = plans.iter().map(|plan| plan.plugs.len()).sum::<usize>().div_ceil(64);
-        let meter = Meter::new(binder.clock(), plans.iter().find_map(|plan| plan.job.synthetic.as_ref()));
+        let meter =
+            Meter::new(binder.clock(), plans.iter().find_map(|plan| plan.job.synthetic.as_ref()));
         let mut board = Self { gpus: Vec::new(), links: Vec::new(), workers: Vec::new(), meter };
         for (gpu, plan) in plans.into_iter().enumerate() {
             let triggers = Triggers {
@@ -49,7 +55,9 @@ impl Board {
                 worker: (PORTS + 2 * link_words) * 64 + board.workers.len(),
             };
             board.links.extend((0..plan.plugs.len()).map(|link| (gpu as u8, link as u8)));
-            board.workers.extend((0..plan.job.programs.len()).map(|worker| (gpu as u8, worker as u8)));
+            board
+                .workers
+                .extend((0..plan.job.programs.len()).map(|worker| (gpu as u8, worker as u8)));
             board.gpus.push(Gpu::new(binder, params, spray, plan, triggers));
         }
         binder.triggers((PORTS + 2 * link_words) * 64 + board.workers.len());
@@ -75,7 +83,8 @@ impl Board {
 /// The set bits of `word` that stand for something in `parts`, each with its GPU and number.
 #[inline(always)]
 fn named(word: u64, parts: &[(u8, u8)]) -> impl Iterator<Item = (usize, usize, usize)> {
-    set_bits(word).map_while(|bit| parts.get(bit).map(|&(gpu, number)| (bit, gpu.into(), number.into())))
+    set_bits(word)
+        .map_while(|bit| parts.get(bit).map(|&(gpu, number)| (bit, gpu.into(), number.into())))
 }
 
 impl Module for Board {
@@ -99,7 +108,8 @@ impl Module for Board {
 
         let mut pipelines = io.take_triggers(PIPELINES);
         for (word, workers) in self.workers.chunks(64).enumerate() {
-            for (_, gpu, worker) in named(io.take_triggers(PORTS + 2 * link_words + word), workers) {
+            for (_, gpu, worker) in named(io.take_triggers(PORTS + 2 * link_words + word), workers)
+            {
                 gpus[gpu].stir_worker(worker);
                 pipelines |= 1 << gpu;
             }

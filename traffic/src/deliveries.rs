@@ -62,9 +62,15 @@ pub(crate) struct Meter {
 
 impl Meter {
     pub(crate) fn new(clock: Clock, traffic: Option<&Synthetic>) -> Self {
-        let (start, cycles) = traffic.map_or((0, 0), |traffic| (traffic.warmup_cycles, traffic.cycles));
+        let (start, cycles) =
+            traffic.map_or((0, 0), |traffic| (traffic.warmup_cycles, traffic.cycles));
         let measured = clock.edge(start)..clock.edge(start + cycles);
-        Self { clock, measured, deliveries: Deliveries::default(), short_latencies: Box::new([0; 2048]) }
+        Self {
+            clock,
+            measured,
+            deliveries: Deliveries::default(),
+            short_latencies: Box::new([0; 2048]),
+        }
     }
 
     #[inline(always)]
@@ -73,7 +79,8 @@ impl Meter {
             return;
         }
         // A payload is released by the header after it, a cycle after its own last flit.
-        let latency = self.clock.cycles_in(now - message.created()) - u64::from(message.flits() > 1);
+        let latency =
+            self.clock.cycles_in(now - message.created()) - u64::from(message.flits() > 1);
         if now < self.measured.end {
             self.deliveries.flits += u64::from(message.flits());
         }

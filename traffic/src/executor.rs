@@ -270,7 +270,8 @@ impl Executor {
             Some(Step::Move(transfer)) => worker.state = State::Moving { transfer, issued: 0 },
             Some(Step::Signal { to, flag, value }) => {
                 let address = u64::from(flag) * UNIT_BYTES;
-                let store = self.request(store_to(to, true), to, address, UNIT_BYTES).tagged(SIGNAL_TAG);
+                let store =
+                    self.request(store_to(to, true), to, address, UNIT_BYTES).tagged(SIGNAL_TAG);
                 let value = u128::from(value).to_le_bytes().to_vec();
                 self.signals_in_flight += 1;
                 around.links.request(around.io, store.carrying(Some(value.into())));
@@ -326,11 +327,7 @@ impl Executor {
         // A worker that was not held up keeps its own pace, which need not be whole cycles.
         let (now, paced) = (around.io.now(), self.workers[number].busy_until);
         let start = if now < paced + self.cycle { paced } else { now };
-        self.occupy(
-            number,
-            start + self.params.worker_rate.time_for(offset - first),
-            around.io,
-        );
+        self.occupy(number, start + self.params.worker_rate.time_for(offset - first), around.io);
         self.workers[number].state = State::Moving { transfer, issued: offset };
     }
 

@@ -94,12 +94,22 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub(crate) fn new(binder: &mut Binder<'_>, params: &GpuParams, spray: Spray, plan: GpuPlan, triggers: Triggers) -> Self {
+    pub(crate) fn new(
+        binder: &mut Binder<'_>,
+        params: &GpuParams,
+        spray: Spray,
+        plan: GpuPlan,
+        triggers: Triggers,
+    ) -> Self {
         let GpuPlan { id, plugs, routes, job } = plan;
         let (links, clock, with_data) = (plugs.len(), binder.clock(), job.memory.is_some());
         assert!(links <= MAX_LINKS && job.programs.len() <= MAX_LINKS);
         let senders = plugs.iter().enumerate().map(|(link, plug)| {
-            Sender::new(Port::new(binder, plug, triggers.port + link, params.output_flits), params.vcs, triggers.sender + link)
+            Sender::new(
+                Port::new(binder, plug, triggers.port + link, params.output_flits),
+                params.vcs,
+                triggers.sender + link,
+            )
         });
         Self {
             links: Links::new(senders.collect(), routes, spray),
@@ -189,7 +199,8 @@ impl Gpu {
         let stray = self.executor.stray.as_ref().map(|response| {
             format!(
                 "got a response that answers no request: {:?} with tag {}",
-                response.command(), response.tag()
+                response.command(),
+                response.tag()
             )
         });
         stray.or(self.links.unreachable.map(|gpu| format!("has no route to gpu{gpu}")))
@@ -252,12 +263,15 @@ impl Gpu {
     #[inline(never)]
     pub(crate) fn load_and_store(&mut self, io: &mut Io<'_>) {
         let now = io.now();
-        let around = &mut Surroundings { io, links: &mut self.links, responder: &mut self.responder };
+        let around =
+            &mut Surroundings { io, links: &mut self.links, responder: &mut self.responder };
         while self.pipeline.front().is_some_and(|&(due, ..)| due <= now) {
             let Some((_, link, packet)) = self.pipeline.pop_front() else { break };
             if packet.command().is_response() {
                 self.executor.complete(packet, around);
-            } else if let Some(flag) = around.responder.serve(around.io, link, &packet, around.links) {
+            } else if let Some(flag) =
+                around.responder.serve(around.io, link, &packet, around.links)
+            {
                 self.executor.flag_changed(flag);
             }
         }

@@ -33,7 +33,11 @@ impl Links {
     pub(crate) fn message(&mut self, io: &mut Io<'_>, message: Packet) {
         self.messages_queued += 1;
         match self.spray.pick(&message, self.routes.unicast(message.destination())) {
-            Some(link) => self.senders[usize::from(link)].push(io, message, counting(&mut self.messages_queued)),
+            Some(link) => self.senders[usize::from(link)].push(
+                io,
+                message,
+                counting(&mut self.messages_queued),
+            ),
             None => _ = self.unreachable.get_or_insert(message.destination()),
         }
     }

@@ -113,7 +113,8 @@ impl Responder {
     #[inline]
     fn acknowledge(&mut self, io: &mut Io<'_>, link: usize, write: &Packet, links: &mut Links) {
         self.table.resize(COLLAPSE_ENTRIES, Unacknowledged::default());
-        let place = (usize::from(write.source()) * 67 + usize::from(write.tag())) % COLLAPSE_ENTRIES;
+        let place =
+            (usize::from(write.source()) * 67 + usize::from(write.tag())) % COLLAPSE_ENTRIES;
         let held = self.table[place];
         if (held.requester, held.tag) != (write.source(), write.tag()) {
             self.flush(io, place, links);
@@ -135,7 +136,8 @@ impl Responder {
         let Unacknowledged { requester, tag, writes, link, address, .. } = self.table[place];
         if writes > 0 {
             self.table[place].writes = 0;
-            links.push(io, 
+            links.push(
+                io,
                 link.into(),
                 self.response(Command::WriteAck, requester, tag, address, writes),
             );

@@ -126,10 +126,12 @@ impl Generator {
     pub(crate) fn generate(&mut self) -> Packet {
         let Synthetic { endpoints, to_self, line_bytes, lines, .. } = self.traffic;
         let choice = self.random.below(u64::from(endpoints - u16::from(!to_self))) as u16;
-        let mut message = self.template.clone().to(choice + u16::from(!to_self & (choice >= self.id)));
+        let mut message =
+            self.template.clone().to(choice + u16::from(!to_self & (choice >= self.id)));
         message.address = self.line * line_bytes;
         let vc = self.vc_spray.choose(&message, self.vcs) as u8;
-        let mut message = message.on_vc(vc).tagged((self.sent % TAGS as u64) as u16).created_at(self.next);
+        let mut message =
+            message.on_vc(vc).tagged((self.sent % TAGS as u64) as u16).created_at(self.next);
         if self.with_data && message.length() > 0 {
             message.payload = Some(self.data(message.length().into()).into());
         }
@@ -146,5 +148,4 @@ impl Generator {
         let mut random = Random::new(self.sent << 16 | u64::from(self.id), "data");
         std::iter::repeat_with(|| random.bits().to_le_bytes()).take(length / 8).flatten().collect()
     }
-
 }

@@ -83,9 +83,9 @@ impl Scoreboard {
     /// Removes the message that `delivered` claims to be, with the number still ahead of it.
     fn take(&mut self, delivered: &Packet) -> Option<(usize, Packet)> {
         let queue = self.in_flight.get_mut(&stream(delivered))?;
-        let place = queue
-            .iter()
-            .position(|sent| (sent.tag(), sent.created()) == (delivered.tag(), delivered.created()))?;
+        let place = queue.iter().position(|sent| {
+            (sent.tag(), sent.created()) == (delivered.tag(), delivered.created())
+        })?;
         let sent = queue.remove(place)?;
         if queue.is_empty() {
             self.in_flight.remove(&stream(delivered));

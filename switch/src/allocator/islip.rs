@@ -1,43 +1,52 @@
 //! iSLIP (McKeown, 1999): round-robin grants and accepts whose pointers drift apart under load.
 
 use super::{Allocator, Match, Requests};
+use crate::MAX_PORTS;
 
 /// Each output grants the next requester from its pointer, and each input accepts the next grant
 /// from its own. Pointers move only on a match in the first iteration, which prevents starvation.
 #[derive(Clone, Debug)]
 pub struct Islip {
     iterations: u32,
-    grant_from: Vec<u16>,
-    accept_from: Vec<u16>,
-    /// For each input, where in this iteration's matches its best grant so far is.
-    best: Vec<Option<u16>>,
+    ports: Box<[Pointers; MAX_PORTS]>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Pointers {
+    /// The port's pointer as an output, and as an input.
+    grant_from: u16,
+    accept_from: u16,
+    /// Where in this iteration's matches the input's best grant so far is.
+    best: Option<u16>,
 }
 
 impl Islip {
-    /// An allocator for this many ports that iterates up to `iterations` times a cycle.
-    pub fn new(ports: usize, iterations: u32) -> Self {
-        Self {
-            iterations,
-            grant_from: vec![0; ports],
-            accept_from: vec![0; ports],
-            best: vec![None; ports],
-        }
+    /// An allocator that iterates up to `iterations` times a cycle.
+    pub fn new(iterations: u32) -> Self {
+        Self { iterations, ports: Box::new([Pointers::default(); MAX_PORTS]) }
+    }
+
+    #[inline(always)]
+    fn port(&mut self, port: usize) -> &mut Pointers {
+        &mut self.ports[port % MAX_PORTS]
     }
 
     #[inline]
     fn grant_and_accept(&mut self, requests: &Requests, matches: &mut Vec<Match>) {
         for (output, inputs) in requests.iter() {
-            let Some(input) = inputs.first_from(self.grant_from[output].into()) else { continue };
-            match self.best[input] {
+            let Some(input) = inputs.first_from(self.port(output).grant_from.into()) else {
+                continue;
+            };
+            match self.port(input).best {
                 None => {
-                    self.best[input] = Some(matches.len() as u16);
+                    self.port(input).best = Some(matches.len() as u16);
                     matches.push(Match { input, output });
                 }
                 // Outputs come lowest first, so a later grant wins only by being the first to
                 // reach the pointer.
                 Some(place) => {
                     let held = &mut matches[usize::from(place)].output;
-                    if (*held + 1..=output).contains(&self.accept_from[input].into()) {
+                    if (*held + 1..=output).contains(&self.port(input).accept_from.into()) {
                         *held = output;
                     }
                 }
@@ -52,10 +61,10 @@ impl Allocator for Islip {
             let first = matches.len();
             self.grant_and_accept(requests, matches);
             for &Match { input, output } in &matches[first..] {
-                self.best[input] = None;
+                self.port(input).best = None;
                 if iteration == 1 {
-                    self.grant_from[output] = input as u16 + 1;
-                    self.accept_from[input] = output as u16 + 1;
+                    self.port(output).grant_from = input as u16 + 1;
+                    self.port(input).accept_from = output as u16 + 1;
                 }
             }
             if iteration == self.iterations || matches.len() == first {
@@ -105,7 +114,7 @@ mod tests {
     fn agrees_with_the_paper() {
         let mut random = Random::new(1, "islip");
         for (ports, iterations) in [(2, 1), (5, 1), (8, 3), (64, 2), (70, 1), (70, 4)] {
-            let mut islip = Islip::new(ports, iterations);
+            let mut islip = Islip::new(iterations);
             let (mut grant, mut accept) = (vec![0; ports], vec![0; ports]);
             for _ in 0..200 {
                 let sparseness = 1 + random.below(ports as u64);

@@ -64,8 +64,12 @@ impl Requests {
         let (width, mut kept) = (1 + self.words, 0);
         for start in (0..self.rows.len()).step_by(width) {
             let row = &mut self.rows[start..start + width];
-            matches.iter().for_each(|taken| row[1 + taken.input / 64] &= !(1 << (taken.input % 64)));
-            if row[1..].iter().any(|&word| word != 0) && matches.iter().all(|taken| taken.output as u64 != row[0]) {
+            matches
+                .iter()
+                .for_each(|taken| row[1 + taken.input / 64] &= !(1 << (taken.input % 64)));
+            if row[1..].iter().any(|&word| word != 0)
+                && matches.iter().all(|taken| taken.output as u64 != row[0])
+            {
                 self.rows.copy_within(start..start + width, kept);
                 kept += width;
             }
