@@ -1,17 +1,18 @@
 //! The speed benchmark, which `make bench` runs. `docs/performance.md` gives its method.
 //!
-//! Set `BOOKSIM` to a BookSim 2 executable to measure it in the same run.
+//! It times the executable that `NVLSIM` names. Set `BOOKSIM` to a BookSim 2 executable to measure
+//! that in the same run.
 
 use std::error::Error;
-use std::process::Command;
-use std::time::Instant;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
-use nvlsim::{Report, Scenario};
+use serde_json::Value;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
-/// Each figure is the best of this many runs, taken in turn with its rival's.
-const ROUNDS: usize = 3;
+/// Each figure is the median of this many runs, taken in turn with its rival's.
+const ROUNDS: usize = 5;
 
 /// BookSim's settings for the same crossbar, less the packet size.
 const BOOKSIM_SETTINGS: &str = "topology=fly k=64 n=1 routing_function=dest_tag num_vcs=1 \
@@ -20,39 +21,52 @@ const BOOKSIM_SETTINGS: &str = "topology=fly k=64 n=1 routing_function=dest_tag 
     injection_rate_uses_flits=1 injection_rate=0.5 sim_type=throughput warmup_periods=1 \
     sample_period=10000 max_samples=3 latency_thres=-1.0 deadlock_warn_timeout=100000";
 
-/// Seconds of CPU used so far by this process and its finished children. Where the system does not
-/// say, it is the wall-clock time.
-fn cpu_seconds(start: Instant) -> f64 {
-    let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
-    let ticks = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(4);
-    match ticks.filter_map(|field| field.parse::<f64>().ok()).collect::<Vec<_>>()[..] {
-        [] => start.elapsed().as_secs_f64(),
-        ref ticks => ticks.iter().sum::<f64>() / 100.0,
+/// What a finished program printed and used.
+struct Measured {
+    output: String,
+    seconds: f64,
+    peak_kb: Option<u64>,
+}
+
+/// The CPU time of this process's finished children, where the system tells it.
+fn children_seconds() -> Option<f64> {
+    let stat = std::fs::read_to_string("/proc/self/stat").ok()?;
+    let ticks = stat.rsplit(')').next()?.split_whitespace().skip(13).take(2);
+    Some(ticks.filter_map(|field| field.parse::<f64>().ok()).sum::<f64>() / 100.0)
+}
+
+fn peak_kb(process: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status.split("VmHWM:").nth(1)?.split_whitespace().next()?.parse().ok()
+}
+
+fn measure(command: &mut Command) -> Outcome<Measured> {
+    let output = tempfile::NamedTempFile::new()?;
+    let (start, before, mut peak) = (Instant::now(), children_seconds(), None);
+    let child = command.stdout(output.reopen()?).stderr(Stdio::null()).spawn();
+    let mut child = child.map_err(|error| format!("{command:?}: {error}"))?;
+    while child.try_wait()?.is_none() {
+        peak = peak.max(peak_kb(child.id()));
+        std::thread::sleep(Duration::from_millis(10));
     }
+    let cpu = children_seconds().zip(before).map(|(after, before)| after - before);
+    let seconds = cpu.unwrap_or(start.elapsed().as_secs_f64());
+    Ok(Measured { output: std::fs::read_to_string(output)?, seconds, peak_kb: peak })
 }
 
-fn timed<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<(T, f64)> {
-    let start = Instant::now();
-    let before = cpu_seconds(start);
-    let result = work()?;
-    Ok((result, cpu_seconds(start) - before))
-}
-
-fn simulate(scenario: &str, settings: &[String]) -> Outcome<(Report, f64)> {
-    let scenario = Scenario::from_text("benchmark", scenario)?;
-    let scenario = settings.iter().try_fold(scenario, |scenario, setting| scenario.set(setting))?;
-    let (report, seconds) = timed(|| Ok(nvlsim::run(&scenario)?))?;
-    if !report.passed() {
-        return Err(report.messages.join("\n").into());
+/// Our cycles and packets per second, and peak memory.
+fn nvlsim(arguments: &str) -> Outcome<(f64, f64, Option<u64>)> {
+    let program = std::env::var("NVLSIM").unwrap_or(env!("CARGO_BIN_EXE_nvlsim").to_owned());
+    let measured = measure(Command::new(program).args(arguments.split(' ')).arg("--json"))?;
+    let run = &serde_json::from_str::<Value>(&measured.output)?["runs"][0];
+    if run["status"] != "ok" {
+        return Err(format!("nvlsim {arguments}: {}", run["messages"]).into());
     }
-    Ok((report, seconds))
+    let rate = |metric: &str| run["metrics"][metric].as_f64().unwrap_or(0.0) / measured.seconds;
+    Ok((rate("cycles"), rate("packets"), measured.peak_kb))
 }
 
-fn per_second(report: &Report, metric: &str, seconds: f64) -> f64 {
-    report.number(metric).unwrap_or(f64::NAN) / seconds
-}
-
-/// BookSim's simulated cycles per second.
+/// BookSim's cycles per second.
 fn booksim(program: &str, packet_flits: u32) -> Outcome<f64> {
     let settings = BOOKSIM_SETTINGS.split_whitespace().map(|setting| format!("{setting};\n"));
     let file = tempfile::NamedTempFile::new()?;
@@ -60,66 +74,63 @@ fn booksim(program: &str, packet_flits: u32) -> Outcome<f64> {
         &file,
         settings.collect::<String>() + &format!("packet_size={packet_flits};\n"),
     )?;
-    let run = || {
-        Command::new(program)
-            .arg(file.path())
-            .output()
-            .map_err(|error| format!("BOOKSIM={program}: {error}"))
-    };
-    let (output, seconds) = timed(|| Ok(run()?))?;
-    let text = String::from_utf8_lossy(&output.stdout);
-    let cycles = text.split("Time taken is ").nth(1).and_then(|rest| rest.split(' ').next());
-    Ok(cycles.ok_or("BookSim did not print its cycles")?.parse::<f64>()? / seconds)
+    let measured = measure(Command::new(program).arg(file.path()))?;
+    let cycles =
+        measured.output.split("Time taken is ").nth(1).and_then(|rest| rest.split(' ').next());
+    Ok(cycles.ok_or("BookSim did not print its cycles")?.parse::<f64>()? / measured.seconds)
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 fn crossbar(packet_flits: u32, cycles: u64) -> Outcome<()> {
-    let settings =
-        [format!("workload.packet_flits={packet_flits}"), format!("workload.cycles={cycles}")];
-    let (mut ours, mut theirs, mut packets) = (0.0_f64, 0.0_f64, 0.0_f64);
+    let arguments = format!(
+        "run examples/benchmark.toml --set workload.packet_flits={packet_flits} --set workload.cycles={cycles}"
+    );
+    let (mut ours, mut packets, mut ratios, mut peak) = (Vec::new(), Vec::new(), Vec::new(), None);
     for _ in 0..ROUNDS {
-        let (report, seconds) = simulate(include_str!("../examples/benchmark.toml"), &settings)?;
-        ours = ours.max(per_second(&report, "cycles", seconds));
-        packets = packets.max(per_second(&report, "packets", seconds));
+        let (cycle_rate, packet_rate, peak_kb) = nvlsim(&arguments)?;
+        ours.push(cycle_rate);
+        packets.push(packet_rate);
+        peak = peak.max(peak_kb);
         if let Some(program) = std::env::var("BOOKSIM").ok().filter(|program| !program.is_empty()) {
-            theirs = theirs.max(booksim(&program, packet_flits)?);
+            ratios.push(cycle_rate / booksim(&program, packet_flits)?);
         }
     }
     print!(
-        "crossbar, {packet_flits:2}-flit packets: {ours:9.0} cycles/s, {:5.2} M packets/s",
-        packets / 1e6
+        "crossbar, {packet_flits:2}-flit packets: {:7.0} cycles/s, {:.2} M packets/s",
+        median(ours),
+        median(packets) / 1e6
     );
-    if theirs > 0.0 {
-        print!("; BookSim 2: {theirs:.0} cycles/s; ratio {:.0}", ours / theirs);
+    if let Some(peak) = peak {
+        print!(", {:.1} MB", peak as f64 / 1e3);
+    }
+    if !ratios.is_empty() {
+        print!(", {:.0} times BookSim 2 (rounds: {ratios:.0?})", median(ratios.clone()));
     }
     println!();
     Ok(())
 }
 
-fn all_reduce(algorithm: &str, extra: &str) -> Outcome<()> {
-    let scenario = "system = 'dgx-h100'\nworkload = { kind = 'collective', size = '32MiB' }";
-    let settings = [format!("workload.algorithm={algorithm}"), extra.to_owned()];
-    let mut packets = 0.0_f64;
-    for _ in 0..ROUNDS {
-        let (report, seconds) = simulate(scenario, &settings)?;
-        packets = packets.max(per_second(&report, "packets", seconds));
-    }
+fn all_reduce(algorithm: &str, flags: &str) -> Outcome<()> {
+    let arguments =
+        format!("collective all-reduce --system dgx-h100 -e 16M --algo {algorithm} {flags}");
+    let rates = (0..3).map(|_| Ok(nvlsim(&arguments)?.1)).collect::<Outcome<_>>()?;
     println!(
-        "dgx-h100, 32 MiB all-reduce, {algorithm}, {extra:20}: {:5.2} M packets/s",
-        packets / 1e6
+        "dgx-h100, 16 MiB all-reduce, {algorithm}, {flags:19}: {:.2} M packets/s",
+        median(rates) / 1e6
     );
     Ok(())
 }
 
 fn main() -> Outcome<()> {
     crossbar(17, 3_000_000)?;
-    crossbar(1, 300_000)?;
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    if let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
-        println!("crossbar, peak memory: {}", peak.trim());
-    }
+    crossbar(1, 200_000)?;
     for algorithm in ["ring", "nvls"] {
-        for extra in ["workload.check=false", "workload.check=true", "link.ber=1e-9"] {
-            all_reduce(algorithm, extra)?;
+        for flags in ["-c 0", "-c 1", "--set link.ber=1e-9"] {
+            all_reduce(algorithm, flags)?;
         }
     }
     Ok(())

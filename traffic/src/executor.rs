@@ -5,41 +5,16 @@
 
 use std::collections::VecDeque;
 
-use nvlsim_link_layer::{Command, MASKED_BYTES, Packet, TAGS, UNIT_BYTES};
+use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, TAGS, UNIT_BYTES};
 use nvlsim_rtl_model::{Accumulate, Agenda, Stopwatch, Time};
 
 use crate::links::{Io, Links};
 use crate::responder::Responder;
+use crate::worker::{OPEN_MOVES, State, Worker};
 use crate::{GpuParams, Memory, Move, Peer, Program, REQUEST_VC, Step};
 
-/// A worker's tag is its number. Nothing waits for a signal's acknowledgement, so they share one.
+/// Nothing waits for a signal's acknowledgement, so they share one.
 const SIGNAL_TAG: u16 = TAGS as u16 - 1;
-
-enum State {
-    /// About to take its next step.
-    Ready,
-    Waiting {
-        flag: u32,
-        value: u64,
-        from: u16,
-    },
-    Moving {
-        transfer: Move,
-        issued: u64,
-    },
-    Finished(Time),
-}
-
-struct Worker {
-    program: Program,
-    state: State,
-    /// It does nothing before this.
-    busy_until: Time,
-    /// The loads and stores of its transfer that await their responses.
-    in_flight: u32,
-    /// It is in the queue for the limit on requests in flight.
-    queued: bool,
-}
 
 /// What the executor works on.
 pub(crate) struct Surroundings<'a, 'b> {
@@ -79,19 +54,12 @@ impl Executor {
         first_trigger: usize,
         programs: Vec<Program>,
     ) -> Self {
-        let worker = |program| Worker {
-            program,
-            state: State::Ready,
-            busy_until: Time::ZERO,
-            in_flight: 0,
-            queued: false,
-        };
         Self {
             id,
             params: params.clone(),
             cycle,
             first_trigger,
-            workers: programs.into_iter().map(worker).collect(),
+            workers: programs.into_iter().map(Worker::new).collect(),
             stirred: 0,
             queue: VecDeque::new(),
             in_flight: 0,
@@ -127,22 +95,9 @@ impl Executor {
 
     /// What each worker waits for, in words.
     pub(crate) fn waits(&self) -> impl Iterator<Item = (String, String)> {
-        let workers = self.workers.iter().enumerate().filter_map(|(number, worker)| {
-            let what = match &worker.state {
-                State::Waiting { from, .. } => format!("a flag from gpu{from}"),
-                State::Moving { .. } if worker.in_flight == 0 => {
-                    "room for requests in flight".into()
-                }
-                State::Moving { transfer, .. } => {
-                    match transfer.from_peer.or(transfer.send.map(|(peer, _)| peer))? {
-                        Peer::Gpu(gpu) => format!("responses from gpu{gpu}"),
-                        Peer::Group(group) => format!("responses from multicast group {group}"),
-                    }
-                }
-                State::Ready | State::Finished(_) => return None,
-            };
-            Some((format!("channel{number}"), what))
-        });
+        let workers = self.workers.iter().enumerate();
+        let workers = workers
+            .filter_map(|(number, worker)| Some((format!("channel{number}"), worker.waits_for()?)));
         let signals = || ("flags".to_owned(), "acknowledgements of its flag stores".to_owned());
         workers.chain((self.signals_in_flight > 0).then(signals))
     }
@@ -164,40 +119,50 @@ impl Executor {
     /// Takes a response to one of the workers' requests.
     #[inline]
     pub(crate) fn complete(&mut self, response: Packet, around: &mut Surroundings<'_, '_>) {
-        let requests = if response.command().acknowledges() { response.length().into() } else { 1 };
-        let number = usize::from(response.tag());
-        match self.workers.get_mut(number) {
-            None if response.tag() == SIGNAL_TAG && self.signals_in_flight >= requests => {
-                self.signals_in_flight -= requests;
-            }
-            Some(worker) if worker.in_flight >= requests => {
-                worker.in_flight -= requests;
-                self.in_flight -= requests;
-                self.stirred |= u64::from(worker.in_flight == 0) << number;
-                if response.command().carries_data() {
-                    self.take_loaded(number, response, around);
-                }
-            }
-            _ => _ = self.stray.get_or_insert(response),
+        let is_expected = if response.command().acknowledges() {
+            self.take_ack(response.tag(), response.length().into())
+        } else {
+            self.take_loaded(&response, around)
+        };
+        if is_expected.is_none() {
+            self.stray.get_or_insert(response);
         }
     }
 
-    fn take_loaded(&mut self, number: usize, response: Packet, around: &mut Surroundings<'_, '_>) {
-        let loaded = match &self.workers[number].state {
-            State::Moving { transfer, issued } => {
-                let offset = response.address.wrapping_sub(transfer.from);
-                (offset < *issued).then(|| (transfer.clone(), offset))
-            }
-            _ => None,
+    fn take_ack(&mut self, tag: u16, stores: u32) -> Option<()> {
+        if tag == SIGNAL_TAG {
+            self.signals_in_flight = self.signals_in_flight.checked_sub(stores)?;
+            return Some(());
+        }
+        let number = usize::from(tag) / OPEN_MOVES;
+        let fence =
+            self.workers.get_mut(number)?.fences.iter_mut().find(|fence| fence.tag == tag)?;
+        fence.stores = fence.stores.checked_sub(stores)?;
+        self.stirred |= u64::from(fence.stores == 0) << number;
+        self.in_flight -= stores;
+        Some(())
+    }
+
+    fn take_loaded(&mut self, response: &Packet, around: &mut Surroundings<'_, '_>) -> Option<()> {
+        let number = usize::from(response.tag()) / OPEN_MOVES;
+        let State::Moving { transfer, issued, loads } = &mut self.workers.get_mut(number)?.state
+        else {
+            return None;
         };
-        let Some((transfer, offset)) = loaded else {
-            self.stray.get_or_insert(response);
-            return;
-        };
+        let offset = response.address.wrapping_sub(transfer.from) % NEAR_ADDRESSES;
+        if offset >= *issued {
+            return None;
+        }
+        *loads = loads.checked_sub(1)?;
+        self.stirred |= u64::from(*loads == 0) << number;
+        self.in_flight -= 1;
         // A load fetches whole units, which may reach past the transfer's end.
-        let length = u64::from(response.length()).min(transfer.bytes - offset);
-        let data = response.payload.map(|payload| payload.bytes()[..length as usize].to_vec());
+        let (transfer, length) =
+            (transfer.clone(), u64::from(response.length()).min(transfer.bytes - offset));
+        let data =
+            response.payload.as_ref().map(|payload| payload.bytes()[..length as usize].to_vec());
         self.store(number, &transfer, offset, length, data, around);
+        Some(())
     }
 
     /// Runs the workers that can go on: first those that queue for the limit, then the stirred.
@@ -212,6 +177,7 @@ impl Executor {
         while self.stirred != 0 {
             let number = self.stirred.trailing_zeros() as usize;
             self.stirred &= self.stirred - 1;
+            self.pass_fences(number, around);
             if !self.workers[number].queued {
                 self.step(number, self.queue.is_empty(), around);
             }
@@ -239,22 +205,35 @@ impl Executor {
             let worker = &mut self.workers[number];
             match &worker.state {
                 State::Finished(_) => return,
+                State::Draining if worker.fences.is_empty() => worker.state = State::Finished(now),
+                State::Draining => return,
+                State::Ready if worker.fences.len() == OPEN_MOVES => return,
                 State::Ready => self.begin_step(number, around),
                 &State::Waiting { flag, value, .. } if around.responder.flag(flag) < value => {
                     return;
                 }
-                State::Moving { transfer, issued } if *issued < transfer.bytes => {
+                State::Moving { transfer, issued, .. } if *issued < transfer.bytes => {
                     let is_remote = transfer.from_peer.is_some() || transfer.send.is_some();
                     if is_remote && !has_room {
                         worker.queued = true;
                         return self.queue.push_back(number);
                     }
                     let (transfer, issued) = (transfer.clone(), *issued);
-                    self.issue_burst(number, transfer, issued, around);
+                    self.issue_burst(number, &transfer, issued, around);
                 }
-                State::Moving { .. } if worker.in_flight > 0 => return,
-                State::Waiting { .. } | State::Moving { .. } => worker.state = State::Ready,
+                State::Moving { loads: 1.., .. } => return,
+                State::Waiting { .. } | State::Moving { .. } => {
+                    worker.state = State::Ready;
+                    self.pass_fences(number, around);
+                }
             }
+        }
+    }
+
+    /// Sends the signals whose earlier stores have all been acknowledged.
+    fn pass_fences(&mut self, number: usize, around: &mut Surroundings<'_, '_>) {
+        while let Some(fence) = self.workers[number].close() {
+            fence.signals.into_iter().for_each(|signal| around.links.request(around.io, signal));
         }
     }
 
@@ -262,39 +241,44 @@ impl Executor {
         self.progress += 1;
         let (now, worker) = (around.io.now(), &mut self.workers[number]);
         match worker.program.next() {
-            None => worker.state = State::Finished(now),
+            None => worker.state = State::Draining,
             Some(Step::Delay(time)) => self.occupy(number, now + time, around.io),
             Some(Step::Wait { flag, value, from }) => {
                 worker.state = State::Waiting { flag, value, from }
             }
-            Some(Step::Move(transfer)) => worker.state = State::Moving { transfer, issued: 0 },
+            Some(Step::Move(transfer)) => worker.open(number, transfer),
             Some(Step::Signal { to, flag, value }) => {
                 let address = u64::from(flag) * UNIT_BYTES;
                 let store =
                     self.request(store_to(to, true), to, address, UNIT_BYTES).tagged(SIGNAL_TAG);
-                let value = u128::from(value).to_le_bytes().to_vec();
+                let signal = store.carrying(Some(u128::from(value).to_le_bytes().to_vec().into()));
                 self.signals_in_flight += 1;
-                around.links.request(around.io, store.carrying(Some(value.into())));
+                match self.workers[number].fences.back_mut() {
+                    Some(fence) => fence.signals.push(signal),
+                    None => around.links.request(around.io, signal),
+                }
             }
         }
     }
 
     fn occupy(&mut self, number: usize, until: Time, agenda: &mut Agenda<'_>) {
         self.workers[number].busy_until = until;
-        agenda.wake_at(self.first_trigger + number, until);
+        if until > agenda.now() {
+            agenda.wake_at(self.first_trigger + number, until);
+        }
     }
 
     fn issue_burst(
         &mut self,
         number: usize,
-        transfer: Move,
+        transfer: &Move,
         first: u64,
         around: &mut Surroundings<'_, '_>,
     ) {
         let access = self.params.access_bytes;
         let remote = if transfer.from_peer.is_some() { None } else { transfer.send };
         let base = remote.map_or(transfer.from, |(_, address)| address);
-        let mut offset = first;
+        let (mut offset, mut new_loads) = (first, 0);
         for _ in 0..self.burst_packets() {
             let length = (access - ((base + offset) & (access - 1))).min(transfer.bytes - offset);
             if length == 0 {
@@ -311,6 +295,7 @@ impl Executor {
                     Command::Read
                 };
                 let load = self.request(command, peer, from, length.next_multiple_of(UNIT_BYTES));
+                new_loads += 1;
                 self.issue(number, load.adding(transfer.element), around);
             } else {
                 let data = around
@@ -318,7 +303,7 @@ impl Executor {
                     .memory
                     .as_ref()
                     .map(|memory| memory.load(from, length as usize));
-                self.store(number, &transfer, offset, length, data, around);
+                self.store(number, transfer, offset, length, data, around);
             }
             offset += length;
         }
@@ -328,7 +313,9 @@ impl Executor {
         let (now, paced) = (around.io.now(), self.workers[number].busy_until);
         let start = if now < paced + self.cycle { paced } else { now };
         self.occupy(number, start + self.params.worker_rate.time_for(offset - first), around.io);
-        self.workers[number].state = State::Moving { transfer, issued: offset };
+        if let State::Moving { issued, loads, .. } = &mut self.workers[number].state {
+            (*issued, *loads) = (offset, *loads + new_loads);
+        }
     }
 
     /// Adds to, keeps and sends one access's worth of loaded data.
@@ -349,6 +336,7 @@ impl Executor {
             let is_last = offset + length == transfer.bytes;
             let mut store = self.request(store_to(peer, is_last), peer, address + offset, length);
             store.payload = data.map(Into::into);
+            self.workers[number].current().stores += 1;
             self.issue(number, store, around);
         }
     }
@@ -362,9 +350,8 @@ impl Executor {
 
     #[inline]
     fn issue(&mut self, number: usize, request: Packet, around: &mut Surroundings<'_, '_>) {
-        self.workers[number].in_flight += 1;
         self.in_flight += 1;
-        around.links.request(around.io, request.tagged(number as u16));
+        around.links.request(around.io, request.tagged(self.workers[number].current().tag));
     }
 }
 

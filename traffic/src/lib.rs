@@ -16,6 +16,7 @@ mod program;
 mod responder;
 mod synthetic;
 mod tamper;
+mod worker;
 
 pub use board::Board;
 pub use collective::{ALL_RANKS, Algorithm, AllReduce, Library, Path};

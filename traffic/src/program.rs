@@ -30,7 +30,8 @@ pub enum Step {
         /// The GPU that sets it, for the watchdog to name.
         from: u16,
     },
-    /// Stores a value to a peer's flag, and goes on at once.
+    /// Stores a value to a peer's flag once the worker's earlier stores have all been acknowledged.
+    /// The worker goes on meanwhile, as NCCL's do while one thread fences and posts.
     Signal {
         /// Whose flag.
         to: Peer,
@@ -39,7 +40,7 @@ pub enum Step {
         /// Its new value.
         value: u64,
     },
-    /// Moves data, and waits until every store of it has been acknowledged.
+    /// Moves data. The worker goes on when it has made the last store.
     Move(Move),
 }
 

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use nvlsim_link_layer::{Command, Format, Packet, UNIT_BYTES};
+use nvlsim_link_layer::{Command, Format, NEAR_ADDRESSES, Packet, UNIT_BYTES};
 use nvlsim_rtl_model::Time;
 
 use crate::links::{Io, Links};
@@ -93,7 +93,8 @@ impl Responder {
         address: u64,
         length: u16,
     ) -> Packet {
-        let response = self.format.packet(command, address / UNIT_BYTES * UNIT_BYTES, length);
+        // The low address bits place a response within its transfer, so it needs no extension.
+        let response = self.format.packet(command, address % NEAR_ADDRESSES / UNIT_BYTES * UNIT_BYTES, length);
         response.from(self.id).to(requester).tagged(tag).on_vc(RESPONSE_VC)
     }
 

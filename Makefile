@@ -1,0 +1,25 @@
+.PHONY: run test lint bench docs snapshots
+
+# The main job: an all-reduce sweep on a DGX H100.
+run:
+	cargo run --release --locked -- collective all-reduce --system dgx-h100 -b 8 -e 64M -f 2
+
+test:
+	cargo test --workspace --locked
+
+lint:
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+# Set BOOKSIM to a BookSim 2 executable to measure it side by side.
+bench:
+	cargo build --release --locked
+	NVLSIM="$${CARGO_TARGET_DIR:-target}/release/nvlsim" cargo bench --locked --profile dev --bench speed
+
+# Regenerates docs/parameters.md.
+docs:
+	UPDATE_DOCS=1 cargo test --workspace --locked --test cli parameter_reference
+
+# Accepts the present results as the snapshots. Say in the commit why they moved.
+snapshots:
+	INSTA_UPDATE=always cargo test --workspace --locked

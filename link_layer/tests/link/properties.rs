@@ -1,0 +1,73 @@
+//! Under any settings and errors, packets arrive exactly once and in order, and credits all return.
+
+use nvlsim_link_layer::{LinkParams, Packet};
+use nvlsim_rtl_model::{Schedule, Time};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+use crate::bench::{Bench, Setup, message};
+
+pub fn config(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}
+
+prop_compose! {
+    /// Buffers go down to one packet and sequence numbers to one bit, so both fill and wrap often.
+    pub fn setups()(
+        (latency, flit_ps) in (0..60_u64, select(vec![400, 1000, 1700])),
+        ber in select(vec![0.0, 1e-5, 1e-4, 4e-4]),
+        vcs in 1..=8_usize,
+        (credit_flits, credit_delay) in (select(vec![1, 1, 4]), select(vec![0, 0, 9])),
+        (buffer_flits, replay_flits) in (select(vec![20, 50, 600]), select(vec![17, 40, 1024])),
+        sequence_bits in select(vec![1, 2, 4, 10]),
+        ack_packets in select(vec![1, 1, 3]),
+        (max_hold_ns, seed) in (select(vec![0, 30, 300]), any::<u64>()),
+    ) -> Setup {
+        let mut params = LinkParams::default();
+        params.latency = Time::from_ns(latency);
+        params.flit_time = Time::from_ps(flit_ps);
+        params.ber = ber;
+        params.vcs = vcs;
+        params.credit_flits = credit_flits;
+        params.credit_delay = Time::from_ns(credit_delay);
+        params.replay_flits = replay_flits;
+        params.replay_timeout = Time::from_ns(2 * latency + 100);
+        params.sequence_bits = sequence_bits;
+        params.ack_packets = ack_packets.min((1 << sequence_bits) - 1);
+        params.ack_delay = Time::from_ns(25);
+        Setup { params, buffer_flits, max_hold_ns, seed, schedule: Schedule::OnDemand }
+    }
+}
+
+/// Each direction's packets, as a channel and a length.
+pub fn shapes() -> impl Strategy<Value = [Vec<(u8, u16)>; 2]> {
+    prop::array::uniform2(prop::collection::vec(
+        (0..8_u8, prop_oneof![Just(1), 1..=17_u16]),
+        0..150,
+    ))
+}
+
+pub fn scripts(setup: &Setup, shapes: &[Vec<(u8, u16)>; 2]) -> [Vec<Packet>; 2] {
+    let packet = |(number, &(vc, flits))| message(number, vc % setup.params.vcs as u8, flits);
+    [0, 1].map(|end| (0..).zip(&shapes[end]).map(packet).collect())
+}
+
+proptest! {
+    #![proptest_config(config(300))]
+
+    #[test]
+    fn packets_arrive_once_and_in_order_under_both_schedules(setup in setups(), shapes in shapes()) {
+        let [on_demand, every_cycle] = [Schedule::OnDemand, Schedule::EveryCycle].map(|schedule| {
+            let mut bench = Bench::new(&Setup { schedule, ..setup.clone() }, scripts(&setup, &shapes));
+            bench.finish();
+            (bench.simulation.counters(), [0, 1].map(|end| bench.received(end).to_vec()))
+        });
+        prop_assert_eq!(on_demand, every_cycle);
+    }
+}

@@ -1,0 +1,187 @@
+//! The program as a user meets it.
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const COLLECTIVE: &str = "system = \"dgx-h100\"\n[workload]\nkind = \"collective\"\nsize = 64\n";
+
+fn nvlsim(folder: impl AsRef<Path>, arguments: &str) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_nvlsim"))
+        .current_dir(folder)
+        .args(arguments.split_whitespace())
+        .output()
+        .unwrap()
+}
+
+fn text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap()
+}
+
+fn success(folder: impl AsRef<Path>, arguments: &str) -> String {
+    let output = nvlsim(folder, arguments);
+    assert!(output.status.success(), "{arguments}: {}", text(output.stderr));
+    text(output.stdout)
+}
+
+fn folder(files: &[(&str, &str)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, contents) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+    }
+    folder
+}
+
+#[track_caller]
+fn assert_ends(output: Output, status: i32, words: &[&str]) {
+    let errors = text(output.stderr);
+    assert!(
+        output.status.code() == Some(status) && words.iter().all(|word| errors.contains(word)),
+        "{words:?}: {errors}"
+    );
+}
+
+#[test]
+fn the_table_is_that_of_nccl_tests_on_any_number_of_threads() {
+    let [one, three] = [1, 3].map(|threads| success(ROOT, &format!("collective all_reduce_perf --system dgx-h100 -g 4 -b 8 -e 2M -f 64 -n 20 -w 5 --threads {threads}")));
+    assert_eq!(one, three);
+    insta::assert_snapshot!(one);
+}
+
+#[test]
+fn json_has_a_run_for_each_size_and_the_same_bytes_under_any_schedule() {
+    let command = "collective all-reduce --system dgx-h100 -b 6 -e 24 -f 2 -d bf16 --json";
+    let json = success(ROOT, command);
+    for other in ["", "--set kernel.schedule=every-cycle", "--set kernel.shuffle=true"] {
+        assert!(success(ROOT, &format!("{command} {other}")) == json, "{other}");
+    }
+    let results: Value = serde_json::from_str(&json).unwrap();
+    let run = &results["runs"][2];
+    assert_eq!((&results["format"], &run["status"]), (&1.into(), &"ok".into()));
+    assert_eq!(
+        (&run["metrics"]["size_bytes"], &run["metrics"]["checked"]),
+        (&24.into(), &96.into())
+    );
+    assert_eq!(run["config"]["workload"]["dtype"], "bfloat16");
+    assert!(run["counters"]["sw0.port3.tx.flits"].is_u64());
+}
+
+#[test]
+fn bad_input_names_its_file_line_key_and_remedy() {
+    for (lines, key, remedy) in [
+        ("[link]\nlatancy = \"1ns\"", "link.latancy", "link.latency"),
+        ("[link]\nlatency = \"100GB\"", "link.latency", "100ns"),
+        ("[switch]\nbuffer_flits = 4", "switch.buffer_flits", "or more"),
+        ("[link]\nreplay_flits = 4", "link.replay_flits", "or more"),
+        ("[switch]\nports = 32", "switch.ports", "raise `switch.ports` to 40"),
+        ("[topology]\nlinks = [9]", "topology.links", "raise `switch.ports` to 72"),
+        ("[switch]\nvcs = 1", "switch.vcs", "2 or more"),
+        ("[link]\nflit_bytes = 24", "link.flit_bytes", "16 or 32"),
+        ("[link]\nreplay_timeout = \"10ns\"", "link.replay_timeout", "leave it out"),
+        ("dtype = \"f32\"\ngpus = 9", "workload.gpus", "fewer ranks"),
+        ("[expect]\nbusbw = 1", "expect.busbw", "busbw_gbs"),
+        ("[[fault]]\ntarget = \"gpu9\"\nkind = \"drop\"", "fault.target", "gpu7"),
+    ] {
+        let folder = folder(&[("bad.toml", &format!("{COLLECTIVE}{lines}\n"))]);
+        assert_ends(
+            nvlsim(&folder, "run bad.toml"),
+            2,
+            &["error: bad.toml:6:", key, "help: ", remedy],
+        );
+    }
+}
+
+#[test]
+fn bad_flags_and_files_are_refused() {
+    let uneven = "system = 'dgx-h100'\nworkload = { kind = 'collective', inputs = [[1, 2], [3]] }";
+    let folder = folder(&[
+        ("ok.toml", COLLECTIVE),
+        ("loop.toml", "system = 'loop.toml'"),
+        ("uneven.toml", uneven),
+    ]);
+    for (arguments, words) in [
+        ("run missing.toml", "missing.toml"),
+        ("run loop.toml", "in a circle"),
+        ("run uneven.toml", "rank 0 brings 2 elements and rank 1 brings 1"),
+        ("run ok.toml --system dgx-h10", "did you mean `dgx-h100`?"),
+        ("run ok.toml --set link.ber=2", "--set link.ber=2: link.ber"),
+        ("run ok.toml --set workload.size=6", "use 4 or 8"),
+        ("collective all-reduce", "--system"),
+        ("collective all-reduce --system dgx-h100 -b 65G", "workload.size"),
+        ("collective all-reduce --system dgx-h100 -b 8G -c 1", "check a smaller size"),
+        ("collective all-reduce --system dgx-h100 --set workload.size=8", "-b and -e"),
+    ] {
+        assert_ends(nvlsim(&folder, arguments), 2, &[words]);
+    }
+}
+
+#[test]
+fn a_setting_without_effect_gets_a_warning() {
+    let folder = folder(&[("s.toml", &format!("{COLLECTIVE}load = 0.1\n"))]);
+    assert_ends(nvlsim(&folder, "run s.toml"), 0, &["warning: s.toml:5:", "workload.load"]);
+}
+
+#[test]
+fn a_run_that_does_not_pass_exits_1() {
+    let folder = folder(&[("s.toml", COLLECTIVE)]);
+    for (flags, words) in [
+        ("--set expect.busbw_gbs={min=300}", "should be at least 300"),
+        ("--set fault=[{target='gpu0',kind='corrupt'}]", "`mismatch`"),
+        ("--set workload.size=64GiB --timeout 200ms", "`timeout`"),
+    ] {
+        assert_ends(nvlsim(&folder, &format!("run s.toml {flags}")), 1, &[words]);
+    }
+}
+
+#[test]
+fn what_show_prints_runs_anywhere_and_gives_the_same_result() {
+    let scenario = COLLECTIVE.replace("dgx-h100", "systems/slow.toml");
+    let first = folder(&[
+        ("a/s.toml", &scenario),
+        ("a/systems/slow.toml", "system = 'dgx-h100'\nlink.latency = '1us'"),
+    ]);
+    let shown = success(&first, "show a/s.toml --seed 5");
+    for origin in ["slow.toml:2", "# dgx-h100: published", "# --seed", "# default"] {
+        assert!(shown.contains(origin), "{origin}: {shown}");
+    }
+    let again = nvlsim(folder(&[("shown.toml", &shown)]), "run shown.toml");
+    assert_eq!(
+        (text(again.stdout), text(again.stderr)),
+        (success(&first, "run a/s.toml --seed 5"), String::new())
+    );
+}
+
+#[test]
+fn every_preset_and_example_runs() {
+    let systems: Value = serde_json::from_str(&success(ROOT, "systems --json")).unwrap();
+    assert_eq!(systems["systems"][1]["links"], 144);
+    for system in systems["systems"].as_array().unwrap() {
+        let shown = success(ROOT, &format!("show --system {}", system["name"].as_str().unwrap()));
+        success(folder(&[("s.toml", &shown)]), "run s.toml");
+    }
+    for example in std::fs::read_dir(Path::new(ROOT).join("examples")).unwrap() {
+        let name = example.unwrap().file_name().into_string().unwrap();
+        let shorter = if name == "benchmark.toml" { "--set workload.cycles=1000" } else { "" };
+        assert!(success(ROOT, &format!("run examples/{name} {shorter}")).starts_with("status"));
+    }
+}
+
+/// `make docs` rewrites the page.
+#[test]
+fn the_parameter_reference_is_current() {
+    let page = format!(
+        "# Parameters\n\nEvery key of a [scenario](scenarios.md). Defaults are assumed values, which presets override;\n\
+         `nvlsim show` gives a system's own. `make docs` generates this page from `fabric/src/keys.rs`.\n\n{}",
+        nvlsim_settings::reference(&nvlsim_fabric::parameters())
+    );
+    let path = Path::new(ROOT).join("docs/parameters.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, &page).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == page, "run `make docs`");
+}

@@ -1,0 +1,96 @@
+//! One worker's state: where it is in its program, and which of its stores are unacknowledged.
+
+use std::collections::VecDeque;
+
+use nvlsim_link_layer::Packet;
+use nvlsim_rtl_model::Time;
+
+use crate::{Move, Peer, Program};
+
+/// How many moves a worker may have open. Each has its own tag.
+pub(crate) const OPEN_MOVES: usize = 4;
+
+pub(crate) enum State {
+    /// About to take its next step.
+    Ready,
+    Waiting {
+        flag: u32,
+        value: u64,
+        from: u16,
+    },
+    /// `issued` bytes have been asked for, of which `loads` packets have yet to come.
+    Moving {
+        transfer: Move,
+        issued: u64,
+        loads: u32,
+    },
+    /// Its program has ended, and its last stores are on their way.
+    Draining,
+    Finished(Time),
+}
+
+/// A move whose stores may be in flight, and the signals that wait for them.
+pub(crate) struct Fence {
+    pub(crate) tag: u16,
+    pub(crate) peer: Option<Peer>,
+    pub(crate) stores: u32,
+    pub(crate) signals: Vec<Packet>,
+}
+
+pub(crate) struct Worker {
+    pub(crate) program: Program,
+    pub(crate) state: State,
+    /// It does nothing before this.
+    pub(crate) busy_until: Time,
+    /// It is in the queue for the limit on requests in flight.
+    pub(crate) queued: bool,
+    /// The open moves, oldest first.
+    pub(crate) fences: VecDeque<Fence>,
+    moves: usize,
+}
+
+impl Worker {
+    pub(crate) fn new(program: Program) -> Self {
+        Self {
+            program,
+            state: State::Ready,
+            busy_until: Time::ZERO,
+            queued: false,
+            fences: VecDeque::new(),
+            moves: 0,
+        }
+    }
+
+    pub(crate) fn open(&mut self, number: usize, transfer: Move) {
+        let tag = (number * OPEN_MOVES + self.moves % OPEN_MOVES) as u16;
+        let peer = transfer.send.map(|(peer, _)| peer).or(transfer.from_peer);
+        self.moves += 1;
+        self.fences.push_back(Fence { tag, peer, stores: 0, signals: Vec::new() });
+        self.state = State::Moving { transfer, issued: 0, loads: 0 };
+    }
+
+    /// The move that it is working on.
+    pub(crate) fn current(&mut self) -> &mut Fence {
+        self.fences.back_mut().expect("a move is open")
+    }
+
+    /// Closes the oldest move if all its stores have been made and acknowledged.
+    pub(crate) fn close(&mut self) -> Option<Fence> {
+        let is_current = self.fences.len() == 1 && matches!(self.state, State::Moving { .. });
+        self.fences.pop_front_if(|fence| fence.stores == 0 && !is_current)
+    }
+
+    /// What it waits for, in words.
+    pub(crate) fn waits_for(&self) -> Option<String> {
+        let is_loading = matches!(self.state, State::Moving { loads: 1.., .. });
+        let open = self.fences.iter().find(|fence| fence.stores > 0 || is_loading);
+        match (open.and_then(|fence| fence.peer), &self.state) {
+            (Some(Peer::Gpu(gpu)), _) => Some(format!("responses from gpu{gpu}")),
+            (Some(Peer::Group(group)), _) => {
+                Some(format!("responses from multicast group {group}"))
+            }
+            (None, State::Waiting { from, .. }) => Some(format!("a flag from gpu{from}")),
+            (None, _) => self.queued.then(|| "room for requests in flight".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The whole model, run from scenarios and held to theory, to the reference and to itself.
+
+mod checker;
+mod collectives;
+mod oracles;
+mod properties;
+mod snapshots;
+
+use std::ops::ControlFlow;
+
+use nvlsim_fabric::{Report, Scenario};
+
+/// Runs `system` with these `KEY=VALUE` settings, which are separated by spaces.
+fn run(system: &str, settings: &str) -> Report {
+    let scenario = Scenario::new().set(&format!("system={system}")).unwrap();
+    let scenario = settings.split_whitespace().try_fold(scenario, Scenario::set).unwrap();
+    let config = scenario.resolve().unwrap_or_else(|error| panic!("{error}"));
+    nvlsim_verification::run(&config, |_| ControlFlow::Continue(())).unwrap()
+}
+
+fn passing(system: &str, settings: &str) -> Report {
+    let report = run(system, settings);
+    assert!(report.passed(), "{system} {settings}: {:#?}", report.messages);
+    report
+}
+
+fn synthetic(settings: &str) -> Report {
+    passing("crossbar", &format!("workload.kind=synthetic {settings}"))
+}
+
+fn all_reduce(settings: &str) -> Report {
+    passing("dgx-h100", &format!("workload.kind=collective {settings}"))
+}
+
+#[track_caller]
+fn assert_near(measured: f64, expected: f64, tolerance: f64) {
+    assert!(
+        (measured / expected - 1.0).abs() <= tolerance,
+        "{measured} is not within {tolerance} of {expected}"
+    );
+}
+
+fn number(report: &Report, metric: &str) -> f64 {
+    report.number(metric).unwrap()
+}
+
+/// The sum of the counters whose paths start and end like this.
+fn total(report: &Report, start: &str, end: &str) -> u64 {
+    let counters =
+        report.counters.iter().filter(|(path, _)| path.starts_with(start) && path.ends_with(end));
+    counters.map(|&(_, count)| count).sum()
+}
