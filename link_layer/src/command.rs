@@ -41,6 +41,24 @@ impl Command {
         Self::MulticastAck,
     ];
 
+    /// The command at this place in [`ALL`](Self::ALL). Unlike a look-up there, a test of the result
+    /// compiles to a test of the code.
+    #[inline(always)]
+    pub(crate) fn from_code(code: u64) -> Self {
+        match code {
+            0 => Self::Message,
+            1 => Self::Read,
+            2 => Self::Write,
+            3 => Self::StreamWrite,
+            4 => Self::LoadReduce,
+            5 => Self::MulticastStore,
+            6 => Self::ReadResponse,
+            7 => Self::WriteAck,
+            8 => Self::ReduceResponse,
+            _ => Self::MulticastAck,
+        }
+    }
+
     /// Whether data flits follow the header.
     #[inline]
     pub fn carries_data(self) -> bool {

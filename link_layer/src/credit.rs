@@ -1,23 +1,25 @@
 //! Credits for each virtual channel. Counts are cumulative, so a later one makes up for a lost one.
 
+use std::hint::select_unpredictable;
+
 use crate::{MAX_VCS, header};
 
 /// Turns flits into credits, of which one stands for a power of two of them.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CreditUnit {
     shift: u8,
-    spare: u16,
+    spare: u32,
 }
 
 impl CreditUnit {
     pub(crate) fn new(flits: u32) -> Self {
-        Self { shift: flits.ilog2() as u8, spare: flits as u16 - 1 }
+        Self { shift: flits.ilog2() as u8, spare: flits - 1 }
     }
 
     /// A packet takes whole credits.
     #[inline(always)]
     pub(crate) fn for_packet(self, flits: u16) -> u32 {
-        u32::from(flits + self.spare) >> self.shift
+        (u32::from(flits) + self.spare) >> self.shift
     }
 
     pub(crate) fn in_buffer(self, flits: u32) -> u32 {
@@ -126,8 +128,10 @@ impl CreditsOwed {
     #[inline(always)]
     pub(crate) fn announce(&mut self, slot: u64, vc: u8, credits: u32) -> bool {
         let is_fresh = slot != self.slot;
-        let reach = if is_fresh { HEADER_REACH } else { self.reach };
-        let fits = (self.news == 0) & (is_fresh | (vc == self.turn)) & (credits <= reach);
+        // How far the count may go. A header that has another channel's count has no room.
+        let left = select_unpredictable(vc == self.turn, self.reach, 0);
+        let reach = select_unpredictable(is_fresh, HEADER_REACH, left);
+        let fits = self.news == 0 && credits <= reach;
         if fits {
             (self.slot, self.turn, self.reach) = (slot, vc, reach - credits);
             self.channels[lane(vc)].announced =

@@ -4,6 +4,7 @@
 //! names its next deadline. `docs/link-protocol.md` specifies what it does.
 
 use std::collections::VecDeque;
+use std::hint::cold_path;
 
 use nvlsim_rtl_model::{Counters, Random, Time};
 
@@ -65,8 +66,8 @@ pub struct LinkLayer {
     lead: Time,
     replay_timeout: Time,
     wire: Wire,
-    owed: CreditsOwed,
     replay: ReplayBuffer,
+    owed: CreditsOwed,
     held: CreditsHeld,
     counters: LinkCounters,
     params: LinkParams,
@@ -147,6 +148,7 @@ impl LinkLayer {
             self.is_ready(now) && self.has_replay_room(flits) && !self.replay.is_replaying()
         );
         if self.owed.has_news() {
+            cold_path();
             self.announce_deferred(now, line);
         }
         self.held.spend(packet.vc(), self.unit.for_packet(flits));
@@ -181,6 +183,7 @@ impl LinkLayer {
     #[inline(always)]
     pub fn accept(&mut self, now: Time, packet: &Packet, line: &mut impl Line) -> bool {
         if self.duplicates > 0 {
+            cold_path();
             self.duplicates -= 1;
             return false;
         }
@@ -327,7 +330,7 @@ impl LinkLayer {
         (self.ack, self.ack_is_news, self.ack_due) = (self.expected, true, Time::NEVER);
     }
 
-    #[inline(never)]
+    #[cold]
     fn defer_credits(&mut self, now: Time, vc: u8, credits: u32, line: &mut impl Line) {
         if !self.delays_credits {
             self.owed.defer(vc, credits);
@@ -371,7 +374,7 @@ impl LinkLayer {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn run_timers(&mut self, now: Time, line: &mut impl Line) {
         self.wire.advance(now, line);
         while let Some(&(_, vc, credits)) = self.maturing.front().filter(|&&(due, ..)| due <= now) {

@@ -82,12 +82,7 @@ impl Packet {
     /// What it asks or answers.
     #[inline(always)]
     pub fn command(&self) -> Command {
-        const BY_CODE: [Command; 1 << COMMAND.1] = {
-            let mut commands = [Command::Message; 1 << COMMAND.1];
-            commands.split_at_mut(Command::ALL.len()).0.copy_from_slice(Command::ALL);
-            commands
-        };
-        BY_CODE[self.get(COMMAND) as usize]
+        Command::from_code(self.get(COMMAND))
     }
 
     /// Its virtual channel.
@@ -298,6 +293,7 @@ mod tests {
     #[test]
     fn the_record_stays_small() {
         assert_eq!(size_of::<Option<Packet>>(), 32);
-        assert!(Command::ALL.iter().enumerate().all(|(code, &command)| command as usize == code));
+        assert!(Command::ALL.iter().enumerate().all(|(code, &command)| command as usize == code
+            && Command::from_code(code as u64) == command));
     }
 }

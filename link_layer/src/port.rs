@@ -34,27 +34,33 @@ impl Plug {
     }
 }
 
+/// Where a port's link sends its frames and its wake-ups.
+struct Outlets {
+    tx: Out<Frame>,
+    trigger: u32,
+}
+
 /// A port's [`Line`]: frames are a channel's values, and statuses are its notes.
+// At two words it is passed in registers, even to the paths that are not inlined.
 struct Transmitter<'a, 'b> {
     io: &'a mut Ports<'b, Frame>,
-    tx: &'a Out<Frame>,
-    trigger: usize,
+    outlets: &'a Outlets,
 }
 
 impl Line for Transmitter<'_, '_> {
     #[inline(always)]
     fn put(&mut self, arrival: Time, frame: Frame) {
-        self.io.write_at(self.tx, arrival, frame);
+        self.io.write_at(&self.outlets.tx, arrival, frame);
     }
 
     #[inline(always)]
     fn put_status(&mut self, arrival: Time, status: Status) {
-        self.io.post_note(self.tx, arrival, status.to_note());
+        self.io.post_note(&self.outlets.tx, arrival, status.to_note());
     }
 
-    #[inline(never)]
+    #[cold]
     fn wake_at(&mut self, deadline: Time) {
-        self.io.wake_at(self.trigger, deadline);
+        self.io.wake_at(self.outlets.trigger as usize, deadline);
     }
 }
 
@@ -65,8 +71,7 @@ impl Line for Transmitter<'_, '_> {
 #[repr(C)]
 pub struct Port {
     rx: In<Frame>,
-    tx: Out<Frame>,
-    trigger: usize,
+    outlets: Outlets,
     link: LinkLayer,
     peer: Box<str>,
 }
@@ -81,8 +86,7 @@ impl Port {
         Self {
             link: LinkLayer::new(&plug.params, end, binder.random(&plug.path)),
             rx: binder.input(plug.rx, trigger),
-            tx: binder.output(plug.tx),
-            trigger,
+            outlets: Outlets { tx: binder.output(plug.tx), trigger: trigger as u32 },
             peer: plug.peer.as_str().into(),
         }
     }
@@ -110,7 +114,7 @@ impl Port {
         &'a mut self,
         io: &'a mut Ports<'b, Frame>,
     ) -> (&'a mut LinkLayer, Time, Transmitter<'a, 'b>) {
-        (&mut self.link, io.now(), Transmitter { io, tx: &self.tx, trigger: self.trigger })
+        (&mut self.link, io.now(), Transmitter { io, outlets: &self.outlets })
     }
 
     /// The next packet that has arrived.
@@ -161,6 +165,7 @@ impl Port {
     #[inline(always)]
     pub fn advance(&mut self, io: &mut Ports<'_, Frame>) {
         if self.link.is_due(io.now()) {
+            std::hint::cold_path();
             self.read_status(io);
         }
         let (link, now, mut line) = self.split(io);

@@ -5,18 +5,25 @@
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Routes {
     /// Many destinations share a gang, so each is kept once.
-    gangs: Vec<Vec<u16>>,
-    unicast: Vec<u16>,
-    multicast: Vec<Vec<u16>>,
+    gangs: Vec<Gang>,
+    /// The ports of all gangs, end to end.
+    ports: Vec<u16>,
+    unicast: Vec<Gang>,
+    multicast: Vec<Vec<Gang>>,
 }
 
-const NO_GANG: u16 = u16::MAX;
+/// Where a gang is among [`Routes::ports`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Gang {
+    start: u32,
+    len: u32,
+}
 
 impl Routes {
     /// Sends packets for endpoint `destination` through one of `ports`.
     pub fn set_unicast(&mut self, destination: u16, ports: &[u16]) {
         let index = usize::from(destination);
-        self.unicast.resize(self.unicast.len().max(index + 1), NO_GANG);
+        self.unicast.resize(self.unicast.len().max(index + 1), Gang::default());
         self.unicast[index] = self.intern(ports);
     }
 
@@ -30,21 +37,27 @@ impl Routes {
     /// The ports that lead to `destination`. There are none if it cannot be reached.
     #[inline]
     pub fn unicast(&self, destination: u16) -> &[u16] {
-        let gang = self.unicast.get(usize::from(destination));
-        gang.and_then(|&gang| self.gangs.get(usize::from(gang))).map_or(&[], Vec::as_slice)
+        self.unicast.get(usize::from(destination)).map_or(&[], |&gang| self.ports_of(gang))
     }
 
     /// The gang of each branch of `group`.
     pub fn branches(&self, group: u16) -> impl ExactSizeIterator<Item = &[u16]> {
         let branches = self.multicast.get(usize::from(group)).map_or(&[][..], Vec::as_slice);
-        branches.iter().map(|&gang| self.gangs[usize::from(gang)].as_slice())
+        branches.iter().map(|&gang| self.ports_of(gang))
     }
 
-    fn intern(&mut self, ports: &[u16]) -> u16 {
-        let known = self.gangs.iter().rposition(|gang| gang == ports);
+    #[inline(always)]
+    fn ports_of(&self, Gang { start, len }: Gang) -> &[u16] {
+        &self.ports[start as usize..start as usize + len as usize]
+    }
+
+    fn intern(&mut self, ports: &[u16]) -> Gang {
+        let known = self.gangs.iter().copied().rfind(|&gang| self.ports_of(gang) == ports);
         known.unwrap_or_else(|| {
-            self.gangs.push(ports.to_vec());
-            self.gangs.len() - 1
-        }) as u16
+            let gang = Gang { start: self.ports.len() as u32, len: ports.len() as u32 };
+            self.ports.extend(ports);
+            self.gangs.push(gang);
+            gang
+        })
     }
 }

@@ -68,6 +68,12 @@ impl Sender {
             sent(&packet);
             return self.port.send(io, packet);
         }
+        self.enqueue(io, packet, sent);
+    }
+
+    #[inline(never)]
+    fn enqueue(&mut self, io: &mut Ports<'_, Frame>, packet: Packet, sent: impl FnMut(&Packet)) {
+        let vc = packet.vc();
         self.queues[usize::from(vc)].push_back(packet);
         self.waiting |= 1 << vc;
         self.resume(io, sent);

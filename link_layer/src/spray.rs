@@ -36,6 +36,9 @@ impl Spray {
     /// One of the ports of `gang`, unless it is empty.
     #[inline(always)]
     pub fn pick(&self, packet: &Packet, gang: &[u16]) -> Option<u16> {
+        if let [only] = gang {
+            return Some(*only);
+        }
         gang.get(self.choose(packet, gang.len())).copied()
     }
 

@@ -35,8 +35,8 @@ pub(crate) struct Wire {
     free: u64,
     /// Slots before this one arrive as they were sent.
     clean_until: u64,
-    /// The last status that got through.
-    heard: Status,
+    /// The last status that got through, as a note.
+    heard: u64,
     stall: Stall,
     /// The receiver has lost framing, and will see no error until a replay restores it.
     unframed: bool,
@@ -60,7 +60,7 @@ impl Wire {
             flight: params.flit_time + params.latency,
             free: 0,
             clean_until: noise.next_slot(),
-            heard: Status::default(),
+            heard: Status::default().to_note(),
             stall: Stall::Idle,
             unframed: false,
             noise,
@@ -89,7 +89,8 @@ impl Wire {
     #[inline(always)]
     pub(crate) fn next_header(&self, now: Time) -> u64 {
         let slot = self.slots.cycle_from(now);
-        select_unpredictable(self.free > slot, self.free, slot)
+        // The wire is as often busy as not, and the compiler would make a plain `max` a branch.
+        select_unpredictable(self.free.wrapping_sub(slot).cast_signed() >= 0, self.free, slot)
     }
 
     /// Takes the next `flits` slots, and returns the first.
@@ -141,7 +142,7 @@ impl Wire {
     #[inline(always)]
     pub(crate) fn send_status(&mut self, slot: u64, status: Status, line: &mut impl Line) {
         if slot < self.clean_until || self.disturb(slot, slot, line) {
-            self.heard = status;
+            self.heard = status.to_note();
             line.put_status(self.arrival(slot), status);
         }
     }
@@ -161,8 +162,9 @@ impl Wire {
         self.report(slot, verdict, line);
         if verdict != Verdict::Detected {
             self.unframed &= !matches!(control, Control::ReplayStart(_));
-            self.heard.ack = ack;
-            line.put_status(self.arrival(slot), self.heard);
+            let status = Status { ack, ..Status::from_note(self.heard) };
+            self.heard = status.to_note();
+            line.put_status(self.arrival(slot), status);
             line.put(self.arrival(slot), Frame::Control(control));
         }
         self.look_ahead();

@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::marker::PhantomData;
 
-use crate::{Ring, Time};
+use crate::Time;
+use crate::timeline::Timeline;
 
 /// A channel that [`Design::channel`](crate::Design::channel) made, to be bound to two modules.
 ///
@@ -36,10 +37,11 @@ pub struct Out<T>(pub(crate) u32, pub(crate) PhantomData<fn(T)>);
 /// What a channel holds, and whom it wakes.
 #[repr(align(64))]
 pub(crate) struct Queue<T> {
-    pub(crate) values: Ring<(Time, Option<T>)>,
-    pub(crate) notes: Ring<(Time, u64)>,
+    pub(crate) values: Timeline<Option<T>>,
+    pub(crate) notes: Timeline<u64>,
     pub(crate) latency: Time,
     pub(crate) reader_domain: u16,
+    pub(crate) reader_group: u8,
     pub(crate) reader_trigger: u32,
     /// The reader waits for the next note.
     pub(crate) watched: bool,
@@ -58,10 +60,11 @@ impl Queues {
         }
         let queues = self.find().expect("the array was just added");
         queues.push(Queue::<T> {
-            values: Ring::default(),
-            notes: Ring::default(),
+            values: Timeline::new(),
+            notes: Timeline::new(),
             latency: latency.max(Time::INSTANT),
             reader_domain: 0,
+            reader_group: 0,
             reader_trigger: 0,
             watched: false,
         });

@@ -8,18 +8,25 @@ use crate::Time;
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     period: u64,
-    /// `2^(63 + shift) / period`, rounded up. Every packet turns times into cycles, and multiplying
+    /// `2^(64 + shift) / period`, rounded up. Every packet turns times into cycles, and multiplying
     /// by this is exact below `2^63` (Granlund and Montgomery, 1994) and faster than dividing.
     reciprocal: u64,
     shift: u32,
+    /// What to add to a time so that the quotient rounds down, and so that it rounds up.
+    round_down: u32,
+    round_up: u64,
 }
 
 impl Clock {
     /// A clock of this period, which is taken to be from one femtosecond to [`Time::HORIZON`].
     pub fn new(period: Time) -> Self {
         let period = period.clamp(Time::INSTANT, Time::HORIZON).as_fs();
-        let shift = period.next_power_of_two().ilog2();
-        Self { period, reciprocal: (1u128 << (63 + shift)).div_ceil(period.into()) as u64, shift }
+        let shift = period.next_power_of_two().ilog2().saturating_sub(1);
+        // Only the reciprocal of 1 does not fit. It falls short by one, and the addends make that up.
+        let reciprocal = u64::try_from((1u128 << (64 + shift)).div_ceil(period.into()));
+        let round_down = u32::from(reciprocal.is_err());
+        let round_up = u64::from(round_down) + period - 1;
+        Self { period, reciprocal: reciprocal.unwrap_or(u64::MAX), shift, round_down, round_up }
     }
 
     /// The time between edges.
@@ -37,14 +44,20 @@ impl Clock {
     /// The number of whole cycles in `time`, which is also the last edge at or before it.
     #[inline]
     pub fn cycles_in(&self, time: Time) -> u64 {
-        debug_assert!(time.as_fs() < 1 << 63, "the time is far past the horizon");
-        ((u128::from(time.as_fs() << 1) * u128::from(self.reciprocal)) >> 64) as u64 >> self.shift
+        self.divide(time, self.round_down.into())
     }
 
     /// The number of the first edge at or after `time`.
     #[inline]
     pub fn cycle_from(&self, time: Time) -> u64 {
-        self.cycles_in(time + Time::from_fs(self.period - 1))
+        self.divide(time, self.round_up)
+    }
+
+    #[inline(always)]
+    fn divide(&self, time: Time, addend: u64) -> u64 {
+        debug_assert!(time.as_fs() < 1 << 63, "the time is far past the horizon");
+        ((u128::from(time.as_fs() + addend) * u128::from(self.reciprocal)) >> 64) as u64
+            >> self.shift
     }
 }
 
@@ -72,6 +85,8 @@ mod tests {
             for time in [near_edge, random.bits() >> 1 >> random.below(63), u64::MAX >> 1] {
                 let cycles = Clock::new(Time::from_fs(period)).cycles_in(Time::from_fs(time));
                 assert_eq!(cycles, time / period);
+                let cycle = Clock::new(Time::from_fs(period)).cycle_from(Time::from_fs(time / 2));
+                assert_eq!(cycle, (time / 2).div_ceil(period));
             }
         }
     }

@@ -16,9 +16,15 @@ pub struct Agenda<'a> {
     pub(crate) wheels: &'a mut [Wheel],
     /// A bit for each of the module's triggers.
     pub(crate) fired: &'a mut [u64],
-    /// The module's clock domain, and its first trigger there.
-    pub(crate) domain: usize,
-    pub(crate) first_trigger: usize,
+    pub(crate) seat: Seat,
+}
+
+/// Where a module's triggers are: its clock domain, and its group and first trigger on that wheel.
+#[derive(Clone, Copy)]
+pub(crate) struct Seat {
+    pub(crate) domain: u16,
+    pub(crate) group: u8,
+    pub(crate) first_trigger: u32,
 }
 
 impl Agenda<'_> {
@@ -37,17 +43,26 @@ impl Agenda<'_> {
     /// Fires `trigger` on the first later edge at or after `time`. A time past the
     /// [horizon](Time::HORIZON), such as [`Time::NEVER`], does nothing.
     #[inline(always)]
-    pub fn wake_at(&mut self, trigger: usize, time: Time) {
+    pub fn wake_at(&mut self, trigger: usize, mut time: Time) {
         debug_assert!(trigger < 64 * self.fired.len(), "the module did not declare this trigger");
-        if time <= Time::HORIZON {
-            self.wheels[self.domain]
-                .push(time.max(self.now + Time::INSTANT), (self.first_trigger + trigger) as u32);
+        if time > Time::HORIZON {
+            return;
         }
+        if time <= self.now {
+            std::hint::cold_path();
+            time = self.now + Time::INSTANT;
+        }
+        let Seat { domain, group, first_trigger } = self.seat;
+        self.wheels[usize::from(domain)].push(time, group, first_trigger + trigger as u32);
     }
 
     #[inline(always)]
     fn wake_reader<T>(&mut self, queue: &Queue<T>, time: Time) {
-        self.wheels[usize::from(queue.reader_domain)].push(time, queue.reader_trigger);
+        self.wheels[usize::from(queue.reader_domain)].push(
+            time,
+            queue.reader_group,
+            queue.reader_trigger,
+        );
     }
 }
 
@@ -100,11 +115,8 @@ impl Context<'_> {
     /// Full and fast access to all of the module's ports that carry `T`.
     #[inline(always)]
     pub fn ports<T: 'static>(&mut self) -> Ports<'_, T> {
-        let Agenda { now, ref mut wheels, ref mut fired, domain, first_trigger } = self.agenda;
-        Ports {
-            agenda: Agenda { now, wheels, fired, domain, first_trigger },
-            queues: self.queues.of(),
-        }
+        let Agenda { now, ref mut wheels, ref mut fired, seat } = self.agenda;
+        Ports { agenda: Agenda { now, wheels, fired, seat }, queues: self.queues.of() }
     }
 }
 
@@ -118,13 +130,7 @@ impl<T> Ports<'_, T> {
     /// Takes the oldest value that has arrived on `port`.
     #[inline(always)]
     pub fn read(&mut self, port: &In<T>) -> Option<T> {
-        let values = &mut self.queues[port.0 as usize].values;
-        if values.is_empty() || values.at(0).0 > self.agenda.now {
-            return None;
-        }
-        let value = values.at_mut(0).1.take();
-        values.skip(1);
-        value
+        self.queues[port.0 as usize].values.pop(self.agenda.now)?
     }
 
     /// Sends `value` to arrive at `time`, and wakes the reader then. It arrives later if the
@@ -133,19 +139,14 @@ impl<T> Ports<'_, T> {
     pub fn write_at(&mut self, port: &Out<T>, time: Time, value: T) {
         let queue = &mut self.queues[port.0 as usize];
         let time = time.max(self.agenda.now + queue.latency);
-        // A value is taken out as it is read, so the slot holds nothing to drop.
-        std::mem::forget(queue.values.push((time, Some(value))));
+        queue.values.push(time, Some(value));
         self.agenda.wake_reader(queue, time);
     }
 
     /// Gives `take` each note that has arrived on `port`, oldest first.
     #[inline(always)]
-    pub fn read_notes(&mut self, port: &In<T>, mut take: impl FnMut(u64)) {
-        let (notes, now) = (&mut self.queues[port.0 as usize].notes, self.agenda.now);
-        while !notes.is_empty() && notes.at(0).0 <= now {
-            take(notes.at(0).1);
-            notes.skip(1);
-        }
+    pub fn read_notes(&mut self, port: &In<T>, take: impl FnMut(u64)) {
+        self.queues[port.0 as usize].notes.drain(self.agenda.now, take);
     }
 
     /// Sends a note, timed like a value. It wakes the reader only if that [watches](Self::watch).
@@ -153,7 +154,7 @@ impl<T> Ports<'_, T> {
     pub fn post_note(&mut self, port: &Out<T>, time: Time, note: u64) {
         let queue = &mut self.queues[port.0 as usize];
         let time = time.max(self.agenda.now + queue.latency);
-        queue.notes.push((time, note));
+        queue.notes.push(time, note);
         if queue.watched {
             self.wake_watcher(port.0, time);
         }
@@ -162,11 +163,9 @@ impl<T> Ports<'_, T> {
     /// Fires `port`'s trigger when its next note arrives.
     pub fn watch(&mut self, port: &In<T>) {
         let queue = &mut self.queues[port.0 as usize];
-        if queue.notes.is_empty() {
-            queue.watched = true;
-        } else {
-            let time = queue.notes.at(0).0.max(self.agenda.now + Time::INSTANT);
-            self.wake_watcher(port.0, time);
+        match queue.notes.next_time() {
+            Time::NEVER => queue.watched = true,
+            time => self.wake_watcher(port.0, time.max(self.agenda.now + Time::INSTANT)),
         }
     }
 

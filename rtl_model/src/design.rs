@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use crate::channel::Queues;
 use crate::simulation::Instance;
+use crate::wheel::{BLOCK, GROUPS};
 use crate::{
     Channel, Clock, Handle, In, Module, Out, Random, Schedule, Signal, SignalIn, SignalOut,
     Simulation, Time,
@@ -114,7 +115,7 @@ impl Design {
             self.clocks.len() - 1
         });
         let last = self.instances.iter().rfind(|instance| instance.domain == domain);
-        let first_word = last.map_or(0, |last| last.words.end);
+        let first_word = last.map_or(0, |last| last.words().end);
         let mut binder = Binder { design: self, path, domain, first_word, triggers: 1 };
         let module = Box::new(build(&mut binder));
         let triggers = binder.triggers;
@@ -122,9 +123,9 @@ impl Design {
             module,
             path: path.to_owned(),
             domain,
-            words: first_word..first_word + triggers.div_ceil(64),
+            first_word,
+            fired: vec![0; triggers.div_ceil(64).next_multiple_of(BLOCK)].into(),
             triggers,
-            due: false,
         });
         Handle(self.instances.len() - 1, PhantomData)
     }
@@ -198,8 +199,10 @@ impl Binder<'_> {
     pub fn input<T: 'static>(&mut self, channel: Channel<T>, trigger: usize) -> In<T> {
         self.claim(channel.id, End::Reader);
         self.triggers(trigger + 1);
+        let group = (self.design.instances.len() % GROUPS) as u8;
         let queue = &mut self.design.queues.of::<T>()[channel.index as usize];
         queue.reader_domain = self.domain as u16;
+        queue.reader_group = group;
         queue.reader_trigger = (self.first_word * 64 + trigger) as u32;
         In(channel.index, PhantomData)
     }

@@ -107,6 +107,7 @@ mod ring;
 mod signal;
 mod simulation;
 mod stopwatch;
+mod timeline;
 mod units;
 mod wheel;
 

@@ -20,6 +20,7 @@ impl<T> Probe<T> {
     #[inline]
     pub fn record(&mut self, now: Time, event: impl FnOnce() -> T) {
         if let Some(records) = &mut self.records {
+            std::hint::cold_path();
             records.push((now, event()));
         }
     }

@@ -66,8 +66,16 @@ impl Geometric {
     #[inline(always)]
     pub fn gap(&self, random: &mut Random) -> u64 {
         let gap = ln(random.unit()) * self.scale;
-        // Rounding can put the logarithm of 1 just above zero.
-        if gap.abs() < 1e18 { (gap as i64).max(0) as u64 } else { u64::MAX }
+        // Rounding can put the logarithm of 1 just above zero, which the casts make a gap of zero.
+        // The narrow cast is the quicker.
+        match gap.abs() {
+            ..4e9 => u64::from(gap as u32),
+            4e9..1e18 => {
+                std::hint::cold_path();
+                gap as u64
+            }
+            _ => u64::MAX,
+        }
     }
 }
 

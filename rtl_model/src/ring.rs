@@ -53,7 +53,7 @@ impl<T: Default> Ring<T> {
     /// Adds a value at the back, and returns the old one whose slot it took.
     #[inline(always)]
     pub fn push(&mut self, value: T) -> T {
-        if self.len() == self.slots.len() {
+        if self.len() >= self.slots.len() {
             self.grow();
         }
         let slot = self.slot(self.tail);

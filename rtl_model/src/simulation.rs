@@ -5,8 +5,9 @@ use std::marker::PhantomData;
 use std::ops::{Index, IndexMut, Range};
 
 use crate::channel::Queues;
-use crate::wheel::Wheel;
-use crate::{Agenda, Clock, Context, Counters, Random, Time};
+use crate::context::Seat;
+use crate::wheel::{GROUPS, Wheel};
+use crate::{Agenda, Clock, Context, Counters, Random, Time, set_bits};
 
 /// A clocked block: fixed parameters, plain-data state and counters.
 pub trait Module: Any + Send {
@@ -45,29 +46,27 @@ pub(crate) struct Instance {
     pub(crate) module: Box<dyn Module>,
     pub(crate) path: String,
     pub(crate) domain: usize,
-    /// The module's words among the triggers of its domain.
-    pub(crate) words: Range<usize>,
+    /// Where the module's words start among the triggers of its domain.
+    pub(crate) first_word: usize,
     pub(crate) triggers: usize,
-    /// It is on the list of modules to tick on this edge.
-    pub(crate) due: bool,
+    /// A bit for each trigger that has fired and has not been taken.
+    pub(crate) fired: Box<[u64]>,
 }
 
-/// The modules of one clock domain. Its wheel is kept apart, since other domains write to it.
-struct Domain {
-    /// The instance that owns each word of triggers, and the triggers that have fired.
-    owners: Vec<u32>,
-    fired: Vec<u64>,
+impl Instance {
+    pub(crate) fn words(&self) -> Range<usize> {
+        self.first_word..self.first_word + self.fired.len()
+    }
 }
 
 /// A design whose wiring has been checked and whose time runs.
 pub struct Simulation {
     instances: Vec<Instance>,
-    domains: Vec<Domain>,
+    /// One for each clock domain.
     wheels: Vec<Wheel>,
     queues: Queues,
     schedule: Schedule,
     shuffle: Option<Random>,
-    due: Vec<u32>,
     /// Every edge before this time has run.
     reached: Time,
 }
@@ -79,18 +78,13 @@ impl Simulation {
         queues: Queues,
         schedule: Schedule,
     ) -> Self {
-        let (mut domains, mut wheels) = (Vec::new(), Vec::new());
-        for (domain, &clock) in clocks.iter().enumerate() {
-            let mut owners = Vec::new();
-            for (owner, instance) in (0..).zip(&instances).filter(|(_, it)| it.domain == domain) {
-                owners.resize(instance.words.end, owner);
-            }
-            wheels.push(Wheel::new(clock, owners.len()));
-            domains.push(Domain { fired: vec![0; owners.len()], owners });
-        }
-        let (shuffle, due, reached) = (None, Vec::new(), Time::ZERO);
+        let wheel = |(domain, &clock)| {
+            let last = instances.iter().rfind(|instance| instance.domain == domain);
+            Wheel::new(clock, last.map_or(0, |last| last.words().end))
+        };
+        let wheels = clocks.iter().enumerate().map(wheel).collect();
         let mut simulation =
-            Self { instances, domains, wheels, queues, schedule, shuffle, due, reached };
+            Self { instances, wheels, queues, schedule, shuffle: None, reached: Time::ZERO };
         for domain in 0..clocks.len() {
             simulation.wake_all(domain, Time::ZERO);
         }
@@ -152,37 +146,50 @@ impl Simulation {
 
     #[inline]
     fn run_edge(&mut self, edge: Time, domain: usize) {
-        let Self { instances, wheels, queues, due, .. } = self;
-        let Domain { owners, fired } = &mut self.domains[domain];
-        let (instances, owners, fired) = (&mut instances[..], &owners[..], &mut fired[..]);
-        wheels[domain].take(|word, bits| {
-            fired[word] |= bits;
-            if !std::mem::replace(&mut instances[owners[word] as usize].due, true) {
-                due.push(owners[word]);
+        let groups = self.wheels[domain].turn();
+        if self.shuffle.is_some() {
+            self.tick_shuffled(edge, domain);
+        } else {
+            for mut module in set_bits(groups) {
+                while module < self.instances.len() {
+                    self.tick_if_due(edge, domain, module);
+                    module += GROUPS;
+                }
             }
-        });
-        if let Some(random) = &mut self.shuffle {
-            random.shuffle(due);
-        }
-        while let Some(owner) = due.pop() {
-            let Instance { module, words, due, .. } = &mut instances[owner as usize];
-            *due = false;
-            let (fired, first_trigger) = (&mut fired[words.clone()], words.start * 64);
-            let agenda = Agenda { now: edge, wheels, fired, domain, first_trigger };
-            module.tick(&mut Context { agenda, queues });
         }
         if self.schedule == Schedule::EveryCycle {
             self.wake_all(domain, edge + Time::INSTANT);
         }
     }
 
+    #[inline(always)]
+    fn tick_if_due(&mut self, now: Time, domain: usize, number: usize) {
+        let Self { instances, wheels, queues, .. } = self;
+        let Instance { module, domain: own, first_word, fired, .. } = &mut instances[number];
+        if *own == domain && wheels[domain].take(*first_word, fired) {
+            let (group, first_trigger) = ((number % GROUPS) as u8, *first_word as u32 * 64);
+            let seat = Seat { domain: domain as u16, group, first_trigger };
+            module.tick(&mut Context { agenda: Agenda { now, wheels, fired, seat }, queues });
+        }
+    }
+
+    #[cold]
+    fn tick_shuffled(&mut self, edge: Time, domain: usize) {
+        let mut modules = Vec::from_iter(0..self.instances.len());
+        if let Some(random) = &mut self.shuffle {
+            random.shuffle(&mut modules);
+        }
+        modules.into_iter().for_each(|module| self.tick_if_due(edge, domain, module));
+    }
+
     #[cold]
     fn wake_all(&mut self, domain: usize, time: Time) {
         let wheel = &mut self.wheels[domain];
-        for instance in self.instances.iter().filter(|instance| instance.domain == domain) {
-            let first = instance.words.start * 64;
+        let instances = self.instances.iter().enumerate();
+        for (number, instance) in instances.filter(|(_, instance)| instance.domain == domain) {
+            let first = instance.first_word * 64;
             for trigger in first..first + instance.triggers {
-                wheel.push(time, trigger as u32);
+                wheel.push(time, (number % GROUPS) as u8, trigger as u32);
             }
         }
     }

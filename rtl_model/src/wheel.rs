@@ -3,37 +3,54 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::{Clock, Time, set_bits};
+use crate::{Clock, Time};
 
+/// Modules fall into this many groups, by the remainder of their number.
+pub(crate) const GROUPS: usize = 64;
+/// A module has a multiple of this many words of triggers, so that they move in whole blocks.
+pub(crate) const BLOCK: usize = 4;
 const BUCKETS: usize = 1024;
-/// The padding keeps the rows from falling into the same cache sets.
-const ROW: usize = BUCKETS + 8;
 const NO_CYCLE: u64 = u64::MAX;
 
 /// A bucket for each of the next [`BUCKETS`] cycles holds a bit for each trigger, so a wake-up is
 /// an OR and repeating it is free. Later wake-ups wait in a heap.
+#[repr(align(128))]
 pub(crate) struct Wheel {
     clock: Clock,
-    /// The cycle last taken. Buckets hold the cycles from here on.
-    base: u64,
     earliest: u64,
-    /// For each word of triggers, its bits in each bucket.
-    words: Vec<[u64; ROW]>,
-    /// Words are in up to 64 groups of `1 << group_shift`. Each bucket has a bit for each in use.
-    group_shift: u32,
+    /// The first cycle that has no bucket yet.
+    end: u64,
+    /// Each bucket's triggers, in `width` words.
+    words: Box<[u64]>,
+    width: usize,
+    /// Each bucket has a bit for each group of modules with a trigger in it.
     groups: Box<[u64; BUCKETS]>,
-    distant: BinaryHeap<Reverse<(u64, u32)>>,
+    distant: BinaryHeap<Reverse<Distant>>,
+}
+
+/// A cycle, a group and a trigger, packed so that the heap compares them without branching.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Distant(u128);
+
+impl Distant {
+    fn new(cycle: u64, group: u8, trigger: u32) -> Self {
+        Self(u128::from(cycle) << 64 | u128::from(group) << 32 | u128::from(trigger))
+    }
+
+    fn parts(self) -> (u64, u8, u32) {
+        ((self.0 >> 64) as u64, (self.0 >> 32) as u8, self.0 as u32)
+    }
 }
 
 impl Wheel {
-    /// A wheel for the triggers below `64 * words`.
-    pub(crate) fn new(clock: Clock, words: usize) -> Self {
+    /// A wheel for the triggers below `64 * width`.
+    pub(crate) fn new(clock: Clock, width: usize) -> Self {
         Self {
             clock,
-            base: 0,
             earliest: NO_CYCLE,
-            words: vec![[0; ROW]; words],
-            group_shift: words.div_ceil(64).next_power_of_two().ilog2(),
+            end: BUCKETS as u64,
+            words: vec![0; BUCKETS * width].into(),
+            width,
             groups: Box::new([0; BUCKETS]),
             distant: BinaryHeap::new(),
         }
@@ -45,55 +62,70 @@ impl Wheel {
         self.clock.period().saturating_mul(self.earliest)
     }
 
-    /// Fires `trigger` on the first edge at or after `time`.
+    /// Fires `trigger`, which a module of `group` owns, on the first edge at or after `time`.
     #[inline(always)]
-    pub(crate) fn push(&mut self, time: Time, trigger: u32) {
+    pub(crate) fn push(&mut self, time: Time, group: u8, trigger: u32) {
         let cycle = self.clock.cycle_from(time);
         if cycle < self.earliest {
             std::hint::cold_path();
             self.earliest = cycle;
         }
-        if cycle - self.base >= BUCKETS as u64 {
-            return self.push_distant(cycle, trigger);
+        if cycle < self.end {
+            self.mark(cycle, group, trigger);
+        } else {
+            self.push_distant(cycle, group, trigger);
         }
-        let (bucket, word) = (cycle as usize % BUCKETS, trigger as usize / 64);
-        self.groups[bucket] |= 1 << ((word >> self.group_shift) % 64);
-        self.words[word][bucket] |= 1 << (trigger % 64);
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, cycle: u64, group: u8, trigger: u32) {
+        let bucket = cycle as usize % BUCKETS;
+        self.words[bucket * self.width + trigger as usize / 64] |= 1 << (trigger % 64);
+        self.groups[bucket] |= 1 << group;
     }
 
     #[cold]
-    fn push_distant(&mut self, cycle: u64, trigger: u32) {
-        self.distant.push(Reverse((cycle, trigger)));
+    fn push_distant(&mut self, cycle: u64, group: u8, trigger: u32) {
+        self.distant.push(Reverse(Distant::new(cycle, group, trigger)));
     }
 
-    /// Removes the triggers of the earliest cycle, and gives them to `fire` as a word and its bits.
+    /// Turns to the earliest cycle, and returns a bit for each group with a trigger on it. Those
+    /// groups' words must be [taken](Self::take) before the next turn.
     #[inline(always)]
-    pub(crate) fn take(&mut self, mut fire: impl FnMut(usize, u64)) {
+    pub(crate) fn turn(&mut self) -> u64 {
         let cycle = self.earliest;
-        self.base = cycle;
-        let bucket = cycle as usize % BUCKETS;
-        for group in set_bits(std::mem::take(&mut self.groups[bucket])) {
-            if self.group_shift == 0 {
-                fire(group, std::mem::take(&mut self.words[group][bucket]));
-                continue;
+        self.end = cycle + BUCKETS as u64;
+        let next_distant = loop {
+            match self.distant.peek().map(|first| first.0.parts()) {
+                None => break NO_CYCLE,
+                Some((due, ..)) if due > cycle => break due,
+                Some(_) => self.admit_distant(),
             }
-            for word in (group << self.group_shift..self.words.len()).take(1 << self.group_shift) {
-                if let bits @ 1.. = std::mem::take(&mut self.words[word][bucket]) {
-                    fire(word, bits);
-                }
-            }
+        };
+        let is_used = |&cycle: &u64| self.groups[cycle as usize % BUCKETS] != 0;
+        self.earliest = (cycle + 1..self.end).find(is_used).unwrap_or(NO_CYCLE).min(next_distant);
+        std::mem::take(&mut self.groups[cycle as usize % BUCKETS])
+    }
+
+    #[cold]
+    fn admit_distant(&mut self) {
+        if let Some((cycle, group, trigger)) = self.distant.pop().map(|first| first.0.parts()) {
+            self.mark(cycle, group, trigger);
         }
-        let mut ahead = cycle + 1..cycle + BUCKETS as u64;
-        self.earliest =
-            ahead.find(|&cycle| self.groups[cycle as usize % BUCKETS] != 0).unwrap_or(NO_CYCLE);
-        while let Some(&Reverse((due, trigger))) = self.distant.peek() {
-            if due > cycle {
-                self.earliest = self.earliest.min(due);
-                break;
-            }
-            fire(trigger as usize / 64, 1 << (trigger % 64));
-            self.distant.pop();
+    }
+
+    /// Moves the present cycle's words from `first` on into `fired`, and says whether any bit is set.
+    #[inline(always)]
+    pub(crate) fn take(&mut self, first: usize, fired: &mut [u64]) -> bool {
+        let start = self.end as usize % BUCKETS * self.width + first;
+        let mut any = 0;
+        let (due, _) = self.words[start..start + fired.len()].as_chunks_mut::<BLOCK>();
+        for (due, fired) in due.iter_mut().zip(fired.as_chunks_mut::<BLOCK>().0) {
+            let due = std::mem::take(due);
+            *fired = std::array::from_fn(|word| fired[word] | due[word]);
+            any |= due.iter().fold(0, |any, word| any | word);
         }
+        any != 0
     }
 }
 
@@ -102,7 +134,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
-    use crate::Random;
+    use crate::{Random, set_bits};
 
     #[test]
     fn agrees_with_a_sorted_map() {
@@ -114,7 +146,7 @@ mod tests {
         for trigger in 0..5_000 {
             let reach = [3, 100, 1_030, 20_000][random.below(4) as usize];
             let due = cycle + 1 + random.below(reach);
-            wheel.push(clock.edge(due), trigger);
+            wheel.push(clock.edge(due), (trigger % 64) as u8, trigger);
             sorted.entry(due).or_default().push(trigger);
             while random.below(2) == 0 {
                 let Some((due, expected)) = sorted.pop_first() else {
@@ -122,11 +154,13 @@ mod tests {
                     break;
                 };
                 assert_eq!(wheel.next_edge(), clock.edge(due));
-                let mut fired = Vec::new();
-                wheel.take(|word, bits| {
-                    fired.extend(set_bits(bits).map(|bit| (word * 64 + bit) as u32))
-                });
-                fired.sort_unstable();
+                let groups = expected.iter().fold(0, |groups, it| groups | 1 << (it % 64));
+                assert_eq!(wheel.turn(), groups);
+                let mut words = [0; 80];
+                assert!(wheel.take(0, &mut words));
+                let fired: Vec<u32> = (0..80)
+                    .flat_map(|word| set_bits(words[word]).map(move |bit| (word * 64 + bit) as u32))
+                    .collect();
                 assert_eq!(fired, expected);
                 cycle = due;
             }

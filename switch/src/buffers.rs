@@ -1,11 +1,14 @@
 //! The input buffers of all ports, and the requests that their head packets make.
 
+use std::hint::select_unpredictable;
+
 use nvlsim_link_layer::Packet;
 
 use crate::Queues;
 use crate::ports::{Mask, PerPort};
 
-const NONE: u32 = u32::MAX;
+/// Cell 0 ends every list. It holds no packet, and takes the writes that have nowhere else to go.
+const NONE: u32 = 0;
 
 /// What a packet holds while it is in the switch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +29,11 @@ struct Cell {
     next: u32,
 }
 
+impl Cell {
+    const SPARE: Self =
+        Self { packet: None, holds: Holds::Buffer, output: 0, flits: 0, next: NONE };
+}
+
 #[derive(Clone, Copy)]
 struct List {
     head: u32,
@@ -38,11 +46,13 @@ pub(crate) struct Demand<const W: usize> {
     pub(crate) inputs: Mask<W>,
     /// A bit for each virtual channel, and the longest packet, that has requested since there were
     /// no requests. An output waits until that much fits, so short packets cannot starve long ones.
-    pub(crate) vcs: u8,
-    pub(crate) longest: u16,
+    pub(crate) vcs: u32,
+    pub(crate) longest: u32,
 }
 
 /// Linked queues over one pool of cells. Credits bound what each input holds.
+///
+/// Whether a queue is empty is a toss-up under load, so nothing here branches on it.
 pub(crate) struct Buffers<const W: usize> {
     /// The outputs with any request.
     pub(crate) requested: Mask<W>,
@@ -50,7 +60,7 @@ pub(crate) struct Buffers<const W: usize> {
     /// For each input, the outputs that it requests.
     pub(crate) requested_by: PerPort<Mask<W>, W>,
     /// For each input and output, a bit for each channel that requests.
-    request_vcs: Vec<PerPort<u8, W>>,
+    request_vcs: Box<[[PerPort<u8, W>; 64]; W]>,
     /// The distances between the lists of successive inputs, channels and outputs.
     strides: [usize; 3],
     lists: Vec<List>,
@@ -68,17 +78,22 @@ impl<const W: usize> Buffers<W> {
             requested: Mask::EMPTY,
             demand: PerPort::new(Demand { inputs: Mask::EMPTY, vcs: 0, longest: 0 }),
             requested_by: PerPort::new(Mask::EMPTY),
-            request_vcs: vec![PerPort::new(0); ports],
+            request_vcs: vec![[PerPort::new(0); 64]; W].try_into().expect("it has W rows"),
             strides,
             lists: vec![List { head: NONE, tail: NONE }; ports * strides[0]],
-            cells: Vec::new(),
+            cells: vec![Cell::SPARE],
             spare: NONE,
         }
     }
 
     #[inline(always)]
     pub(crate) fn request_vcs(&self, input: usize, output: usize) -> u8 {
-        self.request_vcs[input][output]
+        self.request_vcs.as_flattened()[input % (64 * W)][output]
+    }
+
+    #[inline(always)]
+    fn request_vcs_mut(&mut self, input: usize, output: usize) -> &mut u8 {
+        &mut self.request_vcs.as_flattened_mut()[input % (64 * W)][output]
     }
 
     /// The packets in all queues.
@@ -114,35 +129,27 @@ impl<const W: usize> Buffers<W> {
         let list = &mut self.lists[list];
         let tail = std::mem::replace(&mut list.tail, index);
         let is_head = list.head == NONE;
-        if is_head {
-            list.head = index;
-            self.raise(input, vc, output, flits);
-        } else {
-            self.cells[tail as usize].next = index;
-        }
+        list.head = select_unpredictable(is_head, index, list.head);
+        self.cells[select_unpredictable(is_head, NONE, tail) as usize].next = index;
+        self.raise_if(is_head, input, vc, output, flits);
         is_head
     }
 
     #[cold]
     fn grow(&mut self) {
         self.spare = self.cells.len() as u32;
-        self.cells.push(Cell {
-            packet: None,
-            holds: Holds::Buffer,
-            output: 0,
-            flits: 0,
-            next: NONE,
-        });
+        self.cells.push(Cell::SPARE);
     }
 
-    /// Takes the packet that requests `output`. Also returns what the one behind it requests.
+    /// Takes the packet that requests `output`. Also returns the output that the one behind it
+    /// requests, and whether there is one.
     #[inline(always)]
     pub(crate) fn pop(
         &mut self,
         input: usize,
         vc: u8,
         output: usize,
-    ) -> (Packet, Holds, Option<usize>) {
+    ) -> (Packet, Holds, (usize, bool)) {
         let list = self.list(input, vc, output);
         let head = &mut self.lists[list].head;
         let cell = &mut self.cells[*head as usize];
@@ -150,36 +157,35 @@ impl<const W: usize> Buffers<W> {
         let next = std::mem::replace(&mut cell.next, self.spare);
         self.spare = std::mem::replace(head, next);
         self.lower(input, vc, output);
-        let behind =
-            self.cells.get(next as usize).map(|cell| (usize::from(cell.output), cell.flits));
-        if let Some((output, flits)) = behind {
-            self.raise(input, vc, output, flits);
-        }
-        (packet, holds, behind.map(|(output, _)| output))
+        let Cell { output, flits, .. } = self.cells[next as usize];
+        self.raise_if(next != NONE, input, vc, output.into(), flits);
+        (packet, holds, (output.into(), next != NONE))
     }
 
     #[inline(always)]
-    fn raise(&mut self, input: usize, vc: u8, output: usize, flits: u16) {
-        self.requested.insert(output);
-        self.requested_by[input].insert(output);
-        self.request_vcs[input][output] |= 1 << vc;
+    fn raise_if(&mut self, really: bool, input: usize, vc: u8, output: usize, flits: u16) {
+        let channel = u32::from(really) << vc;
+        self.requested.insert_if(output, really);
+        self.requested_by[input].insert_if(output, really);
+        *self.request_vcs_mut(input, output) |= channel as u8;
         let demand = &mut self.demand[output];
-        demand.inputs.insert(input);
-        demand.vcs |= 1 << vc;
-        demand.longest = demand.longest.max(flits);
+        demand.inputs.insert_if(input, really);
+        demand.vcs |= channel;
+        let is_longer = really & (u32::from(flits) > demand.longest);
+        demand.longest = select_unpredictable(is_longer, flits.into(), demand.longest);
     }
 
     #[inline(always)]
     fn lower(&mut self, input: usize, vc: u8, output: usize) {
-        let vcs = &mut self.request_vcs[input][output];
+        let vcs = self.request_vcs_mut(input, output);
         *vcs &= !(1 << vc);
         let was_last = *vcs == 0;
         self.requested_by[input].remove_if(output, was_last);
         let demand = &mut self.demand[output];
         demand.inputs.remove_if(input, was_last);
         let remains = !demand.inputs.is_empty();
-        demand.vcs *= u8::from(remains);
-        demand.longest *= u16::from(remains);
+        demand.vcs = select_unpredictable(remains, demand.vcs, 0);
+        demand.longest = select_unpredictable(remains, demand.longest, 0);
         self.requested.remove_if(output, !remains);
     }
 }

@@ -124,14 +124,15 @@ impl<const W: usize> Crossbar<W> {
             if inputs.is_empty() {
                 return;
             }
+            let (vcs, longest) = (demand.vcs as u8, demand.longest as u16);
             self.short_of_room.remove(output);
-            self.channels[output].open = match links.room(output, demand.vcs, demand.longest) {
-                Room::All => demand.vcs,
+            self.channels[output].open = match links.room(output, vcs, longest) {
+                Room::All => vcs,
                 Room::Later => return,
                 Room::Only(open) => {
                     inputs = self.narrow(output, inputs, open);
                     if inputs.is_empty() {
-                        return links.refused(output, demand.longest);
+                        return links.refused(output, longest);
                     }
                     open
                 }
@@ -172,10 +173,8 @@ impl<const W: usize> Crossbar<W> {
         self.free_inputs.remove(input);
         self.free_outputs.remove(output);
         self.changed.remove(output);
-        let (packet, holds, behind) = self.buffers.pop(input, vc, output);
-        if let Some(next) = behind {
-            self.changed.insert_if(next, self.short_of_room.contains(next));
-        }
+        let (packet, holds, (next, has_next)) = self.buffers.pop(input, vc, output);
+        self.changed.insert_if(next, has_next & self.short_of_room.contains(next));
         Some(Grant { input, output, packet, holds })
     }
 }

@@ -316,17 +316,19 @@ struct Links<'a, 'b, const W: usize> {
     io: &'a mut Io<'b>,
 }
 
-/// Those of the channels `vcs` on which `port` has room for `flits`.
-#[inline(always)]
-fn open_vcs(port: &Port, vcs: u8, flits: u16) -> u8 {
-    if vcs.is_power_of_two() {
-        let fits = port.link().has_credits(vcs.trailing_zeros() as u8, flits)
-            && port.link().has_replay_room(flits);
-        return if fits { vcs } else { 0 };
-    }
+/// Reads the latest status, and says on which of the channels `vcs` `port` has room for `flits`.
+#[cold]
+fn room_after_status(port: &mut Port, io: &mut Io<'_>, vcs: u8, flits: u16) -> Room {
+    port.read_status(io);
     let has_credits = |vc: usize| u8::from(port.link().has_credits(vc as u8, flits)) << vc;
     let open = set_bits(vcs.into()).fold(0, |open, vc| open | has_credits(vc));
-    open * u8::from(port.link().has_replay_room(flits))
+    match open * u8::from(port.link().has_replay_room(flits)) {
+        open if open == vcs => Room::All,
+        open => {
+            port.await_status(io);
+            Room::Only(open)
+        }
+    }
 }
 
 impl<const W: usize> Outputs for Links<'_, '_, W> {
@@ -337,17 +339,11 @@ impl<const W: usize> Outputs for Links<'_, '_, W> {
             wire_alarm.set(self.io, Wake::WireReady.trigger::<W>(output), port.link().ready_at());
             return Room::Later;
         }
-        if open_vcs(port, vcs, flits) == vcs {
+        let has_credits = |vc: usize| port.link().has_credits(vc as u8, flits);
+        if port.link().has_replay_room(flits) && set_bits(vcs.into()).all(has_credits) {
             return Room::All;
         }
-        port.read_status(self.io);
-        match open_vcs(port, vcs, flits) {
-            open if open == vcs => Room::All,
-            open => {
-                port.await_status(self.io);
-                Room::Only(open)
-            }
-        }
+        room_after_status(port, self.io, vcs, flits)
     }
 
     #[inline(never)]

@@ -23,6 +23,8 @@ pub struct Board {
     /// The GPU and its own number for each link and each worker, in the order of their triggers.
     links: Vec<(u8, u8)>,
     workers: Vec<(u8, u8)>,
+    /// A bit for each GPU.
+    present: u64,
     meter: Meter,
 }
 
@@ -45,7 +47,9 @@ impl Board {
         let link_words = plans.iter().map(|plan| plan.plugs.len()).sum::<usize>().div_ceil(64);
         let meter =
             Meter::new(binder.clock(), plans.iter().find_map(|plan| plan.job.synthetic.as_ref()));
-        let mut board = Self { gpus: Vec::new(), links: Vec::new(), workers: Vec::new(), meter };
+        let present = ((1u128 << plans.len()) - 1) as u64;
+        let mut board =
+            Self { gpus: Vec::new(), links: Vec::new(), workers: Vec::new(), present, meter };
         for (gpu, plan) in plans.into_iter().enumerate() {
             let triggers = Triggers {
                 generator: GENERATORS * 64 + gpu,
@@ -91,8 +95,7 @@ impl Module for Board {
     fn tick(&mut self, ctx: &mut Context<'_>) {
         let io = &mut ctx.ports();
         let link_words = self.links.len().div_ceil(64);
-        let gpus = self.gpus.as_mut_slice();
-        let present = ((1u128 << gpus.len()) - 1) as u64;
+        let (gpus, present) = (self.gpus.as_mut_slice(), self.present);
 
         let mut generators = io.take_triggers(GENERATORS);
         for (word, links) in self.links.chunks(64).enumerate() {

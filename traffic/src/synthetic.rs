@@ -129,7 +129,7 @@ impl Generator {
         let mut message =
             self.template.clone().to(choice + u16::from(!to_self & (choice >= self.id)));
         message.address = self.line * line_bytes;
-        let vc = self.vc_spray.choose(&message, self.vcs) as u8;
+        let vc = if self.vcs == 1 { 0 } else { self.vc_spray.choose(&message, self.vcs) as u8 };
         let mut message =
             message.on_vc(vc).tagged((self.sent % TAGS as u64) as u16).created_at(self.next);
         if self.with_data && message.length() > 0 {

@@ -97,12 +97,11 @@ mod tests {
             let grants: Vec<Option<usize>> = (0..ports)
                 .map(|o| round_from(grant[o]).find(|&i| wants[i][o] && free(i, o)))
                 .collect();
-            for input in 0..ports {
-                if let Some(output) = round_from(accept[input]).find(|&o| grants[o] == Some(input))
-                {
+            for (input, accept) in accept.iter_mut().enumerate() {
+                if let Some(output) = round_from(*accept).find(|&o| grants[o] == Some(input)) {
                     matches.push(Match { input, output });
                     if iteration == 0 {
-                        (grant[output], accept[input]) = (input + 1, output + 1);
+                        (grant[output], *accept) = (input + 1, output + 1);
                     }
                 }
             }

@@ -87,7 +87,6 @@ impl Requests {
     #[inline(always)]
     pub(crate) fn push<const W: usize>(&mut self, output: usize, inputs: [u64; W]) {
         debug_assert_eq!(W, self.words);
-        self.rows.push(output as u64);
-        self.rows.extend(inputs);
+        self.rows.extend([output as u64].into_iter().chain(inputs));
     }
 }
