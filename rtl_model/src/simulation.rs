@@ -211,3 +211,45 @@ impl<M: Module> IndexMut<Handle<M>> for Simulation {
         module.downcast_mut().expect("the handle is from another design")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Design, In, Out};
+
+    /// Passes a token on, and counts its own ticks.
+    struct Relay {
+        from: In<()>,
+        to: Out<()>,
+        starts: bool,
+        ticks: u32,
+    }
+
+    impl Module for Relay {
+        fn tick(&mut self, ctx: &mut Context<'_>) {
+            self.ticks += 1;
+            if ctx.read(&self.from).is_some() != std::mem::take(&mut self.starts) {
+                ctx.write(&self.to, ());
+            }
+        }
+    }
+
+    #[test]
+    fn modules_that_share_a_group_wake_apart() {
+        let (mut design, count) = (Design::new(1), 3 * GROUPS + 5);
+        let hop = Time::from_ns(6);
+        let channels = Vec::from_iter((0..count).map(|n| design.channel(&format!("c{n}"), hop)));
+        let relays = Vec::from_iter((0..count).map(|n| {
+            let clock = Clock::new(Time::from_ns(if n < 2 * GROUPS { 2 } else { 3 }));
+            design.module(&format!("relay{n}"), clock, |binder| Relay {
+                from: binder.input(channels[n], 70),
+                to: binder.output(channels[(n + 1) % count]),
+                starts: n == 0,
+                ticks: 0,
+            })
+        }));
+        let mut simulation = design.start(Schedule::OnDemand).expect("the ring is closed");
+        simulation.run_until(hop * (2 * count as u64) + Time::INSTANT);
+        assert!(relays.iter().all(|&relay| simulation[relay].ticks == 3));
+    }
+}
