@@ -11,7 +11,7 @@ const COLLECTIVE: &str = "system = \"dgx-h100\"\n[workload]\nkind = \"collective
 
 fn nvlsim(folder: impl AsRef<Path>, arguments: &str) -> Output {
     Command::new(env!("CARGO_BIN_EXE_nvlsim"))
-        .current_dir(folder)
+        .current_dir(&folder)
         .args(arguments.split_whitespace())
         .output()
         .unwrap()

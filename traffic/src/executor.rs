@@ -99,7 +99,7 @@ impl Executor {
         let workers = workers
             .filter_map(|(number, worker)| Some((format!("channel{number}"), worker.waits_for()?)));
         let signals = || ("flags".to_owned(), "acknowledgements of its flag stores".to_owned());
-        workers.chain((self.signals_in_flight > 0).then(signals))
+        workers.chain((self.signals_in_flight > 0 && self.finished_at().is_some()).then(signals))
     }
 
     #[inline]

@@ -121,7 +121,8 @@ impl Gpu {
                 let random = binder.random(&format!("gpu{id}.generator"));
                 Generator::new(id, traffic, params, (clock, links), with_data, random)
             }),
-            latency: params.latency,
+            // Arrivals take effect on a later edge than their own, whatever wakes the GPU.
+            latency: params.latency.max(Time::INSTANT),
             pipeline: VecDeque::new(),
             pipeline_trigger: triggers.pipeline,
             pipeline_alarm: Alarm::default(),

@@ -94,7 +94,8 @@ impl Responder {
         length: u16,
     ) -> Packet {
         // The low address bits place a response within its transfer, so it needs no extension.
-        let response = self.format.packet(command, address % NEAR_ADDRESSES / UNIT_BYTES * UNIT_BYTES, length);
+        let response =
+            self.format.packet(command, address % NEAR_ADDRESSES / UNIT_BYTES * UNIT_BYTES, length);
         response.from(self.id).to(requester).tagged(tag).on_vc(RESPONSE_VC)
     }
 

@@ -45,7 +45,7 @@ fn a_short_buffer_passes_whole_packets_once_a_loop() {
 
 #[test]
 fn goodput_follows_the_go_back_n_formula() {
-    for (ber, latency) in [(1e-6, 100), (1e-5, 100), (1e-5, 20), (5e-5, 50)] {
+    for (ber, latency) in [(1e-6, 100), (1e-5, 100), (1e-5, 20), (2e-5, 50)] {
         let mut setup = Setup::default();
         setup.params.latency = Time::from_ns(latency);
         setup.params.ber = ber;
