@@ -46,13 +46,23 @@ pub enum Frame {
 #[repr(u64)]
 pub enum Control {
     /// A header failed its CRC. Nothing but replay requests follows until a replay starts.
-    CrcError,
+    ///
+    /// It holds a bit for each lane that had an error.
+    CrcError(u64),
     /// The other end has lost framing.
     ReplayRequest,
     /// Restores framing, and gives the sequence number of the next packet.
     ReplayStart(u64),
     /// Bits were flipped and the CRC passed. No real receiver knows this; the model reports it.
     Escape,
+    /// The other end is retraining, until this time. Like the next, it is signalled out of band.
+    Retrain(Time),
+    /// The other end has given the link up.
+    Fault,
+    /// For a link's own lanes, at `bit` fidelity: start afresh on those that have a bit here.
+    Restart(u64),
+    /// For a link's own lanes, at `bit` fidelity: flip this bit, counting from the first of slot 0.
+    Flip(u64),
 }
 
 /// What a [`LinkLayer`](crate::LinkLayer) acts on the world through.

@@ -202,7 +202,7 @@ impl LinkLayer {
     #[cold]
     pub fn control(&mut self, now: Time, control: Control, line: &mut impl Line) {
         match control {
-            Control::CrcError => {
+            Control::CrcError(_) => {
                 self.counters.crc_errors += 1;
                 self.request_replay(now, line);
             }
@@ -212,6 +212,7 @@ impl LinkLayer {
                 self.duplicates = self.expected.wrapping_sub(sequence as u16) & self.sequence_mask;
             }
             Control::Escape => self.counters.crc_escapes += 1,
+            _ => {}
         }
         self.deadline = now;
     }

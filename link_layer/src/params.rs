@@ -2,7 +2,17 @@
 
 use nvlsim_rtl_model::Time;
 
-use crate::header;
+use crate::{ErrorModel, LinkEvent, Phy, SlotTiming, header};
+
+/// What crosses the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fidelity {
+    /// A record for each packet. Only the bits of an error go through the CRC.
+    Packet,
+    /// Every flit, coded, scrambled and striped over the lanes.
+    Bit,
+}
 
 /// What both ends of a link agree on.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,12 +20,16 @@ use crate::header;
 pub struct LinkParams {
     /// The size of a flit.
     pub flit_bytes: u32,
-    /// The time that one flit takes on the wire, coding included.
-    pub flit_time: Time,
+    /// The lanes.
+    pub phy: Phy,
+    /// What crosses the wire.
+    pub fidelity: Fidelity,
     /// From a flit's last bit leaving to its arrival.
     pub latency: Time,
-    /// The probability that a bit is flipped.
-    pub ber: f64,
+    /// Random errors.
+    pub errors: ErrorModel,
+    /// Scripted events, in order of time.
+    pub events: Vec<LinkEvent>,
     /// The number of virtual channels, at most [`MAX_VCS`](crate::MAX_VCS).
     pub vcs: usize,
     /// The flits that one credit stands for, a power of two.
@@ -39,9 +53,11 @@ impl Default for LinkParams {
     fn default() -> Self {
         Self {
             flit_bytes: 16,
-            flit_time: Time::from_ns(1),
+            phy: Phy::default(),
+            fidelity: Fidelity::Packet,
             latency: Time::from_ns(1),
-            ber: 0.0,
+            errors: ErrorModel::default(),
+            events: Vec::new(),
             vcs: 2,
             credit_flits: 1,
             credit_delay: Time::ZERO,
@@ -51,6 +67,18 @@ impl Default for LinkParams {
             ack_packets: 1,
             ack_delay: Time::ZERO,
         }
+    }
+}
+
+impl LinkParams {
+    /// The time of one flit on all the lanes.
+    pub fn flit_time(&self) -> Time {
+        self.phy.flit_time(self.flit_bytes, self.phy.lanes)
+    }
+
+    /// The timing of the slots on the lanes that have a bit in `lanes`.
+    pub fn timing(&self, lanes: u8) -> SlotTiming {
+        SlotTiming::new(&self.phy, self.flit_bytes, lanes.count_ones(), self.latency)
     }
 }
 

@@ -81,7 +81,7 @@ impl Port {
     ///
     /// The port takes packets up to `queue_flits` ahead of the wire.
     pub fn new(binder: &mut Binder<'_>, plug: &Plug, trigger: usize, queue_flits: u32) -> Self {
-        let lead = binder.clock().period() + plug.params.flit_time * u64::from(queue_flits);
+        let lead = binder.clock().period() + plug.params.flit_time() * u64::from(queue_flits);
         let end = EndParams::new(plug.buffer_flits, plug.far_buffer_flits, lead);
         Self {
             link: LinkLayer::new(&plug.params, end, binder.random(&plug.path)),

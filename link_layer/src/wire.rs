@@ -54,10 +54,10 @@ struct Stalls {
 
 impl Wire {
     pub(crate) fn new(params: &LinkParams, random: Random) -> Self {
-        let noise = Box::new(Noise::new(params.ber, params.flit_bytes, random));
+        let noise = Box::new(Noise::new(params.errors.ber, params.flit_bytes, random));
         Self {
-            slots: Clock::new(params.flit_time),
-            flight: params.flit_time + params.latency,
+            slots: Clock::new(params.flit_time()),
+            flight: params.flit_time() + params.latency,
             free: 0,
             clean_until: noise.next_slot(),
             heard: Status::default().to_note(),
@@ -207,7 +207,7 @@ impl Wire {
         match verdict {
             Verdict::Detected if !self.unframed => {
                 self.unframed = true;
-                line.put(self.arrival(header), Frame::Control(Control::CrcError));
+                line.put(self.arrival(header), Frame::Control(Control::CrcError(0)));
             }
             Verdict::Escaped => line.put(self.arrival(header), Frame::Control(Control::Escape)),
             Verdict::Clean | Verdict::Detected => {}

@@ -1,7 +1,7 @@
 //! Under any settings and errors, packets arrive exactly once and in order, and credits all return.
 
 use nvlsim_link_layer::{LinkParams, Packet};
-use nvlsim_rtl_model::{Schedule, Time};
+use nvlsim_rtl_model::{Rate, Schedule, Time};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -20,7 +20,7 @@ pub fn config(cases: u32) -> ProptestConfig {
 prop_compose! {
     /// Buffers go down to one packet and sequence numbers to one bit, so both fill and wrap often.
     pub fn setups()(
-        (latency, flit_ps) in (0..60_u64, select(vec![400, 1000, 1700])),
+        (latency, gigabits) in (0..60_u64, select(vec![75, 128, 320])),
         ber in select(vec![0.0, 1e-5, 1e-4, 4e-4]),
         vcs in 1..=8_usize,
         (credit_flits, credit_delay) in (select(vec![1, 1, 4]), select(vec![0, 0, 9])),
@@ -31,8 +31,8 @@ prop_compose! {
     ) -> Setup {
         let mut params = LinkParams::default();
         params.latency = Time::from_ns(latency);
-        params.flit_time = Time::from_ps(flit_ps);
-        params.ber = ber;
+        params.phy.lane_rate = Rate::from_bits_per_second(gigabits * 1_000_000_000);
+        params.errors.ber = ber;
         params.vcs = vcs;
         params.credit_flits = credit_flits;
         params.credit_delay = Time::from_ns(credit_delay);

@@ -48,7 +48,7 @@ fn goodput_follows_the_go_back_n_formula() {
     for (ber, latency) in [(1e-6, 100), (1e-5, 100), (1e-5, 20), (2e-5, 50)] {
         let mut setup = Setup::default();
         setup.params.latency = Time::from_ns(latency);
-        setup.params.ber = ber;
+        setup.params.errors.ber = ber;
         let mut bench = Bench::new(&setup, [stream(60_000, 17), Vec::new()]);
         let hit = 1.0 - (1.0_f64 - ber).powi(17 * 128);
         // From a bad packet to its resend: itself, the header that fails, the request, the round
