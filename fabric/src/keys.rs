@@ -134,6 +134,9 @@ section! {
         buffer_flits: u32 = count(1..=MAX_FLITS), default "512";
         /// One queue for each input and channel, or a virtual output queue for each output too.
         queues: Queues = one_of(&[("voq", Queues::Voq), ("fifo", Queues::Fifo)], &[]), default "voq";
+        /// Whether an output serves responses before requests. Without that, acknowledgements queue
+        /// behind data and use up the GPUs' requests in flight.
+        responses_first: bool = flag(), default "true";
         /// Matches inputs to outputs.
         allocator: () = only("islip", &[]), default "islip";
         /// The allocator's iterations in a cycle.

@@ -53,6 +53,7 @@ pub(crate) struct Crossbar<const W: usize> {
     /// The outputs that lacked room for some request when they were last looked at.
     short_of_room: Mask<W>,
     channels: PerPort<Channels, W>,
+    priority_vcs: u8,
     allocator: Box<dyn Allocator>,
     requests: Requests,
     matches: Vec<Match>,
@@ -67,6 +68,7 @@ impl<const W: usize> Crossbar<W> {
             changed: Mask::EMPTY,
             short_of_room: Mask::EMPTY,
             channels: PerPort::new(Channels::default()),
+            priority_vcs: params.priority_vcs,
             allocator,
             requests: Requests::new(64 * W),
             matches: Vec::new(),
@@ -137,6 +139,9 @@ impl<const W: usize> Crossbar<W> {
                     open
                 }
             };
+            if demand.vcs as u8 & self.priority_vcs != 0 {
+                inputs = self.favour(output, inputs);
+            }
             self.requests.push(output, inputs.0);
             // It is looked at again on the next cycle, unless it is matched on this one.
             self.changed.insert(output);
@@ -146,15 +151,33 @@ impl<const W: usize> Crossbar<W> {
         }
     }
 
-    /// Those of `inputs` that request `output` on one of the channels `open`.
+    /// Those of `inputs` that request `output` on one of the channels `vcs`.
+    #[inline(always)]
+    fn requesting(&self, output: usize, inputs: Mask<W>, vcs: u8) -> Mask<W> {
+        let mut left = inputs;
+        inputs.for_each(|input| {
+            left.remove_if(input, self.buffers.request_vcs(input, output) & vcs == 0)
+        });
+        left
+    }
+
+    /// Those of `inputs` that `output` has room for, when it has room only on the channels `open`.
     #[inline(never)]
     fn narrow(&mut self, output: usize, inputs: Mask<W>, open: u8) -> Mask<W> {
         self.short_of_room.insert(output);
-        let mut left = inputs;
-        inputs.for_each(|input| {
-            left.remove_if(input, self.buffers.request_vcs(input, output) & open == 0)
-        });
-        left
+        self.requesting(output, inputs, open)
+    }
+
+    /// Shuts the other channels out if any of `inputs` requests on one with priority.
+    #[inline(never)]
+    fn favour(&mut self, output: usize, inputs: Mask<W>) -> Mask<W> {
+        let vcs = self.channels[output].open & self.priority_vcs;
+        let favoured = self.requesting(output, inputs, vcs);
+        if favoured.is_empty() {
+            return inputs;
+        }
+        self.channels[output].open = vcs;
+        favoured
     }
 
     /// Connects the next match. Its virtual channels take turns.

@@ -18,6 +18,8 @@ pub enum Queues {
 pub struct SwitchParams {
     /// The number of virtual channels.
     pub vcs: usize,
+    /// A bit for each virtual channel that an output serves before the others.
+    pub priority_vcs: u8,
     /// The organisation of the input buffers.
     pub queues: Queues,
     /// From a packet's arrival to its first request for the crossbar.
@@ -34,6 +36,7 @@ impl Default for SwitchParams {
     fn default() -> Self {
         Self {
             vcs: 2,
+            priority_vcs: 0,
             queues: Queues::Voq,
             latency: Time::ZERO,
             speedup: 1.0,

@@ -5,7 +5,7 @@ mod relevance;
 mod workload;
 
 use nvlsim_settings::{Error, Expectation, Placed, Scope, Settings, Warning};
-use nvlsim_traffic::Tamper;
+use nvlsim_traffic::{RESPONSE_VC, Tamper};
 
 pub(crate) use self::hardware::Hardware;
 pub use self::workload::{Collective, Workload};
@@ -37,13 +37,17 @@ impl Config {
                 "add `system = \"dgx-h100\"` or pass --system; `nvlsim systems` lists the presets";
             return Err(settings.error(&["system"], "is required but not set", remedy));
         }
-        let hardware = Hardware::new(&settings)?;
+        let mut hardware = Hardware::new(&settings)?;
         let (workload, check) = Workload::new(&settings, &hardware)?;
         hardware.check_room_for(
             &settings,
             workload.longest_packet(&hardware),
             workload.size_keys(),
         )?;
+
+        if hardware.switch_keys.responses_first && matches!(workload, Workload::Collective(_)) {
+            hardware.switch.priority_vcs = 1 << RESPONSE_VC;
+        }
 
         let mut tampers = Vec::new();
         for entry in settings.entries("fault") {

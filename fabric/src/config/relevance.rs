@@ -39,6 +39,7 @@ pub(super) fn irrelevant(hardware: &Hardware, workload: &Workload, check: bool) 
             );
             let keys = [
                 "collective",
+                "switch.responses_first",
                 "switch.reduction",
                 "endpoint.overhead",
                 "endpoint.access_bytes",

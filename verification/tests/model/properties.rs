@@ -56,6 +56,7 @@ fn collectives() -> impl Strategy<Value = String> {
     let keys = choices(&[
         ("workload.algorithm", &["ring", "nvls"]),
         ("workload.dtype", &["f32", "bf16", "i32"]),
+        ("switch.responses_first", &["true", "false"]),
         ("switch.reduction.entries", &["1", "3", "256"]),
         ("switch.reduction.alu_bytes", &["4", "64"]),
         ("endpoint.access_bytes", &["32", "128", "256"]),
