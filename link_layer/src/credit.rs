@@ -46,6 +46,17 @@ impl CreditsHeld {
         Self { capacity, counts: [(0, 0); MAX_VCS] }
     }
 
+    /// Takes every credit as returned, on a link that is down.
+    pub(crate) fn refill(&mut self) {
+        self.counts = [(0, 0); MAX_VCS];
+    }
+
+    /// Holds no credit until a newly connected receiver announces its space.
+    pub(crate) fn drain(&mut self, vcs: usize) {
+        self.refill();
+        self.counts[..vcs].fill((self.capacity, 0));
+    }
+
     pub(crate) fn are_all_back(&self) -> bool {
         self.counts.iter().all(|(spent, returned)| spent == returned)
     }
@@ -138,6 +149,12 @@ impl CreditsOwed {
                 self.channels[lane(vc)].announced.wrapping_add(credits);
         }
         fits
+    }
+
+    /// Owes a newly connected sender all the free space, which the next refresh announces.
+    pub(crate) fn reset(&mut self) {
+        self.channels.iter_mut().for_each(|channel| channel.announced = channel.space);
+        (self.waiting, self.news, self.slot) = ([0; MAX_VCS], 0, u64::MAX);
     }
 
     /// Keeps credits for a later header.

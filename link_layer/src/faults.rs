@@ -56,7 +56,7 @@ impl LinkEvent {
 pub enum LinkEventKind {
     /// The cable is pulled.
     Down,
-    /// It is put back, with all its lanes whole.
+    /// A new cable is put in, with all its lanes whole, and trains.
     Up,
     /// A lane carries only zeros, from the first slot that starts at or after the event.
     Stuck {
@@ -84,6 +84,6 @@ pub enum Aim {
     ReplayRequest(u64),
     /// A replay start.
     ReplayStart(u64),
-    /// The first slot that is still open, whatever it comes to hold.
+    /// The second slot that is still open, whatever it comes to hold.
     Slot,
 }

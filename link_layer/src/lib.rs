@@ -19,6 +19,7 @@ mod faults;
 mod frame;
 pub mod header;
 mod link;
+mod management;
 mod module;
 mod noise;
 mod packet;
@@ -28,7 +29,9 @@ mod port;
 mod replay;
 mod routes;
 mod sender;
+mod slots;
 mod spray;
+mod state;
 mod wire;
 
 pub use codec::{Decoder, Encoder, Item, Malformed};
@@ -37,6 +40,7 @@ pub use crc::{CRC_BITS, detects, header_crc};
 pub use faults::{Aim, Bursts, ErrorModel, LinkEvent, LinkEventKind};
 pub use frame::{Control, Frame, Line, Status};
 pub use link::{LinkCounters, LinkLayer};
+pub use management::{Agent, Notice, Order};
 pub use module::LinkModule;
 pub use packet::{
     Format, MASKED_BYTES, MAX_NODES, MAX_VCS, NEAR_ADDRESSES, Packet, Payload, TAGS, UNIT_BYTES,
@@ -46,5 +50,6 @@ pub use phy::{CODEWORD_BITS, MARKER_BITS, MAX_LANES, Modulation, Phy, SlotTiming
 pub use port::{Plug, Port};
 pub use routes::Routes;
 pub use sender::Sender;
+pub use slots::Stall;
 pub use spray::Spray;
-pub use wire::Stall;
+pub use state::{LinkState, StateParams};

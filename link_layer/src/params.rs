@@ -2,7 +2,7 @@
 
 use nvlsim_rtl_model::Time;
 
-use crate::{ErrorModel, LinkEvent, Phy, SlotTiming, header};
+use crate::{ErrorModel, LinkEvent, Phy, SlotTiming, StateParams, header};
 
 /// What crosses the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,8 @@ pub struct LinkParams {
     pub fidelity: Fidelity,
     /// From a flit's last bit leaving to its arrival.
     pub latency: Time,
+    /// The link states.
+    pub states: StateParams,
     /// Random errors.
     pub errors: ErrorModel,
     /// Scripted events, in order of time.
@@ -58,6 +60,7 @@ impl Default for LinkParams {
             latency: Time::from_ns(1),
             errors: ErrorModel::default(),
             events: Vec::new(),
+            states: StateParams::default(),
             vcs: 2,
             credit_flits: 1,
             credit_delay: Time::ZERO,
@@ -93,11 +96,13 @@ pub struct EndParams {
     /// A packet is taken if its first slot starts less than this far ahead. It must be at least
     /// the owner's clock period, or the wire would idle between packets.
     pub lead: Time,
+    /// Which end it is, 0 or 1, for [`LinkEvent::side`].
+    pub side: usize,
 }
 
 impl EndParams {
-    /// An end with these buffers and this lead.
+    /// End 0, with these buffers and this lead.
     pub fn new(buffer_flits: u32, far_buffer_flits: u32, lead: Time) -> Self {
-        Self { buffer_flits, far_buffer_flits, lead }
+        Self { buffer_flits, far_buffer_flits, lead, side: 0 }
     }
 }

@@ -2,7 +2,7 @@
 
 use nvlsim_rtl_model::{Binder, Channel, Design, In, Out, Ports, Time};
 
-use crate::{Control, EndParams, Frame, Line, LinkLayer, LinkParams, Packet, Stall, Status};
+use crate::{Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, Packet, Stall, Status, serdes};
 
 /// One end of a cable, ready to plug into a module.
 #[derive(Clone)]
@@ -12,6 +12,7 @@ pub struct Plug {
     params: LinkParams,
     buffer_flits: u32,
     far_buffer_flits: u32,
+    side: usize,
     rx: Channel<Frame>,
     tx: Channel<Frame>,
 }
@@ -22,14 +23,24 @@ impl Plug {
     pub fn pair(design: &mut Design, params: &LinkParams, ends: [(&str, u32); 2]) -> [Self; 2] {
         // The wire stamps each frame's arrival, so the channels need add no latency.
         let wires = ends.map(|(path, _)| design.channel(&format!("{path}.tx"), Time::ZERO));
+        let far_ends = [0, 1].map(|side| {
+            if params.fidelity == Fidelity::Packet {
+                return wires[side];
+            }
+            let path = format!("{}.serdes", ends[side].0);
+            let far_end = design.channel(&path, Time::ZERO);
+            serdes::connect(design, &path, params, side, wires[side], far_end);
+            far_end
+        });
         [0, 1].map(|end| Self {
+            side: end,
             path: ends[end].0.to_owned(),
             peer: ends[1 - end].0.to_owned(),
             params: params.clone(),
             buffer_flits: ends[end].1,
             far_buffer_flits: ends[1 - end].1,
             tx: wires[end],
-            rx: wires[1 - end],
+            rx: far_ends[1 - end],
         })
     }
 }
@@ -74,6 +85,8 @@ pub struct Port {
     outlets: Outlets,
     link: LinkLayer,
     peer: Box<str>,
+    /// The capacity that the fabric manager knows of.
+    known_capacity: u64,
 }
 
 impl Port {
@@ -82,12 +95,13 @@ impl Port {
     /// The port takes packets up to `queue_flits` ahead of the wire.
     pub fn new(binder: &mut Binder<'_>, plug: &Plug, trigger: usize, queue_flits: u32) -> Self {
         let lead = binder.clock().period() + plug.params.flit_time() * u64::from(queue_flits);
-        let end = EndParams::new(plug.buffer_flits, plug.far_buffer_flits, lead);
+        let end = EndParams { side: plug.side, ..EndParams::new(plug.buffer_flits, plug.far_buffer_flits, lead) };
         Self {
             link: LinkLayer::new(&plug.params, end, binder.random(&plug.path)),
             rx: binder.input(plug.rx, trigger),
             outlets: Outlets { tx: binder.output(plug.tx), trigger: trigger as u32 },
             peer: plug.peer.as_str().into(),
+            known_capacity: plug.params.capacity_at_start(),
         }
     }
 
@@ -104,6 +118,7 @@ impl Port {
             _ if self.link.is_hunting() => "a replay",
             Stall::Credits => "credits",
             Stall::ReplayBuffer => "acknowledgements",
+            Stall::LinkState => "a trained link",
             Stall::Idle => return None,
         };
         Some(format!("{what} from {}", self.peer))
@@ -149,9 +164,7 @@ impl Port {
             self.link.take_credits(Status::from_note(note));
             latest = Some(note);
         });
-        if let Some(note) = latest {
-            self.link.take_ack(Status::from_note(note).ack);
-        }
+        self.link.take_ack(latest.map(|note| Status::from_note(note).ack));
     }
 
     /// Frees the buffer space of a received packet, and sends its credits back.
@@ -161,15 +174,30 @@ impl Port {
         link.release(now, vc, flits, &mut line);
     }
 
-    /// Runs the link's timers, and acknowledges what was received.
+    /// Runs the link's timers, and acknowledges what was received. Says whether there is
+    /// [news of its capacity](Self::capacity_news).
     #[inline(always)]
-    pub fn advance(&mut self, io: &mut Ports<'_, Frame>) {
+    pub fn advance(&mut self, io: &mut Ports<'_, Frame>) -> bool {
         if self.link.is_due(io.now()) {
-            std::hint::cold_path();
-            self.read_status(io);
+            return self.run_timers(io);
         }
         let (link, now, mut line) = self.split(io);
         link.advance(now, &mut line);
+        false
+    }
+
+    #[cold]
+    fn run_timers(&mut self, io: &mut Ports<'_, Frame>) -> bool {
+        self.read_status(io);
+        let (link, now, mut line) = self.split(io);
+        link.advance(now, &mut line);
+        self.link.capacity() != self.known_capacity
+    }
+
+    /// The link's capacity, if it has changed since this was last asked.
+    pub fn capacity_news(&mut self) -> Option<u64> {
+        let capacity = self.link.capacity();
+        (std::mem::replace(&mut self.known_capacity, capacity) != capacity).then_some(capacity)
     }
 
     /// Sends a packet that the link is ready for, and has credits and replay room for.
@@ -187,5 +215,7 @@ impl Port {
     /// Fires the port's trigger when the next acknowledgement or credits arrive.
     pub fn await_status(&mut self, io: &mut Ports<'_, Frame>) {
         io.watch(&self.rx);
+        let (link, now, mut line) = self.split(io);
+        link.rouse(now, &mut line);
     }
 }

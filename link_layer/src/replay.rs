@@ -16,7 +16,9 @@ struct Entry {
 #[derive(Debug)]
 pub(crate) struct ReplayBuffer {
     entries: Ring<Entry>,
+    /// The flits that it takes now, which is none while the link's state holds packets back.
     capacity: u32,
+    size: u32,
     /// The flits ever stored and ever freed.
     stored: u32,
     freed: u32,
@@ -34,7 +36,8 @@ impl ReplayBuffer {
         let entries = Ring::default();
         Self {
             entries,
-            capacity,
+            capacity: 0,
+            size: capacity,
             stored: 0,
             freed: 0,
             sequence_mask,
@@ -48,6 +51,34 @@ impl ReplayBuffer {
     pub(crate) fn has_room(&self, flits: u16) -> bool {
         self.stored.wrapping_sub(self.freed) + u32::from(flits) <= self.capacity
             && self.entries.len() < usize::from(self.sequence_mask)
+    }
+
+    pub(crate) fn set_open(&mut self, is_open: bool) {
+        self.capacity = if is_open { self.size } else { 0 };
+    }
+
+    /// Lets every packet go, unacknowledged.
+    pub(crate) fn clear(&mut self) {
+        self.to_resend = 0;
+        self.acknowledge(self.next_sequence());
+    }
+
+    /// Empties and closes it, and numbers packets from 0 again.
+    pub(crate) fn reset(&mut self) {
+        *self = Self::new(self.size, self.sequence_mask);
+    }
+
+    pub(crate) fn abandon_replay(&mut self) {
+        self.to_resend = 0;
+    }
+
+    pub(crate) fn next_sequence(&self) -> u16 {
+        (self.oldest + self.entries.len() as u16) & self.sequence_mask
+    }
+
+    /// The flits ever acknowledged. The count wraps.
+    pub(crate) fn flits_freed(&self) -> u32 {
+        self.freed
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -1,216 +1,232 @@
-//! One direction of a link: its flit slots, when they arrive, and what errors do to them.
+//! One direction of a link: what becomes of the flits that are put in its slots.
 //!
-//! The sender owns the wire. It knows every error ahead, so it can work out what the receiver's
-//! CRC will find. It sends that finding as a frame, and drops what the receiver would discard.
+//! The sender owns the wire. At `packet` fidelity it knows every error ahead, so it works out what
+//! the receiver's CRC will find, sends that finding as a frame, and drops what the receiver would
+//! discard. At `bit` fidelity it hands everything to the [lanes](crate::serdes), stamped with its slot.
 
-use std::hint::select_unpredictable;
-
-use nvlsim_rtl_model::{Clock, Random, Time};
+use nvlsim_rtl_model::{Random, Time};
 
 use crate::noise::{Noise, Verdict};
-use crate::{Control, Frame, Line, LinkParams, Packet, Status};
-
-/// Why a link's slots are going empty. Each empty slot is charged to exactly one reason.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Stall {
-    /// There is nothing to send.
-    Idle,
-    /// The far buffer has no room.
-    Credits,
-    /// The replay buffer has no room, or the sequence numbers have run out.
-    ReplayBuffer,
-}
-
-impl Stall {
-    const COUNT: usize = 3;
-}
+use crate::slots::Slots;
+use crate::{Aim, Control, Fidelity, Frame, Line, LinkEvent, LinkEventKind, LinkParams, Packet, Status};
 
 #[derive(Debug)]
 pub(crate) struct Wire {
-    slots: Clock,
-    /// From the start of a slot to its arrival.
-    flight: Time,
-    /// The first slot that nothing has taken. It holds a header.
-    free: u64,
-    /// Slots before this one arrive as they were sent.
+    pub(crate) slots: Slots,
+    /// Slots before this one arrive as they were sent, with nothing else to think of.
     clean_until: u64,
     /// The last status that got through, as a note.
     heard: u64,
-    stall: Stall,
-    /// The receiver has lost framing, and will see no error until a replay restores it.
-    unframed: bool,
-    noise: Box<Noise>,
-    stalls: Box<Stalls>,
+    trouble: Box<Trouble>,
 }
 
-/// The slots that went empty for each reason but [`Stall::Idle`], which has the rest.
-#[derive(Debug, Default)]
-struct Stalls {
-    empty: [u64; Stall::COUNT],
-    /// The first slot of the present stall that is not yet counted.
-    since: u64,
+#[derive(Debug)]
+struct Trouble {
+    /// Nothing at `bit` fidelity, where the lanes have the errors.
+    noise: Option<Noise>,
+    /// The link's state lets nothing out.
+    muted: bool,
+    /// The receiver has lost framing, and will see no error until a replay restores it.
+    unframed: bool,
+    /// Scripted flips that wait for their flit.
+    aims: Vec<(Aim, Vec<u32>)>,
+    flit_bits: u64,
 }
 
 impl Wire {
+    /// A wire that is muted until it is [restarted](Self::restart).
     pub(crate) fn new(params: &LinkParams, random: Random) -> Self {
-        let noise = Box::new(Noise::new(params.errors.ber, params.flit_bytes, random));
-        Self {
-            slots: Clock::new(params.flit_time()),
-            flight: params.flit_time() + params.latency,
-            free: 0,
-            clean_until: noise.next_slot(),
-            heard: Status::default().to_note(),
-            stall: Stall::Idle,
+        let trouble = Trouble {
+            noise: (params.fidelity == Fidelity::Packet).then(|| Noise::new(params, random)),
+            muted: true,
             unframed: false,
-            noise,
-            stalls: Box::default(),
+            aims: Vec::new(),
+            flit_bits: u64::from(params.flit_bytes) * 8,
+        };
+        let slots = Slots::new(params.timing(params.phy.all_lanes()));
+        Self { slots, clean_until: 0, heard: Status::default().to_note(), trouble: Box::new(trouble) }
+    }
+
+    /// Starts afresh on `lanes`, with a receiver that has framing.
+    pub(crate) fn restart(&mut self, now: Time, params: &LinkParams, lanes: u8, line: &mut impl Line) {
+        self.slots.retime(now, params.timing(lanes));
+        match &mut self.trouble.noise {
+            Some(noise) => noise.restart(self.slots.free, lanes),
+            None => line.put(self.slots.busy_until(), Frame::Control(Control::Restart(lanes.into()))),
         }
+        (self.trouble.muted, self.trouble.unframed) = (false, false);
+        self.look_ahead();
     }
 
-    #[inline(always)]
-    pub(crate) fn start_of(&self, slot: u64) -> Time {
-        self.slots.edge(slot)
-    }
-
-    /// When the receiver has all of `slot`.
-    #[inline(always)]
-    fn arrival(&self, slot: u64) -> Time {
-        self.start_of(slot) + self.flight
-    }
-
-    /// When the last flit that the wire has taken will have left.
-    #[inline(always)]
-    pub(crate) fn busy_until(&self) -> Time {
-        self.start_of(self.free)
-    }
-
-    /// The slot of the first header that can still be filled in.
-    #[inline(always)]
-    pub(crate) fn next_header(&self, now: Time) -> u64 {
-        let slot = self.slots.cycle_from(now);
-        // The wire is as often busy as not, and the compiler would make a plain `max` a branch.
-        select_unpredictable(self.free.wrapping_sub(slot).cast_signed() >= 0, self.free, slot)
-    }
-
-    /// Takes the next `flits` slots, and returns the first.
-    #[inline(always)]
-    pub(crate) fn occupy(&mut self, now: Time, flits: u16) -> u64 {
-        if self.stall != Stall::Idle {
-            self.set_stall(now, self.stall);
-            self.stalls.since += u64::from(flits);
+    pub(crate) fn set_muted(&mut self, now: Time, muted: bool) {
+        if let Some((noise, last)) = self.trouble.noise.as_mut().zip(self.slots.next_header(now).checked_sub(1)) {
+            noise.skip_through(last);
         }
-        let first = self.next_header(now);
-        self.free = first + u64::from(flits);
-        first
+        self.trouble.muted = muted;
+        self.look_ahead();
     }
 
-    /// Charges the empty slots from now on to `stall`.
-    #[cold]
-    pub(crate) fn set_stall(&mut self, now: Time, stall: Stall) {
-        let from = self.next_header(now);
-        self.stalls.empty[self.stall as usize] += from - self.stalls.since;
-        (self.stalls.since, self.stall) = (from, stall);
+    /// Forgets the last status, when credits and sequence numbers start afresh.
+    pub(crate) fn forget_status(&mut self) {
+        self.heard = Status::default().to_note();
     }
 
-    #[inline(always)]
-    pub(crate) fn end_stall(&mut self) {
-        self.stall = Stall::Idle;
+    /// Takes a scripted event. What the wire has already committed is safe from it.
+    pub(crate) fn strike(&mut self, now: Time, event: LinkEvent, line: &mut impl Line) {
+        let slot = self.slots.next_header(now) + 1;
+        match (event.kind, &mut self.trouble.noise) {
+            (LinkEventKind::Stuck { lane }, Some(noise)) => noise.stick(slot, lane),
+            (LinkEventKind::Flip { aim: Aim::Slot, bits }, _) => self.flip(now, slot, &bits, line),
+            (LinkEventKind::Flip { aim, bits }, _) => self.trouble.aims.push((aim, bits)),
+            _ => {}
+        }
+        self.look_ahead();
     }
 
-    pub(crate) fn stall(&self) -> Stall {
-        self.stall
-    }
-
-    /// The slots before `now` that went empty for a reason other than [`Stall::Idle`].
-    pub(crate) fn stalled_slots(&self, now: Time, stall: Stall) -> u64 {
-        let open = if stall == self.stall { self.next_header(now) - self.stalls.since } else { 0 };
-        self.stalls.empty[stall as usize] + open
+    /// The scripted flips that have not met their flit. While there are any, the
+    /// [deadline](Self::deadline) may come forward with each flit sent.
+    pub(crate) fn pending_flips(&self) -> usize {
+        self.trouble.aims.len()
     }
 
     /// Sends a packet. Its payload is released by the header that follows it, idle or not.
     #[inline(always)]
     pub(crate) fn send_packet(&mut self, now: Time, packet: Packet, line: &mut impl Line) {
-        let header = self.occupy(now, packet.flits());
-        let release = if packet.flits() == 1 { header } else { self.free };
-        if release < self.clean_until || self.disturb(header, release, line) {
-            line.put(self.arrival(release), Frame::Packet(packet));
+        let header = self.slots.occupy(now, packet.flits());
+        let release = if packet.flits() == 1 { header } else { self.slots.free };
+        let arrival = if release < self.clean_until {
+            Some(self.slots.timing.arrival(release))
+        } else {
+            self.pass(now, Aim::Packet, header, release, line)
+        };
+        if let Some(arrival) = arrival {
+            line.put(arrival, Frame::Packet(packet));
         }
     }
 
-    /// Sends a status in the header of `slot`, which need not be taken.
+    /// Sends a status in the header of `slot`, which need not be taken. Says whether it left.
     #[inline(always)]
-    pub(crate) fn send_status(&mut self, slot: u64, status: Status, line: &mut impl Line) {
-        if slot < self.clean_until || self.disturb(slot, slot, line) {
-            self.heard = status.to_note();
-            line.put_status(self.arrival(slot), status);
-        }
+    pub(crate) fn send_status(&mut self, now: Time, slot: u64, status: Status, line: &mut impl Line) -> bool {
+        let arrival = if slot < self.clean_until {
+            self.slots.timing.arrival(slot)
+        } else if let Some(arrival) = self.pass(now, Aim::Status, slot, slot, line) {
+            arrival
+        } else {
+            return !self.trouble.muted;
+        };
+        self.heard = status.to_note();
+        line.put_status(arrival, status);
+        true
     }
 
     /// Sends an idle header and then a control header, whose CRC thus covers no payload. A receiver
     /// can recognise it without framing, and takes its acknowledgement.
-    pub(crate) fn send_control(
-        &mut self,
-        now: Time,
-        control: Control,
-        ack: u16,
-        line: &mut impl Line,
-    ) {
-        let slot = self.occupy(now, 2) + 1;
-        self.disturb(slot - 1, slot - 1, line);
-        let verdict = self.noise.check(slot..=slot);
+    pub(crate) fn send_control(&mut self, now: Time, control: Control, ack: u16, line: &mut impl Line) {
+        let slot = self.slots.occupy(now, 2) + 1;
+        let starts_replay = matches!(control, Control::ReplayStart(_));
+        self.take_aim(now, if starts_replay { Aim::ReplayStart } else { Aim::ReplayRequest }, slot, line);
+        self.judge(slot - 1, slot - 1, line);
+        let verdict = self.trouble.noise.as_mut().map_or(Verdict::Clean, |noise| noise.check(slot..=slot));
         self.report(slot, verdict, line);
-        if verdict != Verdict::Detected {
-            self.unframed &= !matches!(control, Control::ReplayStart(_));
+        if !matches!(verdict, Verdict::Detected(_)) {
+            self.trouble.unframed &= !starts_replay;
             let status = Status { ack, ..Status::from_note(self.heard) };
             self.heard = status.to_note();
-            line.put_status(self.arrival(slot), status);
-            line.put(self.arrival(slot), Frame::Control(control));
+            line.put_status(self.stamp(slot, slot), status);
+            line.put(self.stamp(slot, slot), Frame::Control(control));
         }
         self.look_ahead();
+    }
+
+    /// Signals out of band, behind everything that has been sent. No error can stop it.
+    pub(crate) fn signal(&mut self, now: Time, control: Control, line: &mut impl Line) {
+        let slot = self.slots.next_header(now);
+        line.put(self.stamp(slot, slot), Frame::Control(control));
     }
 
     /// Reports errors in the idle slots that have gone by.
     pub(crate) fn advance(&mut self, now: Time, line: &mut impl Line) {
         if self.deadline() <= now {
-            let last = self.slots.cycle_from(now) - 1;
-            self.disturb(last, last, line);
+            let last = self.slots.timing.slots.cycle_from(now) - 1;
+            self.judge(last, last, line);
         }
     }
 
     /// When an idle slot with an error in it will have gone by.
     pub(crate) fn deadline(&self) -> Time {
-        let time = self.slots.period().saturating_mul(self.noise.next_slot());
-        if self.unframed || time >= Time::HORIZON { Time::NEVER } else { time + Time::INSTANT }
+        let Trouble { noise: Some(noise), muted: false, unframed: false, .. } = &*self.trouble else {
+            return Time::NEVER;
+        };
+        let time = self.slots.timing.slots.period().saturating_mul(noise.next_slot());
+        if time >= Time::HORIZON { Time::NEVER } else { time + Time::INSTANT }
+    }
+
+    fn stamp(&self, header: u64, release: u64) -> Time {
+        if self.trouble.noise.is_some() { self.slots.timing.arrival(release) } else { self.slots.start_of(header) }
+    }
+
+    /// The stamp for what starts in `header` and ends with `release`, unless it is lost.
+    #[cold]
+    fn pass(&mut self, now: Time, kind: fn(u64) -> Aim, header: u64, release: u64, line: &mut impl Line) -> Option<Time> {
+        if self.trouble.muted {
+            return None;
+        }
+        self.take_aim(now, kind, header, line);
+        self.judge(header, release, line);
+        (!self.trouble.unframed).then(|| self.stamp(header, release))
+    }
+
+    /// Fires the scripted flips whose flit this is, and counts it off for the others of its kind.
+    fn take_aim(&mut self, now: Time, kind: fn(u64) -> Aim, slot: u64, line: &mut impl Line) {
+        for (aim, bits) in std::mem::take(&mut self.trouble.aims) {
+            let (Aim::Packet(count) | Aim::Status(count) | Aim::ReplayRequest(count) | Aim::ReplayStart(count)) = aim else {
+                continue;
+            };
+            match count.checked_sub(1) {
+                _ if aim != kind(count) => self.trouble.aims.push((aim, bits)),
+                Some(left) => self.trouble.aims.push((kind(left), bits)),
+                None => self.flip(now, slot, &bits, line),
+            }
+        }
+    }
+
+    fn flip(&mut self, now: Time, slot: u64, bits: &[u32], line: &mut impl Line) {
+        for bit in bits.iter().map(|&bit| slot * self.trouble.flit_bits + u64::from(bit)) {
+            match &mut self.trouble.noise {
+                Some(noise) => noise.flip(bit),
+                None => line.put(now, Frame::Control(Control::Flip(bit))),
+            }
+        }
     }
 
     /// Checks the lone headers up to `header`, then the payload after it with the header `release`.
-    /// Says whether the receiver still has framing after them.
-    #[cold]
-    fn disturb(&mut self, header: u64, release: u64, line: &mut impl Line) -> bool {
-        while !self.unframed && self.noise.next_slot() <= release {
-            let hit = self.noise.next_slot();
+    fn judge(&mut self, header: u64, release: u64, line: &mut impl Line) {
+        while let Trouble { noise: Some(noise), unframed, .. } = &mut *self.trouble {
+            let hit = noise.next_slot();
+            if *unframed || hit > release {
+                noise.skip_through(release);
+                break;
+            }
             let slots = if hit <= header { hit..=hit } else { header + 1..=release };
-            let verdict = self.noise.check(slots.clone());
+            let verdict = noise.check(slots.clone());
             self.report(*slots.end(), verdict, line);
         }
-        self.noise.skip_through(release);
         self.look_ahead();
-        !self.unframed
     }
 
     fn look_ahead(&mut self) {
-        self.clean_until = if self.unframed { 0 } else { self.noise.next_slot() };
+        self.clean_until = match &*self.trouble {
+            Trouble { noise: Some(noise), muted: false, unframed: false, aims, .. } if aims.is_empty() => noise.next_slot(),
+            _ => 0,
+        };
     }
 
     fn report(&mut self, header: u64, verdict: Verdict, line: &mut impl Line) {
-        match verdict {
-            Verdict::Detected if !self.unframed => {
-                self.unframed = true;
-                line.put(self.arrival(header), Frame::Control(Control::CrcError(0)));
-            }
-            Verdict::Escaped => line.put(self.arrival(header), Frame::Control(Control::Escape)),
-            Verdict::Clean | Verdict::Detected => {}
-        }
+        let finding = match verdict {
+            Verdict::Detected(lanes) if !std::mem::replace(&mut self.trouble.unframed, true) => Control::CrcError(lanes.into()),
+            Verdict::Escaped => Control::Escape,
+            Verdict::Clean | Verdict::Detected(_) => return,
+        };
+        line.put(self.slots.timing.arrival(header), Frame::Control(finding));
     }
 }

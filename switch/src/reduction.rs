@@ -182,6 +182,18 @@ impl Engine {
         self.free.push(entry);
     }
 
+    /// Takes the requests that wait for an entry.
+    pub(crate) fn take_waiting(&mut self, now: Time) -> VecDeque<Packet> {
+        self.blocked.set(now, false);
+        std::mem::take(&mut self.waiting)
+    }
+
+    /// Frees every entry, once the fabric has drained.
+    pub(crate) fn close_all(&mut self) {
+        self.table.clear();
+        self.free.clear();
+    }
+
     pub(crate) fn usage(&self, now: Time, clock: &Clock) -> EngineUsage {
         EngineUsage { alu_busy: clock.edge(self.alu_cycles), table_full: self.blocked.total(now) }
     }

@@ -6,8 +6,10 @@
 //! per `speedup` flits, and starts on the output's wire at the next free slot. Its credits go back
 //! when its last flit has crossed. Forwarding is store-and-forward.
 
-use nvlsim_link_layer::{LinkLayer, Plug, Routes, Spray};
-use nvlsim_rtl_model::{Binder, Context, Counters, Module, Time};
+use std::sync::Arc;
+
+use nvlsim_link_layer::{LinkLayer, Notice, Order, Plug, Routes, Spray};
+use nvlsim_rtl_model::{Binder, Channel, Context, Counters, Module, Time};
 
 use crate::crossbar::Crossbar;
 use crate::datapath::Datapath;
@@ -40,7 +42,7 @@ pub struct Switch {
 }
 
 impl Switch {
-    /// A switch with a port for each of `plugs`. `spray` picks among the ports that `routes` offers.
+    /// A switch with a port for each of `plugs`. The spray picks among the ports that the routes offer.
     ///
     /// # Panics
     ///
@@ -49,8 +51,8 @@ impl Switch {
         binder: &mut Binder<'_>,
         params: &SwitchParams,
         plugs: &[Plug],
-        routes: Routes,
-        spray: Spray,
+        routing: (Arc<Routes>, Spray),
+        side_band: (Channel<Order>, Channel<Notice>),
         allocator: Box<dyn Allocator>,
     ) -> Self {
         let radix = plugs.len();
@@ -60,7 +62,7 @@ impl Switch {
             65..=128 => AnyCrossbar::Medium(Box::new(Crossbar::new(radix, params, allocator))),
             _ => AnyCrossbar::Wide(Box::new(Crossbar::new(radix, params, allocator))),
         };
-        let datapath = with_crossbar!(&crossbar, it => Datapath::new(binder, params, plugs, routes, spray, it));
+        let datapath = with_crossbar!(&crossbar, it => Datapath::new(binder, params, plugs, routing, side_band, it));
         Self { crossbar, datapath }
     }
 
@@ -109,6 +111,7 @@ impl Module for Switch {
 
     fn counters(&self, now: Time, counters: &mut Counters<'_>) {
         counters.add("discarded", self.discarded());
+        counters.add("flushed", self.datapath.flushed);
         for (number, (link, engine)) in self.links().zip(&self.datapath.engines).enumerate() {
             let mut counters = counters.part(format_args!("port{number}"));
             link.report(now, &mut counters);

@@ -3,18 +3,19 @@
 //! The GPUs share nothing but the clock. They are one module so that an edge handles all their
 //! arrivals together, then all their sends, which is much faster than visiting each in turn.
 
-use nvlsim_link_layer::Spray;
-use nvlsim_rtl_model::{Binder, Context, Counters, Module, Time, set_bits};
+use nvlsim_link_layer::{Agent, Notice, Order, Spray};
+use nvlsim_rtl_model::{Binder, Channel, Context, Counters, Module, Time, set_bits};
 
 use crate::deliveries::Meter;
 use crate::gpu::Triggers;
 use crate::{Deliveries, Gpu, GpuParams, GpuPlan};
 
-/// The first words of a board's triggers have a bit for each GPU. Words for the ports, the senders
+/// The first words of a board's triggers have a bit for each GPU, and one is for orders. Words for the ports, the senders
 /// and the workers follow.
 const GENERATORS: usize = 0;
 const PIPELINES: usize = 1;
-const PORTS: usize = 2;
+const ORDERS: usize = 2;
+const PORTS: usize = 3;
 
 /// Up to [`MAX_GPUS`](Self::MAX_GPUS) GPUs on one clock. Their counters are under `gpu0`, `gpu1` and
 /// so on, whatever the board's own path.
@@ -26,6 +27,7 @@ pub struct Board {
     /// A bit for each GPU.
     present: u64,
     meter: Meter,
+    agent: Agent,
 }
 
 impl Board {
@@ -42,14 +44,16 @@ impl Board {
         params: &GpuParams,
         spray: Spray,
         plans: Vec<GpuPlan>,
+        side_band: (Channel<Order>, Channel<Notice>),
     ) -> Self {
         assert!(plans.len() <= Self::MAX_GPUS);
         let link_words = plans.iter().map(|plan| plan.plugs.len()).sum::<usize>().div_ceil(64);
         let meter =
             Meter::new(binder.clock(), plans.iter().find_map(|plan| plan.job.synthetic.as_ref()));
         let present = ((1u128 << plans.len()) - 1) as u64;
+        let agent = Agent::new(binder, side_band, ORDERS * 64);
         let mut board =
-            Self { gpus: Vec::new(), links: Vec::new(), workers: Vec::new(), present, meter };
+            Self { agent, gpus: Vec::new(), links: Vec::new(), workers: Vec::new(), present, meter };
         for (gpu, plan) in plans.into_iter().enumerate() {
             let triggers = Triggers {
                 generator: GENERATORS * 64 + gpu,
@@ -82,6 +86,31 @@ impl Board {
     pub fn gpus_mut(&mut self) -> &mut [Gpu] {
         &mut self.gpus
     }
+
+    /// The messages that its GPUs have received.
+    pub fn messages_received(&self) -> u64 {
+        self.meter.received
+    }
+
+    #[cold]
+    fn attend_to_manager(&mut self, ctx: &mut Context<'_>) {
+        for (member, gpu) in (0..).zip(&mut self.gpus) {
+            for (port, capacity) in gpu.capacity_news() {
+                self.agent.notify(ctx, Notice::Link { member, port, capacity });
+            }
+        }
+        while let Some(order) = self.agent.next_order(ctx) {
+            let io = &mut ctx.ports();
+            match order {
+                Order::Flush => {
+                    let busy = self.gpus.iter_mut().filter_map(|gpu| (!gpu.flush(io)).then_some(())).count();
+                    let arrivals = self.gpus.iter().flat_map(Gpu::links).map(|link| link.counters().rx_packets).sum();
+                    self.agent.notify(ctx, Notice::Status { is_idle: busy == 0, arrivals });
+                }
+                Order::Resume(routes) => self.gpus.iter_mut().zip(routes).for_each(|(gpu, routes)| gpu.restart(io, routes)),
+            }
+        }
+    }
 }
 
 /// The set bits of `word` that stand for something in `parts`, each with its GPU and number.
@@ -97,11 +126,12 @@ impl Module for Board {
         let link_words = self.links.len().div_ceil(64);
         let (gpus, present) = (self.gpus.as_mut_slice(), self.present);
 
+        let mut has_news = false;
         let mut generators = io.take_triggers(GENERATORS);
         for (word, links) in self.links.chunks(64).enumerate() {
             let mut senders = io.take_triggers(PORTS + link_words + word);
             for (bit, gpu, link) in named(io.take_triggers(PORTS + word), links) {
-                senders |= u64::from(gpus[gpu].serve_link(io, link, &mut self.meter)) << bit;
+                senders |= u64::from(gpus[gpu].serve_link(io, link, &mut self.meter, &mut has_news)) << bit;
             }
             for (_, gpu, link) in named(senders, links) {
                 gpus[gpu].resume(io, link);
@@ -122,6 +152,9 @@ impl Module for Board {
         }
         for gpu in set_bits(generators & present) {
             gpus[gpu].generate(io);
+        }
+        if has_news || io.take_triggers(ORDERS) != 0 {
+            self.attend_to_manager(ctx);
         }
     }
 

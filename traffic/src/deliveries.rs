@@ -53,6 +53,8 @@ impl Deliveries {
 
 /// Measures the messages that reach a board's GPUs.
 pub(crate) struct Meter {
+    /// Every message, warm-up included.
+    pub(crate) received: u64,
     clock: Clock,
     measured: Range<Time>,
     deliveries: Deliveries,
@@ -66,6 +68,7 @@ impl Meter {
             traffic.map_or((0, 0), |traffic| (traffic.warmup_cycles, traffic.cycles));
         let measured = clock.edge(start)..clock.edge(start + cycles);
         Self {
+            received: 0,
             clock,
             measured,
             deliveries: Deliveries::default(),
@@ -75,6 +78,7 @@ impl Meter {
 
     #[inline(always)]
     pub(crate) fn deliver(&mut self, now: Time, message: &Packet) {
+        self.received += 1;
         if now < self.measured.start {
             return;
         }

@@ -3,7 +3,7 @@
 //! A worker stands for one of NCCL's channels. It moves data at its own rate, in bursts. All workers
 //! share one limit on requests in flight, and queue for it in turn.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, TAGS, UNIT_BYTES};
 use nvlsim_rtl_model::{Accumulate, Agenda, Stopwatch, Time};
@@ -37,6 +37,10 @@ pub(crate) struct Executor {
     /// The transfers' requests in flight. Signals are not held to the limit.
     in_flight: u32,
     signals_in_flight: u32,
+    /// The latest signal to each flag since all were last acknowledged.
+    posted: BTreeMap<(Command, u16, u64), Packet>,
+    /// The moves that were made again.
+    pub(crate) reissued: u64,
     /// Steps begun and bursts issued, as a sign of life.
     pub(crate) progress: u64,
     pub(crate) bytes_moved: u64,
@@ -64,6 +68,8 @@ impl Executor {
             queue: VecDeque::new(),
             in_flight: 0,
             signals_in_flight: 0,
+            posted: BTreeMap::new(),
+            reissued: 0,
             progress: 0,
             bytes_moved: 0,
             limited: Stopwatch::default(),
@@ -233,29 +239,52 @@ impl Executor {
     /// Sends the signals whose earlier stores have all been acknowledged.
     fn pass_fences(&mut self, number: usize, around: &mut Surroundings<'_, '_>) {
         while let Some(fence) = self.workers[number].close() {
-            fence.signals.into_iter().for_each(|signal| around.links.request(around.io, signal));
+            fence.signals.into_iter().for_each(|signal| self.post(signal, around));
+        }
+    }
+
+    fn post(&mut self, signal: Packet, around: &mut Surroundings<'_, '_>) {
+        if self.signals_in_flight == 0 {
+            self.posted.clear();
+        }
+        self.signals_in_flight += 1;
+        self.posted.insert((signal.command(), signal.destination(), signal.address), signal.clone());
+        around.links.request(around.io, signal);
+    }
+
+    /// Issues again whatever a flush of the fabric may have cut off.
+    pub(crate) fn reissue(&mut self, around: &mut Surroundings<'_, '_>) {
+        self.in_flight = 0;
+        self.queue.clear();
+        for (number, worker) in self.workers.iter_mut().enumerate() {
+            self.reissued += worker.rewind() as u64;
+            self.stirred |= 1 << number;
+        }
+        let posted = std::mem::take(&mut self.posted);
+        if std::mem::take(&mut self.signals_in_flight) > 0 {
+            posted.into_values().for_each(|signal| self.post(signal, around));
         }
     }
 
     fn begin_step(&mut self, number: usize, around: &mut Surroundings<'_, '_>) {
         self.progress += 1;
         let (now, worker) = (around.io.now(), &mut self.workers[number]);
-        match worker.program.next() {
+        let (step, signals) = worker.next_step().unzip();
+        match step {
             None => worker.state = State::Draining,
             Some(Step::Delay(time)) => self.occupy(number, now + time, around.io),
             Some(Step::Wait { flag, value, from }) => {
                 worker.state = State::Waiting { flag, value, from }
             }
-            Some(Step::Move(transfer)) => worker.open(number, transfer),
+            Some(Step::Move(transfer)) => worker.open(number, transfer, signals.unwrap_or_default()),
             Some(Step::Signal { to, flag, value }) => {
                 let address = u64::from(flag) * UNIT_BYTES;
                 let store =
                     self.request(store_to(to, true), to, address, UNIT_BYTES).tagged(SIGNAL_TAG);
                 let signal = store.carrying(Some(u128::from(value).to_le_bytes().to_vec().into()));
-                self.signals_in_flight += 1;
                 match self.workers[number].fences.back_mut() {
                     Some(fence) => fence.signals.push(signal),
-                    None => around.links.request(around.io, signal),
+                    None => self.post(signal, around),
                 }
             }
         }

@@ -78,6 +78,8 @@ pub(crate) struct Triggers {
 #[repr(C, align(64))]
 pub struct Gpu {
     links: Links,
+    /// The fabric manager has ordered a flush.
+    is_flushing: bool,
     generator_trigger: usize,
     generator_alarm: Alarm,
     saboteur: Option<Box<Saboteur>>,
@@ -113,6 +115,7 @@ impl Gpu {
         });
         Self {
             links: Links::new(senders.collect(), routes, spray),
+            is_flushing: false,
             generator_trigger: triggers.generator,
             generator_alarm: Alarm::default(),
             saboteur: (!job.tampers.is_empty()).then(|| Box::new(Saboteur::new(job.tampers))),
@@ -215,13 +218,14 @@ impl Gpu {
         self.executor.waits().chain(links).collect()
     }
 
-    /// Takes what has arrived on `link`. Says whether its sender has packets to resume with.
+    /// Takes what has arrived on `link`. Says whether its sender has packets to resume with, and
+    /// sets `has_news` if its capacity has changed.
     #[inline(always)]
-    pub(crate) fn serve_link(&mut self, io: &mut Io<'_>, link: usize, meter: &mut Meter) -> bool {
+    pub(crate) fn serve_link(&mut self, io: &mut Io<'_>, link: usize, meter: &mut Meter, has_news: &mut bool) -> bool {
         loop {
             let sender = &mut self.links.senders[link];
             let Some(packet) = sender.port.receive(io) else {
-                sender.port.advance(io);
+                *has_news |= sender.port.advance(io);
                 return sender.awaits_status();
             };
             sender.port.release(io, packet.vc(), packet.flits());
@@ -263,6 +267,9 @@ impl Gpu {
     /// Lets what has arrived take effect, then runs the workers.
     #[inline(never)]
     pub(crate) fn load_and_store(&mut self, io: &mut Io<'_>) {
+        if self.is_flushing {
+            return self.pipeline.clear();
+        }
         let now = io.now();
         let around =
             &mut Surroundings { io, links: &mut self.links, responder: &mut self.responder };
@@ -285,7 +292,7 @@ impl Gpu {
     /// Sends or queues the messages that are due and have room.
     #[inline(always)]
     pub(crate) fn generate(&mut self, io: &mut Io<'_>) {
-        let Some(generator) = &mut self.generator else { return };
+        let (Some(generator), false) = (&mut self.generator, self.is_flushing) else { return };
         let now = io.now();
         loop {
             let next = generator.next_at(now, self.links.messages_queued);
@@ -298,11 +305,40 @@ impl Gpu {
         }
     }
 
+    /// Stops, discards what has arrived, and says whether it holds no packet.
+    pub(crate) fn flush(&mut self, io: &mut Io<'_>) -> bool {
+        self.is_flushing = true;
+        self.pipeline.clear();
+        self.responder.forget();
+        self.links.senders.iter_mut().for_each(|sender| sender.port.read_status(io));
+        self.links.senders.iter().all(|sender| sender.is_empty() && sender.port.link().is_empty())
+    }
+
+    /// Goes on after a flush, with new routes.
+    pub(crate) fn restart(&mut self, io: &mut Io<'_>, routes: Arc<Routes>) {
+        (self.is_flushing, self.links.routes) = (false, routes);
+        self.pipeline.clear();
+        self.executor.reissue(&mut Surroundings { io, links: &mut self.links, responder: &mut self.responder });
+        self.load_and_store(io);
+        self.generate(io);
+    }
+
+    /// Each link whose capacity has changed, with the new capacity.
+    pub(crate) fn capacity_news(&mut self) -> impl Iterator<Item = (u16, u64)> {
+        (0..).zip(&mut self.links.senders).filter_map(|(link, sender)| Some((link, sender.port.capacity_news()?)))
+    }
+
+    /// The messages that it has made.
+    pub fn messages_sent(&self) -> u64 {
+        self.generator.as_ref().map_or(0, |generator| generator.sent)
+    }
+
     pub(crate) fn report(&self, now: Time, counters: &mut Counters<'_>) {
         let mut counters = counters.at(format_args!("gpu{}", self.id));
         if let Some(generator) = &self.generator {
             counters.add("messages_sent", generator.sent);
         }
+        counters.add("reissued_transfers", self.executor.reissued);
         for (number, link) in self.links().enumerate() {
             link.report(now, &mut counters.part(format_args!("link{number}")));
         }

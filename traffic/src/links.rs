@@ -9,7 +9,7 @@ pub(crate) type Io<'a> = Ports<'a, Frame>;
 
 pub(crate) struct Links {
     pub(crate) senders: Vec<Sender>,
-    routes: Arc<Routes>,
+    pub(crate) routes: Arc<Routes>,
     spray: Spray,
     /// The messages that wait in the queues.
     pub(crate) messages_queued: u32,

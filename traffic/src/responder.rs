@@ -52,6 +52,12 @@ impl Responder {
         }
     }
 
+    /// Forgets the acknowledgements that it owes.
+    pub(crate) fn forget(&mut self) {
+        self.table.clear();
+        self.deadlines.clear();
+    }
+
     pub(crate) fn flag(&self, flag: u32) -> u64 {
         self.flags.get(flag as usize).copied().unwrap_or(0)
     }

@@ -1,11 +1,12 @@
 //! One worker's state: where it is in its program, and which of its stores are unacknowledged.
 
 use std::collections::VecDeque;
+use std::iter::Fuse;
 
 use nvlsim_link_layer::Packet;
 use nvlsim_rtl_model::Time;
 
-use crate::{Move, Peer, Program};
+use crate::{Move, Peer, Program, Step};
 
 /// How many moves a worker may have open. Each has its own tag.
 pub(crate) const OPEN_MOVES: usize = 4;
@@ -32,13 +33,13 @@ pub(crate) enum State {
 /// A move whose stores may be in flight, and the signals that wait for them.
 pub(crate) struct Fence {
     pub(crate) tag: u16,
-    pub(crate) peer: Option<Peer>,
+    transfer: Move,
     pub(crate) stores: u32,
     pub(crate) signals: Vec<Packet>,
 }
 
 pub(crate) struct Worker {
-    pub(crate) program: Program,
+    program: Fuse<Program>,
     pub(crate) state: State,
     /// It does nothing before this.
     pub(crate) busy_until: Time,
@@ -46,27 +47,51 @@ pub(crate) struct Worker {
     pub(crate) queued: bool,
     /// The open moves, oldest first.
     pub(crate) fences: VecDeque<Fence>,
+    /// After a flush: the moves to make again, each with its signals, and the wait that followed.
+    redo: VecDeque<(Step, Vec<Packet>)>,
     moves: usize,
 }
 
 impl Worker {
     pub(crate) fn new(program: Program) -> Self {
         Self {
-            program,
+            program: program.fuse(),
             state: State::Ready,
             busy_until: Time::ZERO,
             queued: false,
             fences: VecDeque::new(),
-            moves: 0,
+            redo: VecDeque::new(), moves: 0,
         }
     }
 
-    pub(crate) fn open(&mut self, number: usize, transfer: Move) {
+    pub(crate) fn open(&mut self, number: usize, transfer: Move, signals: Vec<Packet>) {
         let tag = (number * OPEN_MOVES + self.moves % OPEN_MOVES) as u16;
-        let peer = transfer.send.map(|(peer, _)| peer).or(transfer.from_peer);
         self.moves += 1;
-        self.fences.push_back(Fence { tag, peer, stores: 0, signals: Vec::new() });
+        self.fences.push_back(Fence { tag, transfer: transfer.clone(), stores: 0, signals });
         self.state = State::Moving { transfer, issued: 0, loads: 0 };
+    }
+
+    /// Its next step, and if that is a move made again, the signals that wait for it.
+    pub(crate) fn next_step(&mut self) -> Option<(Step, Vec<Packet>)> {
+        self.redo.pop_front().or_else(|| Some((self.program.next()?, Vec::new())))
+    }
+
+    /// Goes back to its oldest open move, and returns how many were open.
+    ///
+    /// Making a move again is safe. Nothing that it reads is given up, and nothing that it writes
+    /// is announced, until a signal that waits for it.
+    pub(crate) fn rewind(&mut self) -> usize {
+        let open = self.fences.len();
+        match self.state {
+            State::Finished(_) => return 0,
+            State::Waiting { flag, value, from } => self.redo.push_front((Step::Wait { flag, value, from }, Vec::new())),
+            _ => {}
+        }
+        while let Some(fence) = self.fences.pop_back() {
+            self.redo.push_front((Step::Move(fence.transfer), fence.signals));
+        }
+        (self.state, self.queued) = (State::Ready, false);
+        open
     }
 
     /// The move that it is working on.
@@ -84,7 +109,7 @@ impl Worker {
     pub(crate) fn waits_for(&self) -> Option<String> {
         let is_loading = matches!(self.state, State::Moving { loads: 1.., .. });
         let open = self.fences.iter().find(|fence| fence.stores > 0 || is_loading);
-        match (open.and_then(|fence| fence.peer), &self.state) {
+        match (open.and_then(|Fence { transfer, .. }| transfer.send.map(|(peer, _)| peer).or(transfer.from_peer)), &self.state) {
             (Some(Peer::Gpu(gpu)), _) => Some(format!("responses from gpu{gpu}")),
             (Some(Peer::Group(group)), _) => {
                 Some(format!("responses from multicast group {group}"))

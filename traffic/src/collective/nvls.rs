@@ -11,6 +11,9 @@ use nvlsim_link_layer::Command;
 use super::{ALL_RANKS, AllReduce, Cost, split};
 use crate::{GpuParams, INPUT, Move, OUTPUT, Peer, Program, Step};
 
+/// NCCL's chunk. It is also the most that a lost link makes a channel do again, for each open move.
+const CHUNK_BYTES: u64 = 128 << 10;
+
 pub(super) fn program(
     collective: &AllReduce,
     rank: u16,
@@ -27,11 +30,14 @@ pub(super) fn program(
         [signal].into_iter().chain(waits).chain([Step::Delay(sync)])
     };
     let part = split(share, ranks.into(), rank.into(), align);
-    let mut transfer =
-        Move::new(part.end - part.start, collective.element, INPUT.start + part.start);
-    transfer.from_peer = Some(group);
-    transfer.send = Some((group, OUTPUT.start + part.start));
-    Box::new(barrier(1).chain([Step::Move(transfer)]).chain(barrier(2)))
+    let (element, end) = (collective.element, part.end);
+    let chunks = part.step_by(CHUNK_BYTES as usize).map(move |start| {
+        let mut transfer = Move::new(CHUNK_BYTES.min(end - start), element, INPUT.start + start);
+        transfer.from_peer = Some(group);
+        transfer.send = Some((group, OUTPUT.start + start));
+        Step::Move(transfer)
+    });
+    Box::new(barrier(1).chain(chunks).chain(barrier(2)))
 }
 
 pub(super) fn cost(ranks: u16, gpu: &GpuParams) -> Cost {

@@ -3,47 +3,24 @@
 //! This is a passive machine. It is given the time and an input, puts its frames on a [`Line`], and
 //! names its next deadline. `docs/link-protocol.md` specifies what it does.
 
+mod counters;
+mod recovery;
+
 use std::collections::VecDeque;
 use std::hint::cold_path;
 
-use nvlsim_rtl_model::{Counters, Random, Time};
+use nvlsim_rtl_model::{Random, Time};
 
+pub use self::counters::LinkCounters;
+use self::recovery::Health;
 use crate::credit::{CreditUnit, CreditsHeld, CreditsOwed};
 use crate::replay::ReplayBuffer;
+use crate::state::StateMachine;
 use crate::wire::Wire;
-use crate::{Control, EndParams, Line, LinkParams, Packet, Stall, Status};
+use crate::{EndParams, Line, LinkParams, Packet, Stall, Status};
 
-/// What one end of a link has counted.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-#[repr(C)]
-pub struct LinkCounters {
-    /// Packets sent for the first time.
-    pub tx_packets: u64,
-    /// Their flits.
-    pub tx_flits: u64,
-    /// Packets accepted.
-    pub rx_packets: u64,
-    /// Flits that asked for or started a replay.
-    pub control_flits: u64,
-    /// Flits sent again.
-    pub replay_flits: u64,
-    /// Replays started.
-    pub replays: u64,
-    /// Those of them that the timer started.
-    pub timeouts: u64,
-    /// Headers that failed their CRC while the receiver had framing.
-    pub crc_errors: u64,
-    /// Corruptions that passed the CRC.
-    pub crc_escapes: u64,
-}
-
-impl LinkCounters {
-    /// Every flit sent, other than idles.
-    pub fn wire_flits(&self) -> u64 {
-        self.tx_flits + self.replay_flits + self.control_flits
-    }
-}
+/// As a number of duplicates: every packet is dropped until a replay starts.
+const DEAF: u16 = u16::MAX;
 
 /// One end of a link.
 // The fields that every packet touches come first, to share cache lines.
@@ -77,12 +54,14 @@ pub struct LinkLayer {
     ask_again: Time,
     /// Credits that are not yet ready to send: when they will be, their channel and their number.
     maturing: VecDeque<(Time, u8, u32)>,
+    machine: StateMachine,
+    health: Health,
 }
 
 impl LinkLayer {
-    /// A trained link end with all its credits. `random` draws the errors on its outgoing wire.
+    /// A link end with all its credits. `random` draws the errors on its outgoing wire.
     ///
-    /// Its first deadline is time zero.
+    /// It must be [advanced](Self::advance) at time zero, before anything else.
     pub fn new(params: &LinkParams, end: EndParams, random: Random) -> Self {
         let sequence_mask = ((1u32 << params.sequence_bits) - 1) as u16;
         let unit = CreditUnit::new(params.credit_flits);
@@ -94,7 +73,7 @@ impl LinkLayer {
             owed: CreditsOwed::new(unit.in_buffer(end.buffer_flits)),
             sequence_mask,
             expected: 0,
-            duplicates: 0,
+            duplicates: DEAF,
             ack: 0,
             ack_is_news: false,
             coalesces_acks: params.ack_packets > 1,
@@ -107,19 +86,21 @@ impl LinkLayer {
             ack_due: Time::NEVER,
             ask_again: Time::NEVER,
             maturing: VecDeque::new(),
+            machine: StateMachine::new(params, end.side),
+            health: Health::default(),
         }
     }
 
     /// Whether the wire takes another packet at `now`.
     #[inline(always)]
     pub fn is_ready(&self, now: Time) -> bool {
-        self.wire.busy_until() < now + self.lead
+        self.wire.slots.busy_until() < now + self.lead
     }
 
     /// The earliest time at which it [is ready](Self::is_ready).
     #[inline(always)]
     pub fn ready_at(&self) -> Time {
-        (self.wire.busy_until() + Time::INSTANT).saturating_sub(self.lead)
+        (self.wire.slots.busy_until() + Time::INSTANT).saturating_sub(self.lead)
     }
 
     /// Whether the far buffer of `vc` has room for `flits`.
@@ -136,7 +117,7 @@ impl LinkLayer {
 
     /// Charges the slots that go empty from now until the next packet to `stall`.
     pub fn set_stall(&mut self, now: Time, stall: Stall) {
-        self.wire.set_stall(now, stall);
+        self.wire.slots.set_stall(now, if self.machine.state.sends() { stall } else { Stall::LinkState });
     }
 
     /// Sends a packet. The link must have been [advanced](Self::advance) to `now`, be
@@ -155,27 +136,36 @@ impl LinkLayer {
         self.counters.tx_packets += 1;
         self.counters.tx_flits += u64::from(flits);
         self.wire.send_packet(now, packet.clone(), line);
-        self.wire.end_stall();
-        let sent = self.wire.busy_until();
+        self.wire.slots.stall = Stall::Idle;
+        let sent = self.wire.slots.busy_until();
         self.replay.push(packet, sent);
         self.wake_by(sent + self.replay_timeout, line);
     }
 
     /// Takes a status that has arrived. It needs no prompt handling, but all must be taken before
-    /// a [`Control`] frame and at the deadline.
+    /// a [`Control`](crate::Control) frame and at the deadline.
     pub fn take_status(&mut self, status: Status) {
         self.take_credits(status);
-        self.take_ack(status.ack);
+        self.take_ack(Some(status.ack));
     }
 
     #[inline(always)]
     pub(crate) fn take_credits(&mut self, status: Status) {
-        self.held.update(status.vc, status.credits);
+        if !self.machine.state.is_down() {
+            self.held.update(status.vc, status.credits);
+        }
     }
 
     /// Acknowledgements are cumulative, so of several only the last needs taking.
-    pub(crate) fn take_ack(&mut self, ack: u16) {
-        self.replay.acknowledge(ack);
+    ///
+    /// A link that is down makes room here for whatever it is given, which is lost.
+    pub(crate) fn take_ack(&mut self, ack: Option<u16>) {
+        if self.machine.loses_packets() {
+            self.replay.clear();
+            self.held.refill();
+        } else if let Some(ack) = ack.filter(|_| !self.machine.state.is_down()) {
+            self.replay.acknowledge(ack);
+        }
     }
 
     /// Takes a packet that has arrived, and says whether it is new. If so, it holds its buffer
@@ -184,7 +174,7 @@ impl LinkLayer {
     pub fn accept(&mut self, now: Time, packet: &Packet, line: &mut impl Line) -> bool {
         if self.duplicates > 0 {
             cold_path();
-            self.duplicates -= 1;
+            self.duplicates -= u16::from(self.duplicates != DEAF);
             return false;
         }
         self.owed.occupy(packet.vc(), self.unit.for_packet(packet.flits()));
@@ -198,33 +188,14 @@ impl LinkLayer {
         true
     }
 
-    /// Takes a control frame that has arrived.
-    #[cold]
-    pub fn control(&mut self, now: Time, control: Control, line: &mut impl Line) {
-        match control {
-            Control::CrcError(_) => {
-                self.counters.crc_errors += 1;
-                self.request_replay(now, line);
-            }
-            Control::ReplayRequest => self.start_replay(now, line),
-            Control::ReplayStart(sequence) => {
-                self.ask_again = Time::NEVER;
-                self.duplicates = self.expected.wrapping_sub(sequence as u16) & self.sequence_mask;
-            }
-            Control::Escape => self.counters.crc_escapes += 1,
-            _ => {}
-        }
-        self.deadline = now;
-    }
-
     /// Frees the buffer space of an accepted packet, and sends its credits back.
     #[inline(always)]
     pub fn release(&mut self, now: Time, vc: u8, flits: u16, line: &mut impl Line) {
         let credits = self.unit.for_packet(flits);
         self.owed.vacate(vc, credits);
-        let slot = self.wire.next_header(now);
+        let slot = self.wire.slots.next_header(now);
         if !self.delays_credits && self.owed.announce(slot, vc, credits) {
-            self.send_status(slot, line);
+            self.send_status(now, slot, line);
         } else {
             self.defer_credits(now, vc, credits, line);
         }
@@ -244,60 +215,7 @@ impl LinkLayer {
             self.run_timers(now, line);
         }
         if self.ack_is_news {
-            self.send_status(self.wire.next_header(now), line);
-        }
-    }
-
-    /// The counters.
-    pub fn counters(&self) -> &LinkCounters {
-        &self.counters
-    }
-
-    /// What the slots that go empty are now charged to.
-    pub fn stall(&self) -> Stall {
-        self.wire.stall()
-    }
-
-    /// The slots before `now` that went empty for `stall`.
-    pub fn empty_slots(&self, now: Time, stall: Stall) -> u64 {
-        let stalled = |stall| self.wire.stalled_slots(now, stall);
-        if stall != Stall::Idle {
-            return stalled(stall);
-        }
-        self.wire.next_header(now)
-            - self.counters.wire_flits()
-            - stalled(Stall::Credits)
-            - stalled(Stall::ReplayBuffer)
-    }
-
-    /// Whether the receiver has lost framing and waits for a replay.
-    pub fn is_hunting(&self) -> bool {
-        self.ask_again != Time::NEVER
-    }
-
-    /// Whether every packet has been acknowledged and every credit has come back.
-    pub fn is_at_rest(&self) -> bool {
-        self.replay.is_empty() && self.held.are_all_back()
-    }
-
-    /// Reports the counters by name.
-    pub fn report(&self, now: Time, counters: &mut Counters<'_>) {
-        let counted = &self.counters;
-        for (name, value) in [
-            ("tx.packets", counted.tx_packets),
-            ("tx.flits", counted.tx_flits),
-            ("tx.control_flits", counted.control_flits),
-            ("tx.replay_flits", counted.replay_flits),
-            ("tx.replays", counted.replays),
-            ("tx.timeouts", counted.timeouts),
-            ("tx.credit_stall_cycles", self.empty_slots(now, Stall::Credits)),
-            ("tx.replay_stall_cycles", self.empty_slots(now, Stall::ReplayBuffer)),
-            ("tx.idle_cycles", self.empty_slots(now, Stall::Idle)),
-            ("rx.packets", counted.rx_packets),
-            ("rx.crc_errors", counted.crc_errors),
-            ("rx.crc_escapes", counted.crc_escapes),
-        ] {
-            counters.add(name, value);
+            self.send_status(now, self.wire.slots.next_header(now), line);
         }
     }
 
@@ -310,10 +228,12 @@ impl LinkLayer {
     }
 
     #[inline(always)]
-    fn send_status(&mut self, slot: u64, line: &mut impl Line) {
+    fn send_status(&mut self, now: Time, slot: u64, line: &mut impl Line) {
         let (vc, credits) = self.owed.in_header();
         self.ack_is_news = false;
-        self.wire.send_status(slot, Status { ack: self.ack, vc, credits }, line);
+        if !self.wire.send_status(now, slot, Status { ack: self.ack, vc, credits }, line) {
+            self.rouse(now, line);
+        }
     }
 
     #[inline(never)]
@@ -345,75 +265,12 @@ impl LinkLayer {
     /// Puts one channel's deferred credits in the next header. The others wait for that to go by.
     #[inline(never)]
     fn announce_deferred(&mut self, now: Time, line: &mut impl Line) {
-        let slot = self.wire.next_header(now);
+        let slot = self.wire.slots.next_header(now);
         if self.owed.fill_header(slot) {
-            self.send_status(slot, line);
+            self.send_status(now, slot, line);
         }
         if self.owed.has_news() {
-            self.wake_by(self.wire.start_of(slot) + Time::INSTANT, line);
+            self.wake_by(self.wire.slots.start_of(slot) + Time::INSTANT, line);
         }
-    }
-
-    /// A bad header may have had a bad length, so the receiver has lost framing until a replay.
-    fn request_replay(&mut self, now: Time, line: &mut impl Line) {
-        self.acknowledge_all();
-        self.counters.control_flits += 2;
-        self.wire.send_control(now, Control::ReplayRequest, self.ack, line);
-        self.ask_again = self.wire.busy_until() + self.replay_timeout;
-    }
-
-    /// Restores the other end's framing, and with it all the status that it may have missed.
-    fn start_replay(&mut self, now: Time, line: &mut impl Line) {
-        self.counters.replays += 1;
-        self.counters.control_flits += 2 + self.params.vcs as u64;
-        let sequence = self.replay.rewind();
-        self.wire.send_control(now, Control::ReplayStart(sequence.into()), self.ack, line);
-        for vc in 0..self.params.vcs as u8 {
-            self.owed.refresh(vc);
-            let slot = self.wire.occupy(now, 1);
-            self.send_status(slot, line);
-        }
-    }
-
-    #[cold]
-    fn run_timers(&mut self, now: Time, line: &mut impl Line) {
-        self.wire.advance(now, line);
-        while let Some(&(_, vc, credits)) = self.maturing.front().filter(|&&(due, ..)| due <= now) {
-            self.owed.defer(vc, credits);
-            self.maturing.pop_front();
-        }
-        if self.ack_due <= now {
-            self.acknowledge_all();
-        }
-        if self.ask_again <= now {
-            self.request_replay(now, line);
-        }
-        if self.timeout() <= now {
-            self.counters.timeouts += 1;
-            self.start_replay(now, line);
-        }
-        while self.replay.is_replaying() && self.is_ready(now) {
-            self.announce_deferred(now, line);
-            self.replay.resend(|packet| {
-                self.counters.replay_flits += u64::from(packet.flits());
-                self.wire.send_packet(now, packet, line);
-                self.wire.busy_until()
-            });
-        }
-        self.announce_deferred(now, line);
-
-        let next_header = self.wire.start_of(self.wire.next_header(now)) + Time::INSTANT;
-        let deadlines = [
-            self.replay.is_replaying().then(|| self.ready_at()),
-            self.owed.has_news().then_some(next_header),
-            self.maturing.front().map(|&(due, ..)| due),
-        ];
-        let timers = [self.wire.deadline(), self.ack_due, self.ask_again, self.timeout()];
-        self.deadline = deadlines.into_iter().flatten().chain(timers).min().unwrap_or(Time::NEVER);
-        line.wake_at(self.deadline);
-    }
-
-    fn timeout(&self) -> Time {
-        self.replay.waiting_since().map_or(Time::NEVER, |sent| sent + self.replay_timeout)
     }
 }

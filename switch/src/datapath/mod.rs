@@ -1,10 +1,13 @@
 //! One core cycle of a switch: receive, route, replicate and merge, allocate, send.
 
+mod managed;
+
 use std::array::from_fn;
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
-use nvlsim_link_layer::{Command, Frame, Packet, Plug, Port, Routes, Spray, Stall};
-use nvlsim_rtl_model::{Alarm, Binder, Clock, Context, Ports, Time, set_bits};
+use nvlsim_link_layer::{Agent, Command, Frame, Notice, Order, Packet, Plug, Port, Routes, Spray, Stall};
+use nvlsim_rtl_model::{Alarm, Binder, Channel, Clock, Context, Ports, Time, set_bits};
 
 use crate::SwitchParams;
 use crate::buffers::Holds;
@@ -60,7 +63,7 @@ pub(crate) struct Datapath {
     pub(crate) engines: Vec<Engine>,
     /// The ports that have links.
     used: [u64; crate::MAX_PORTS / 64],
-    routes: Routes,
+    routes: Arc<Routes>,
     spray: Spray,
     pub(crate) clock: Clock,
     latency: Time,
@@ -72,7 +75,13 @@ pub(crate) struct Datapath {
     /// When the first of `pipeline` and `results` is due.
     due: Time,
     core_alarm: Alarm,
+    /// Packets that had no route, and responses to no request.
     pub(crate) discarded: u64,
+    agent: Agent,
+    has_link_news: bool,
+    /// The fabric manager has ordered a flush, and what that has discarded.
+    is_flushing: bool,
+    pub(crate) flushed: u64,
 }
 
 impl Datapath {
@@ -80,8 +89,8 @@ impl Datapath {
         binder: &mut Binder<'_>,
         params: &SwitchParams,
         plugs: &[Plug],
-        routes: Routes,
-        spray: Spray,
+        (routes, spray): (Arc<Routes>, Spray),
+        side_band: (Channel<Order>, Channel<Notice>),
         _: &Crossbar<W>,
     ) -> Self {
         binder.triggers(Wake::Core.trigger::<W>(0) + 1);
@@ -91,10 +100,11 @@ impl Datapath {
             wire_alarm: Alarm::default(),
             link: Port::new(binder, plug, port, params.output_flits),
         });
+        let ports = ports.collect();
         let mut used = Mask::EMPTY;
         (0..plugs.len()).for_each(|port| used.insert(port));
         Self {
-            ports: ports.collect(),
+            ports,
             engines: plugs.iter().map(|_| Engine::new(&params.reduction)).collect(),
             used: used.0,
             routes,
@@ -109,6 +119,10 @@ impl Datapath {
             due: Time::NEVER,
             core_alarm: Alarm::default(),
             discarded: 0,
+            agent: Agent::new(binder, side_band, Wake::Core.trigger::<W>(1)),
+            has_link_news: false,
+            is_flushing: false,
+            flushed: 0,
         }
     }
 
@@ -122,6 +136,9 @@ impl Datapath {
         crossbar: &mut Crossbar<W>,
         ctx: &mut Context<'_>,
     ) {
+        if ctx.take_triggers(Wake::Core as usize * W) > 1 {
+            self.obey(crossbar, ctx);
+        }
         let io = &mut ctx.ports();
         let (now, used) = (io.now(), Mask::<W>(from_fn(|word| self.used[word])));
 
@@ -147,6 +164,9 @@ impl Datapath {
 
         let next = if crossbar.has_changes() { now + Time::INSTANT } else { self.due };
         self.core_alarm.set(io, Wake::Core.trigger::<W>(0), next);
+        if self.has_link_news {
+            self.report_links(ctx);
+        }
     }
 
     #[inline(always)]
@@ -165,7 +185,9 @@ impl Datapath {
                 self.pipeline.push_back((due, port, packet));
             }
         }
-        self.ports[port].link.advance(io);
+        if self.ports[port].link.advance(io) {
+            self.has_link_news = true;
+        }
     }
 
     #[inline(always)]
@@ -215,6 +237,7 @@ impl Datapath {
         packet: Packet,
     ) {
         match packet.command() {
+            command if self.is_flushing && command != Command::Message => self.flush(io, input, &packet),
             Command::LoadReduce | Command::MulticastStore => {
                 self.open_multicast(crossbar, io, input, packet)
             }

@@ -1,0 +1,147 @@
+//! What a link end has counted, and the state that it is in.
+
+use nvlsim_rtl_model::{Counters, Time};
+
+use super::LinkLayer;
+use crate::{LinkState, MAX_LANES, Stall};
+
+/// What one end of a link has counted.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[repr(C)]
+pub struct LinkCounters {
+    /// Packets sent for the first time.
+    pub tx_packets: u64,
+    /// Their flits.
+    pub tx_flits: u64,
+    /// Packets accepted.
+    pub rx_packets: u64,
+    /// Flits that asked for or started a replay.
+    pub control_flits: u64,
+    /// Flits sent again.
+    pub replay_flits: u64,
+    /// Replays started.
+    pub replays: u64,
+    /// Those of them that the timer started.
+    pub timeouts: u64,
+    /// Headers that failed their CRC while the receiver had framing.
+    pub crc_errors: u64,
+    /// Corruptions that passed the CRC.
+    pub crc_escapes: u64,
+    /// Times that the link was retrained.
+    pub recoveries: u64,
+    /// Times that it went off or to fault.
+    pub link_downs: u64,
+    /// Times that the transmitter went to sleep.
+    pub sleeps: u64,
+    /// For each lane, the CRC errors that it had a part in.
+    pub lane_crc_errors: [u64; MAX_LANES],
+}
+
+impl LinkCounters {
+    /// Every flit sent, other than idles.
+    pub fn wire_flits(&self) -> u64 {
+        self.tx_flits + self.replay_flits + self.control_flits
+    }
+}
+
+impl LinkLayer {
+    /// The counters.
+    pub fn counters(&self) -> &LinkCounters {
+        &self.counters
+    }
+
+    /// Its state.
+    pub fn state(&self) -> LinkState {
+        self.machine.state
+    }
+
+    /// When that state ends by itself, if it does.
+    pub fn state_ends(&self) -> Option<Time> {
+        self.machine.until()
+    }
+
+    /// A bit for each lane in use.
+    pub fn lanes(&self) -> u8 {
+        self.machine.lanes
+    }
+
+    /// The flits that it carries in a second, or 0 from a loss of the link until its training.
+    pub fn capacity(&self) -> u64 {
+        self.machine.capacity()
+    }
+
+    /// The time of one flit at its present width.
+    pub fn flit_time(&self) -> Time {
+        self.wire.slots.timing.slots.period()
+    }
+
+    /// What the slots that go empty are now charged to.
+    #[inline(always)]
+    pub fn stall(&self) -> Stall {
+        self.wire.slots.stall
+    }
+
+    /// The slots before `now` that went empty for `stall`.
+    pub fn empty_slots(&self, now: Time, stall: Stall) -> u64 {
+        let stalled = |stall| self.wire.slots.stalled(now, stall);
+        if stall != Stall::Idle {
+            return stalled(stall);
+        }
+        let blocked: u64 = [Stall::Credits, Stall::ReplayBuffer, Stall::LinkState].map(stalled).iter().sum();
+        self.wire.slots.elapsed(now) - self.counters.wire_flits() - blocked
+    }
+
+    /// Whether the receiver has lost framing and waits for a replay.
+    pub fn is_hunting(&self) -> bool {
+        self.ask_again != Time::NEVER
+    }
+
+    /// Whether every packet has been acknowledged, or lost with the link.
+    pub fn is_empty(&self) -> bool {
+        self.replay.is_empty() || self.machine.loses_packets()
+    }
+
+    /// Whether every packet has been acknowledged and every credit has come back.
+    pub fn is_at_rest(&self) -> bool {
+        self.replay.is_empty() && self.held.are_all_back()
+    }
+
+    /// Whether `peer`, the other end, has accepted every packet that it ever will of those sent.
+    pub fn has_delivered_to(&self, peer: &Self) -> bool {
+        self.machine.loses_packets() || self.replay.next_sequence() == peer.expected
+    }
+
+    /// The scripted flips whose time has come, and whose flit has not.
+    pub fn pending_flips(&self) -> usize {
+        self.wire.pending_flips()
+    }
+
+    /// Reports the counters by name.
+    pub fn report(&self, now: Time, counters: &mut Counters<'_>) {
+        let counted = &self.counters;
+        for (name, value) in [
+            ("tx.packets", counted.tx_packets),
+            ("tx.flits", counted.tx_flits),
+            ("tx.control_flits", counted.control_flits),
+            ("tx.replay_flits", counted.replay_flits),
+            ("tx.replays", counted.replays),
+            ("tx.timeouts", counted.timeouts),
+            ("tx.credit_stall_cycles", self.empty_slots(now, Stall::Credits)),
+            ("tx.replay_stall_cycles", self.empty_slots(now, Stall::ReplayBuffer)),
+            ("tx.state_stall_cycles", self.empty_slots(now, Stall::LinkState)),
+            ("tx.idle_cycles", self.empty_slots(now, Stall::Idle)),
+            ("tx.sleeps", counted.sleeps),
+            ("rx.packets", counted.rx_packets),
+            ("rx.crc_errors", counted.crc_errors),
+            ("rx.crc_escapes", counted.crc_escapes),
+            ("recoveries", counted.recoveries),
+            ("link_downs", counted.link_downs),
+        ] {
+            counters.add(name, value);
+        }
+        for (lane, &errors) in (0..self.params.phy.lanes).zip(&counted.lane_crc_errors) {
+            counters.add(&format!("rx.lane{lane}.crc_errors"), errors);
+        }
+    }
+}
