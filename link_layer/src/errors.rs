@@ -20,6 +20,8 @@ pub(crate) struct BitErrors {
     bad: State,
     /// The share of all bits that lie in bursts.
     bad_share: f64,
+    /// What is left, after one bit, of the knowledge of the state.
+    memory: f64,
     /// Neither state flips a bit.
     silent: bool,
     in_burst: bool,
@@ -40,6 +42,7 @@ impl BitErrors {
             good: state(model.ber, rate),
             bad: state(burst_ber, 1.0 / mean_bits),
             bad_share: rate / (rate + 1.0 / mean_bits),
+            memory: 1.0 - rate - 1.0 / mean_bits,
             silent: model.ber == 0.0 && burst_ber == 0.0,
             in_burst: false,
             left: 0,
@@ -76,6 +79,22 @@ impl BitErrors {
             self.enter(!self.in_burst);
             (left, false)
         }
+    }
+
+    /// Passes over `bits` bits in one step.
+    pub(crate) fn skip(&mut self, bits: u64) {
+        if self.left == u64::MAX {
+            return;
+        }
+        if bits < self.left {
+            self.left -= bits;
+            return;
+        }
+        // The other state begins when this stay ends, and the chain relaxes from there.
+        let excess = f64::from(!self.in_burst) - self.bad_share;
+        let bad = self.bad_share + excess * libm::pow(self.memory, (bits - self.left) as f64);
+        let in_burst = self.random.unit() <= bad;
+        self.enter(in_burst);
     }
 
     /// Draws the state afresh, as after a long time unobserved.
@@ -127,6 +146,21 @@ mod tests {
         let gaps = gaps(lane(0.0, Some(Bursts::new(1e-6, 12.0, 1.0))));
         let length = gaps.len() as f64 / gaps.iter().filter(|&&gap| gap > 0).count() as f64;
         assert!((length / 12.0 - 1.0).abs() < 0.03, "{length}");
+    }
+
+    #[test]
+    fn a_burst_fades_over_a_skip() {
+        let mut errors = lane(0.0, Some(Bursts::new(0.01, 25.0, 1.0)));
+        for bits in [0, 10, 40, 1 << 50] {
+            let mut is_in_burst = || {
+                errors.next_gap();
+                errors.skip(bits);
+                errors.next_gap() == 0
+            };
+            let share = (0..50_000).filter(|_| is_in_burst()).count() as f64 / 5e4;
+            let expected = 0.2 + 0.8 * libm::pow(0.95, bits as f64 + 1.0);
+            assert!((share - expected).abs() < 0.01, "{share} against {expected}");
+        }
     }
 
     #[test]
