@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use nvlsim_link_layer::{LinkLayer, Plug, Routes, Spray};
+use nvlsim_link_layer::{LinkLayer, LinkParams, Plug, Spray};
 use nvlsim_rtl_model::{Clock, Design, Handle, Simulation, Time};
 use nvlsim_switch::{Islip, Switch};
 use nvlsim_traffic::{Algorithm, Board, Contents, Gpu, GpuPlan, Job, Memory, MessageEvent};
 
-use crate::routing::routes;
+use crate::manager::Manager;
+use crate::routing::{Needs, routes};
 use crate::topology::{End, Node};
 use crate::{Config, Workload};
 
@@ -20,6 +21,7 @@ pub struct Fabric {
     pub(crate) simulation: Simulation,
     pub(crate) boards: Vec<Handle<Board>>,
     switches: Vec<Handle<Switch>>,
+    pub(crate) manager: Handle<Manager>,
 }
 
 impl Fabric {
@@ -42,63 +44,60 @@ impl Fabric {
             Node::Gpu(_) => hardware.gpu_keys.buffer_flits,
             Node::Switch(_) => hardware.switch_keys.buffer_flits,
         };
-        let lay_cable = |ends: &[End; 2]| {
+        let lay_cable = |(ends, link): (&[End; 2], &LinkParams)| {
             let paths = ends.map(|end| end.to_string());
             let ends = [0, 1].map(|side| (paths[side].as_str(), buffer_flits(ends[side].node)));
-            Plug::pair(&mut design, &hardware.link, ends)
+            Plug::pair(&mut design, link, ends)
         };
-        let cables: Vec<[Plug; 2]> = topology.links.iter().map(lay_cable).collect();
-
-        let members = match &config.workload {
-            Workload::Collective(it) if it.algorithm == Algorithm::Nvls => it.operation.ranks,
-            _ => 0,
-        };
-        let spray = |stage| Spray::new(stage, hardware.max_payload.into());
+        let links = || hardware.links.iter().map(|link| &link.params);
+        let cables: Vec<[Plug; 2]> = topology.links.iter().zip(links()).map(lay_cable).collect();
         let plugs = |node| -> Vec<Plug> {
-            topology
-                .sockets(node)
-                .iter()
-                .map(|socket| cables[socket.link][socket.side].clone())
-                .collect()
+            topology.sockets(node).iter().map(|socket| cables[socket.link][socket.side].clone()).collect()
         };
-        let mut gpu_routes = routes(topology, members);
-        let switch_routes = gpu_routes.split_off(topology.gpus.into());
 
-        let mut shared = Arc::<Routes>::default();
-        let mut plans = (0..).zip(gpu_routes).map(|(id, routes)| {
-            if *shared != routes {
-                shared = Arc::new(routes);
-            }
-            GpuPlan::new(id, plugs(Node::Gpu(id)), Arc::clone(&shared), job(config, id, memory(id)))
-        });
+        let needs = match &config.workload {
+            Workload::Collective(it) => Needs { gpus: it.operation.ranks, multicast: it.algorithm == Algorithm::Nvls },
+            Workload::Synthetic(_) => Needs { gpus: topology.gpus, multicast: false },
+        };
+        let capacity: Vec<u64> = links().map(LinkParams::capacity_at_start).collect();
+        let routes = routes(topology, needs, &capacity);
+        let routes_of = |node| Arc::clone(&routes[topology.index(node)]);
+        let spray = |stage| Spray::new(stage, hardware.max_payload.into());
+
+        let mut charges = Vec::new();
+        let mut manage = |design: &mut Design, path: &str, nodes: Vec<Node>| {
+            let orders = design.channel(&format!("{path}.orders"), hardware.manager_latency);
+            let side_band = (orders, design.channel(&format!("{path}.notices"), hardware.manager_latency));
+            charges.push((side_band, nodes));
+            side_band
+        };
+        let gpu_clock = Clock::new(hardware.link.flit_time());
         let per_board = (LINKS_PER_BOARD / hardware.gpu_links as usize).min(Board::MAX_GPUS);
-        let boards = (0..usize::from(topology.gpus).div_ceil(per_board)).map(|board| {
-            design.module(&format!("board{board}"), Clock::new(hardware.link.flit_time), |binder| {
-                Board::new(
-                    binder,
-                    &hardware.gpu,
-                    spray(0),
-                    plans.by_ref().take(per_board).collect(),
-                )
-            })
-        });
-        let boards = boards.collect();
-
-        let switches = (0..).map(Node::Switch).zip(switch_routes).map(|(node, routes)| {
-            design.module(&node.to_string(), hardware.switch_clock, |binder| {
-                let plugs = plugs(node);
-                let allocator = Box::new(Islip::new(hardware.switch_keys.iterations));
-                Switch::new(binder, &hardware.switch, &plugs, routes, spray(1), allocator)
-            })
-        });
-        let switches = switches.collect();
+        let (mut boards, mut switches) = (Vec::new(), Vec::new());
+        for ids in (0..topology.gpus).collect::<Vec<_>>().chunks(per_board) {
+            let path = format!("board{}", boards.len());
+            let side_band = manage(&mut design, &path, ids.iter().copied().map(Node::Gpu).collect());
+            let plan = |&id| GpuPlan::new(id, plugs(Node::Gpu(id)), routes_of(Node::Gpu(id)), job(config, id, memory(id)));
+            boards.push(design.module(&path, gpu_clock, |binder| {
+                Board::new(binder, &hardware.gpu, spray(0), ids.iter().map(plan).collect(), side_band)
+            }));
+        }
+        for node in (0..topology.switches).map(Node::Switch) {
+            let side_band = manage(&mut design, &node.to_string(), vec![node]);
+            let allocator = Box::new(Islip::new(hardware.switch_keys.iterations));
+            switches.push(design.module(&node.to_string(), hardware.switch_clock, |binder| {
+                Switch::new(binder, &hardware.switch, &plugs(node), (routes_of(node), spray(1)), side_band, allocator)
+            }));
+        }
+        let manager = design.module("manager", gpu_clock, |binder| Manager::new(binder, topology, needs, &capacity, charges));
 
         let mut simulation =
             design.start(config.kernel.schedule).expect("a topology uses each link end once");
+        simulation[manager].failure = needs.unmet_by(topology, &routes, &capacity);
         if config.kernel.shuffle {
             simulation.shuffle_ticks(config.seed);
         }
-        Self { config: config.clone(), simulation, boards, switches }
+        Self { config: config.clone(), simulation, boards, switches, manager }
     }
 
     /// How far it has run.
@@ -127,6 +126,17 @@ impl Fabric {
         }
         events.sort_by_key(|&(time, ..)| time);
         events
+    }
+
+    /// The two ends of each link of the topology.
+    pub(crate) fn links(&self) -> impl Iterator<Item = [&LinkLayer; 2]> {
+        let topology = &self.config.hardware.topology;
+        let mut ends = vec![[None; 2]; topology.links.len()];
+        for (end, link) in self.link_ends() {
+            let socket = topology.sockets(end.node)[usize::from(end.port)];
+            ends[socket.link][socket.side] = Some(link);
+        }
+        ends.into_iter().map(|ends| ends.map(|end| end.expect("a link has two ends")))
     }
 
     /// Every link end, the GPUs' first.

@@ -1,12 +1,12 @@
 //! A run's metrics, worked out from the modules' counters.
 
-use nvlsim_link_layer::LinkCounters;
+use nvlsim_link_layer::{LinkCounters, LinkLayer};
 use nvlsim_rtl_model::{Clock, Time};
 use nvlsim_traffic::{Deliveries, Gpu, Synthetic};
 
 use crate::bottleneck::bottleneck;
 use crate::topology::Node;
-use crate::{Collective, Fabric, Metric, Report, Status, Workload};
+use crate::{Collective, Fabric, LinkReport, Metric, Report, Status, Workload};
 
 type Metrics = Vec<(&'static str, Metric)>;
 
@@ -38,21 +38,54 @@ impl Fabric {
             ("crc_errors", total(|counters| counters.crc_errors)),
             ("crc_escapes", total(|counters| counters.crc_escapes)),
             ("replays", total(|counters| counters.replays)),
+            ("recoveries", total(|counters| counters.recoveries)),
             ("bottleneck", Metric::Text(bottleneck(self, time))),
             ("extrapolated", Metric::Flag(false)),
             ("checked", 0.into()),
             ("wrong", 0.into()),
         ]);
         let (config, counters) = (self.config.to_json(), self.simulation.counters());
-        Report { status, messages, unmet: Vec::new(), config, metrics, counters, outputs: None }
+        Report { status, messages, unmet: Vec::new(), config, metrics, links: self.link_reports(), counters, outputs: None }
     }
 
-    /// Whether some generator fell behind by more than chance explains.
+    fn link_reports(&self) -> Vec<LinkReport> {
+        let hardware = &self.config.hardware;
+        let report = |(end, link): (crate::topology::End, &LinkLayer)| {
+            let socket = hardware.topology.sockets(end.node)[usize::from(end.port)];
+            let params = &hardware.links[socket.link].params;
+            let lanes = if link.capacity() > 0 { link.lanes().count_ones() } else { 0 };
+            LinkReport {
+                path: end.to_string(),
+                remote: hardware.topology.links[socket.link][1 - socket.side].to_string(),
+                state: link.state().name(),
+                lanes,
+                raw_gbs: params.phy.lane_rate.as_bits_per_second() as f64 * f64::from(lanes) / 8e9,
+                flit_bytes: params.flit_bytes,
+            }
+        };
+        self.link_ends().map(report).collect()
+    }
+
+    fn deliveries(&self) -> Deliveries {
+        let mut all = Deliveries::default();
+        self.boards.iter().for_each(|&board| all.merge(&self.simulation[board].deliveries()));
+        all
+    }
+
+    /// Whether the fabric fell behind the offered load by more than chance explains: at some
+    /// generator, or in all that was delivered.
     pub(crate) fn is_saturated(&self, traffic: &Synthetic) -> bool {
-        let cycles = (traffic.warmup_cycles + traffic.cycles) / 50;
-        let allowed =
-            self.config.hardware.link.flit_time * cycles.max(32 * u64::from(traffic.packet_flits));
-        self.gpus().any(|gpu| gpu.generator_lag().saturating_sub(self.time_left()) > allowed)
+        let (hardware, flits) = (&self.config.hardware, u64::from(traffic.packet_flits));
+        let cycle = hardware.link.flit_time();
+        let allowed = cycle * ((traffic.warmup_cycles + traffic.cycles) / 50).max(32 * flits);
+        // The first messages of a run are still on their way when a short warm-up ends.
+        let way = hardware.path().latency + cycle * (8 * flits);
+        let filling = way.saturating_sub(cycle * traffic.warmup_cycles) + self.time_left();
+        let cycles = traffic.cycles.saturating_sub(Clock::new(cycle).cycles_in(filling));
+        let offered = traffic.load * cycles as f64 * self.gpus().flat_map(Gpu::links).count() as f64;
+        let chance = 4.0 * (offered * flits as f64).sqrt();
+        (self.deliveries().flits as f64) < 0.98 * offered - chance
+            || self.gpus().any(|gpu| gpu.generator_lag().saturating_sub(self.time_left()) > allowed)
     }
 
     fn time_left(&self) -> Time {
@@ -60,9 +93,8 @@ impl Fabric {
     }
 
     fn synthetic_metrics(&self, traffic: &Synthetic, time: Time) -> Metrics {
-        let mut all = Deliveries::default();
-        self.boards.iter().for_each(|&board| all.merge(&self.simulation[board].deliveries()));
-        let clock = Clock::new(self.config.hardware.link.flit_time);
+        let all = self.deliveries();
+        let clock = Clock::new(self.config.hardware.link.flit_time());
         let cycles = clock.cycles_in(time).saturating_sub(traffic.warmup_cycles);
         let links = self.gpus().flat_map(Gpu::links).count();
         vec![

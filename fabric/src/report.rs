@@ -90,13 +90,31 @@ impl Serialize for Metric {
     }
 }
 
+/// One end of a link as a run left it. Its counters are under its path.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct LinkReport {
+    /// Such as `gpu0.link3`.
+    pub path: String,
+    /// The path of the other end.
+    pub remote: String,
+    /// Such as `active`, `reduced width` or `off`.
+    pub state: &'static str,
+    /// The lanes in use.
+    pub lanes: u32,
+    /// Their raw rate together, which is what `nvidia-smi nvlink -s` prints.
+    pub raw_gbs: f64,
+    /// The size of a flit.
+    pub flit_bytes: u32,
+}
+
 /// What a run found. It holds nothing that varies between runs or hosts.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Report {
     /// How it ended.
     pub status: Status,
-    /// Why it is not [`Status::Ok`], a line for each finding.
+    /// Why it is not [`Status::Ok`], a line for each finding; or if it is, any warnings.
     pub messages: Vec<String>,
     /// The entries of `[expect]` that it broke.
     pub unmet: Vec<String>,
@@ -104,6 +122,8 @@ pub struct Report {
     pub config: serde_json::Value,
     /// Its metrics, whose names end in their units.
     pub metrics: Vec<(&'static str, Metric)>,
+    /// Every link end.
+    pub links: Vec<LinkReport>,
     /// Every module's counters, by path.
     pub counters: Vec<(String, u64)>,
     /// Each rank's result, if the scenario gave literal inputs.
@@ -160,6 +180,7 @@ impl Serialize for Report {
         if let Some(outputs) = &self.outputs {
             map.serialize_entry("outputs", outputs)?;
         }
+        map.serialize_entry("links", &self.links)?;
         map.serialize_entry("counters", &Pairs(&self.counters))?;
         map.end()
     }

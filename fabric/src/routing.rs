@@ -1,99 +1,155 @@
-//! Routes from the wiring: shortest paths through switches, and multicast trees.
+//! Routes from the live links: shortest paths through switches, and multicast trees. Each port gets
+//! a share of the traffic that follows the capacity behind it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use nvlsim_link_layer::Routes;
 use nvlsim_traffic::ALL_RANKS;
 
-use crate::topology::{Node, Socket, Topology};
+use crate::topology::{Node, Topology};
 
-const UNREACHED: u32 = u32::MAX;
+/// A gang whose ports' shares differ lists each port about this many times, more or less.
+const SHARES_PER_PORT: u128 = 64;
 
-/// A routing table for each node, by index. GPUs `0..members` form the group [`ALL_RANKS`].
-pub(crate) fn routes(topology: &Topology, members: u16) -> Vec<Routes> {
-    let mut routes = vec![Routes::default(); topology.nodes().count()];
+/// What the workload needs of the routes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Needs {
+    /// This many GPUs, from the first, take part.
+    pub(crate) gpus: u16,
+    /// They form the multicast group [`ALL_RANKS`].
+    pub(crate) multicast: bool,
+}
+
+impl Needs {
+    /// What `routes` cannot do of this, in words.
+    pub(crate) fn unmet_by(self, topology: &Topology, routes: &[Arc<Routes>], capacity: &[u64]) -> Option<String> {
+        let is_cut_off = |&gpu: &u16| topology.sockets(Node::Gpu(gpu)).iter().all(|socket| capacity[socket.link] == 0);
+        if let Some(gpu) = (0..self.gpus).find(is_cut_off) {
+            return Some(format!("gpu{gpu} is cut off: none of its links is up"));
+        }
+        let mut pairs = (0..self.gpus).flat_map(|from| (0..from).map(move |to| (from, to)));
+        if let Some((from, to)) = pairs.find(|&(from, to)| routes[usize::from(from)].unicast(to).is_empty()) {
+            return Some(format!("gpu{to} and gpu{from} have no path between them"));
+        }
+        let has_no_tree = self.multicast && routes[0].branches(ALL_RANKS).all(<[u16]>::is_empty);
+        has_no_tree.then(|| "no switch has live links to every rank, which in-switch reduction needs".to_owned())
+    }
+}
+
+/// The live links of each node, by index, grouped by the node that they lead to.
+type Neighbours = Vec<BTreeMap<usize, Vec<(u16, u64)>>>;
+
+fn total(links: &[(u16, u64)]) -> u64 {
+    links.iter().map(|&(_, capacity)| capacity).sum()
+}
+
+/// A routing table for each node, by index. `capacity` is each link's, and 0 for one that is down.
+pub(crate) fn routes(topology: &Topology, needs: Needs, capacity: &[u64]) -> Vec<Arc<Routes>> {
+    let mut neighbours: Neighbours = vec![BTreeMap::new(); topology.nodes().count()];
+    for (node, neighbours) in topology.nodes().zip(&mut neighbours) {
+        for (port, socket) in (0..).zip(topology.sockets(node)).filter(|(_, socket)| capacity[socket.link] > 0) {
+            neighbours.entry(topology.index(socket.peer)).or_default().push((port, capacity[socket.link]));
+        }
+    }
+    let mut routes = vec![Routes::default(); neighbours.len()];
     for destination in 0..topology.gpus {
-        let hops = hops_to(topology, Node::Gpu(destination));
-        for (node, routes) in topology.nodes().zip(&mut routes) {
-            // A GPU forwards nothing, so it is a next hop only at the end of a path.
-            let onward = |socket: &Socket| match socket.peer {
-                Node::Gpu(gpu) if gpu != destination => UNREACHED,
-                peer => hops[topology.index(peer)],
-            };
-            let least =
-                topology.sockets(node).iter().map(onward).min().filter(|&hops| hops != UNREACHED);
-            routes.set_unicast(
-                destination,
-                &ports(topology, node, |socket| Some(onward(socket)) == least),
-            );
+        add_unicast(&neighbours, topology.gpus.into(), destination, &mut routes);
+    }
+    if needs.multicast {
+        add_multicast(&neighbours, topology.gpus.into(), needs.gpus.into(), &mut routes);
+    }
+    let mut shared = Arc::<Routes>::default();
+    let share = |routes| {
+        if *shared != routes {
+            shared = Arc::new(routes);
         }
-    }
-    if members > 0 {
-        add_multicast(topology, members, &mut routes);
-    }
-    routes
+        Arc::clone(&shared)
+    };
+    routes.into_iter().map(share).collect()
 }
 
-/// Each switch with links to every member is the root of a tree, and GPUs spray over the trees.
-fn add_multicast(topology: &Topology, members: u16, routes: &mut [Routes]) {
-    let mut roots = Vec::new();
-    for switch in (0..topology.switches).map(Node::Switch) {
-        let to_member = |gpu| ports(topology, switch, |socket| socket.peer == Node::Gpu(gpu));
-        let branches: Vec<_> = (0..members).map(to_member).collect();
-        if branches.iter().all(|gang| !gang.is_empty()) {
-            branches
-                .iter()
-                .for_each(|gang| routes[topology.index(switch)].add_branch(ALL_RANKS, gang));
-            roots.push(switch);
-        }
-    }
-    for gpu in (0..members).map(Node::Gpu) {
-        let gang = ports(topology, gpu, |socket| roots.contains(&socket.peer));
-        routes[topology.index(gpu)].add_branch(ALL_RANKS, &gang);
-    }
-}
-
-fn ports(topology: &Topology, node: Node, keep: impl Fn(&Socket) -> bool) -> Vec<u16> {
-    (0..)
-        .zip(topology.sockets(node))
-        .filter(|(_, socket)| keep(socket))
-        .map(|(port, _)| port)
-        .collect()
-}
-
-/// Each switch's distance from `destination`, by index.
-fn hops_to(topology: &Topology, destination: Node) -> Vec<u32> {
-    let mut hops = vec![UNREACHED; topology.nodes().count()];
-    hops[topology.index(destination)] = 0;
-    let mut frontier = VecDeque::from([destination]);
+/// Works outward from the destination, through switches only.
+fn add_unicast(neighbours: &Neighbours, gpus: usize, destination: u16, routes: &mut [Routes]) {
+    // For each node that forwards: its hops to the destination, and its capacity there.
+    let mut onward = vec![None; neighbours.len()];
+    onward[usize::from(destination)] = Some((0, u64::MAX));
+    let mut route = |node: usize, onward: &[Option<(u32, u64)>]| {
+        let peers = neighbours[node].iter().filter_map(|(&peer, links)| Some((onward[peer]?, links)));
+        let hops = peers.clone().map(|((hops, _), _)| hops).min()?;
+        let ways: Vec<_> = peers.filter(|&((its, _), _)| its == hops).map(|((_, limit), links)| (&links[..], limit)).collect();
+        routes[node].set_unicast(destination, &gang(&ways));
+        Some((hops + 1, ways.iter().map(|&(links, limit)| total(links).min(limit)).sum()))
+    };
+    let mut frontier = VecDeque::from([usize::from(destination)]);
     while let Some(node) = frontier.pop_front() {
-        for socket in topology.sockets(node) {
-            let peer = topology.index(socket.peer);
-            if matches!(socket.peer, Node::Switch(_)) && hops[peer] == UNREACHED {
-                hops[peer] = hops[topology.index(node)] + 1;
-                frontier.push_back(socket.peer);
+        for (&switch, _) in neighbours[node].range(gpus..) {
+            if onward[switch].is_none() {
+                onward[switch] = route(switch, &onward);
+                frontier.push_back(switch);
             }
         }
     }
-    hops
+    (0..gpus).for_each(|gpu| _ = route(gpu, &onward));
+}
+
+/// Each switch with links to every member is the root of a tree, and GPUs spray over the trees.
+fn add_multicast(neighbours: &Neighbours, gpus: usize, members: usize, routes: &mut [Routes]) {
+    let mut roots = BTreeMap::new();
+    for (switch, peers) in neighbours.iter().enumerate().skip(gpus) {
+        let branches: Vec<_> = peers.range(..members).map(|(_, links)| &links[..]).collect();
+        if branches.len() == members {
+            branches.iter().for_each(|&links| routes[switch].add_branch(ALL_RANKS, &gang(&[(links, u64::MAX)])));
+            roots.insert(switch, branches.into_iter().map(total).min().unwrap_or(0));
+        }
+    }
+    for (peers, routes) in neighbours.iter().zip(routes).take(members) {
+        let ways: Vec<_> = peers.iter().filter_map(|(switch, links)| Some((&links[..], *roots.get(switch)?))).collect();
+        routes.add_branch(ALL_RANKS, &gang(&ways));
+    }
+}
+
+/// The ports of `ways`, each a bundle of links with the capacity beyond it, repeated by their shares.
+fn gang(ways: &[(&[(u16, u64)], u64)]) -> Vec<u16> {
+    let share = |&(links, limit): &(&[(u16, u64)], u64)| {
+        let (all, usable) = (u128::from(total(links)), u128::from(total(links).min(limit)));
+        links.iter().map(move |&(port, capacity)| (port, u128::from(capacity) * usable / all)).collect::<Vec<_>>()
+    };
+    let shares: Vec<(u16, u128)> = ways.iter().flat_map(share).collect();
+    if shares.iter().all(|&(_, share)| share == shares[0].1) {
+        return shares.iter().map(|&(port, _)| port).collect();
+    }
+    let mean = shares.iter().map(|&(_, share)| share).sum::<u128>() / shares.len() as u128;
+    let times = |share: u128| ((share * SHARES_PER_PORT + mean / 2) / mean).max(1) as usize;
+    shares.iter().flat_map(|&(port, share)| vec![port; times(share)]).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const NEEDS: Needs = Needs { gpus: 3, multicast: true };
+
     #[test]
     fn the_h100_wiring_uses_every_link() {
         let topology = Topology::one_level(8, &[4, 5, 5, 4]);
-        assert_eq!(topology.links.len(), 144);
-        let routes = routes(&topology, 3);
+        let routes = routes(&topology, NEEDS, &[1000; 144]);
         assert_eq!(routes[0].unicast(7), (0..18).collect::<Vec<_>>());
         assert_eq!(routes[0].branches(ALL_RANKS).next().unwrap().len(), 18);
         let second_switch = &routes[topology.index(Node::Switch(1))];
         assert_eq!(second_switch.unicast(7), [35, 36, 37, 38, 39]);
-        assert_eq!(
-            second_switch.branches(ALL_RANKS).map(|gang| gang[0]).collect::<Vec<_>>(),
-            [0, 5, 10]
-        );
+        assert_eq!(second_switch.branches(ALL_RANKS).map(|gang| gang[0]).collect::<Vec<_>>(), [0, 5, 10]);
+    }
+
+    #[test]
+    fn others_send_less_through_a_switch_where_the_destination_lost_a_link() {
+        let mut capacity = [1000; 144];
+        capacity[3] = 0;
+        let routes = routes(&Topology::one_level(8, &[4, 5, 5, 4]), NEEDS, &capacity);
+        let gang = routes[1].unicast(0);
+        let through_sw0 = gang.iter().filter(|&&link| link < 4).count() as f64 / gang.len() as f64;
+        assert!((through_sw0 - 3.0 / 17.0).abs() < 0.002, "{through_sw0}");
+        assert!(!routes[0].unicast(1).contains(&3));
+        assert_eq!(routes[1].unicast(2).len(), 18);
     }
 }

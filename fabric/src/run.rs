@@ -21,7 +21,10 @@ impl Fabric {
     /// `monitor` is called often, to drain probes and show progress. If it breaks, the run ends
     /// with [`Status::Timeout`].
     pub fn run(&mut self, mut monitor: impl FnMut(&mut Self) -> ControlFlow<()>) -> Report {
-        let step = self.config.hardware.link.flit_time * INSPECTION_CYCLES;
+        let step = self.config.hardware.link.flit_time() * INSPECTION_CYCLES;
+        if let Some(failure) = self.simulation[self.manager].failure.clone() {
+            return self.report(Status::Failed, vec![failure]);
+        }
         let mut watchdog = Watchdog::new(&self.config);
         loop {
             let inspection =
@@ -32,18 +35,19 @@ impl Fabric {
                 if monitor(self).is_break() {
                     let done = self.completion() * 100.0;
                     let message =
-                        format!("stopped at {} of simulated time, {done:.0}% done", self.now());
+                        format!("stopped at {} of simulated time, with {done:.0}% of the work issued", self.now());
                     return self.report(Status::Timeout, vec![message]);
                 }
             }
-            let failures = self.failures();
+            let (mut failures, is_done) = (self.failures(), self.is_done());
+            if failures.is_empty() {
+                failures = if is_done { self.losses() } else { self.simulation[self.manager].failure.iter().cloned().collect() };
+            }
             if !failures.is_empty() {
                 return self.report(Status::Failed, failures);
             }
-            if self.finished_at().is_some_and(|time| time <= self.now()) && self.is_drained() {
-                let missed = self.missed_faults();
-                return self
-                    .report(if missed.is_empty() { Status::Ok } else { Status::Failed }, missed);
+            if is_done {
+                return self.report(Status::Ok, self.missed_link_faults());
             }
             if let Some(waits) = watchdog.inspect(self) {
                 return self.report(Status::Stalled, waits);
@@ -62,7 +66,7 @@ impl Fabric {
                 it.operation.work(it.algorithm, &self.config.hardware.gpu),
             ),
         };
-        if all > 0.0 { (done / all).min(1.0) } else { 0.0 }
+        if all > 0.0 { (done / all).min(0.99) } else { 0.0 }
     }
 
     /// When the last GPU's job ends, once that is known.
@@ -70,27 +74,38 @@ impl Fabric {
         self.gpus().try_fold(Time::ZERO, |latest, gpu| Some(latest.max(gpu.finished_at()?)))
     }
 
-    /// Whether no packet is left anywhere: every one that a link took has been accepted.
-    pub(crate) fn is_drained(&self) -> bool {
-        let in_links = self.link_ends().fold(0u64, |sum, (_, link)| {
-            sum.wrapping_add(link.counters().tx_packets).wrapping_sub(link.counters().rx_packets)
-        });
-        in_links == 0
-            && self.gpus().all(Gpu::is_empty)
-            && self.switches().all(|switch| switch.is_empty())
+    fn is_done(&self) -> bool {
+        self.finished_at().is_some_and(|time| time <= self.now()) && self.is_drained()
     }
 
-    /// A fault that never struck would make a passing check look like proof.
-    fn missed_faults(&self) -> Vec<String> {
-        let missed = self
-            .gpus()
-            .enumerate()
-            .flat_map(|(id, gpu)| gpu.pending_tampers().iter().map(move |it| (id, it.packet)));
-        missed
-            .map(|(id, packet)| {
-                format!("a fault never struck: gpu{id} received no packet {packet}")
-            })
-            .collect()
+    /// Whether no packet is left anywhere.
+    pub(crate) fn is_drained(&self) -> bool {
+        self.gpus().all(Gpu::is_empty)
+            && self.switches().all(|switch| switch.is_empty())
+            && self.links().all(|[a, b]| a.has_delivered_to(b) && b.has_delivered_to(a))
+    }
+
+    /// Why a run that has drained has failed all the same.
+    fn losses(&self) -> Vec<String> {
+        // A tamper that never struck would make a passing check look like proof.
+        let tampers = self.gpus().enumerate().flat_map(|(id, gpu)| gpu.pending_tampers().iter().map(move |it| (id, it.packet)));
+        let mut losses: Vec<String> = tampers.map(|(id, packet)| format!("a fault never struck: gpu{id} received no packet {packet}")).collect();
+        let received: u64 = self.boards.iter().map(|&board| self.simulation[board].messages_received()).sum();
+        let lost = self.gpus().map(Gpu::messages_sent).sum::<u64>().saturating_sub(received);
+        if let Some((end, _)) = self.link_ends().find(|(_, link)| link.counters().link_downs > 0 && lost > 0) {
+            losses.push(format!("{lost} one-way messages were lost with {end}; they have no response, so they cannot be sent again"));
+        }
+        losses.extend(self.simulation[self.manager].failure.clone().filter(|_| self.gpus().any(|gpu| gpu.messages_sent() > 0)));
+        losses
+    }
+
+    /// The faults on links that the run ended without meeting.
+    fn missed_link_faults(&self) -> Vec<String> {
+        let hardware = &self.config.hardware;
+        let missed = hardware.topology.links.iter().zip(&hardware.links).zip(self.links()).filter(|((_, link), ends)| {
+            link.params.events.last().is_some_and(|event| event.at >= self.now()) || ends.iter().any(|end| end.pending_flips() > 0)
+        });
+        missed.map(|((ends, _), _)| format!("the run ended at {} before a fault on {} struck", self.now(), ends[0])).collect()
     }
 
     fn failures(&self) -> Vec<String> {

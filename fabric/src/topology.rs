@@ -92,6 +92,25 @@ impl Topology {
         &self.sockets[self.index(node)]
     }
 
+    /// The ports that `path` names: one, or all of a node's. An error is a problem and a remedy.
+    pub(crate) fn find_sockets(&self, path: &str) -> Result<&[Socket], (String, String)> {
+        let (node, port) = path.split_once('.').map_or((path, None), |(node, port)| (node, Some(port)));
+        let Some(node) = self.find_node(node) else {
+            let remedy = format!("name gpu0 to gpu{}, sw0 to sw{}, or a link such as gpu0.link0", self.gpus - 1, self.switches - 1);
+            return Err((format!("{path:?} is not part of this system"), remedy));
+        };
+        let sockets = self.sockets(node);
+        let ends = || (0..sockets.len() as u16).map(|port| End { node, port });
+        match port.map(|_| ends().position(|end| end.to_string().eq_ignore_ascii_case(path))) {
+            None => Ok(sockets),
+            Some(Some(port)) => Ok(&sockets[port..=port]),
+            Some(None) => {
+                let [first, last] = [0, sockets.len() as u16 - 1].map(|port| End { node, port });
+                Err((format!("{path:?} is not a link of {node}"), format!("name one of {first} to {last}")))
+            }
+        }
+    }
+
     /// The node with this path.
     pub(crate) fn find_node(&self, path: &str) -> Option<Node> {
         self.nodes().find(|node| node.to_string().eq_ignore_ascii_case(path))

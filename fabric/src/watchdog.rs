@@ -36,6 +36,8 @@ impl Watchdog {
         if std::mem::replace(&mut self.progress, progress) != progress || has_nothing_to_do() {
             self.alive = now;
         }
+        let training = fabric.link_ends().filter_map(|(_, link)| link.state_ends());
+        self.alive = training.fold(self.alive, Time::max);
         let alive = fabric.gpus().map(Gpu::busy_until).fold(self.alive, Time::max);
         (now.saturating_sub(alive) > self.patience).then(|| {
             let headline =

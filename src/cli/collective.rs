@@ -85,9 +85,10 @@ fn configs(args: &Args) -> Result<Vec<Config>, Failure> {
         &["workload.kind", "workload.size", "workload.inputs"],
         "choose sizes with -b and -e, or use `nvlsim run`",
     )?;
-    let base = set_by_flags(args.overrides.on_file(None)?, &flags)?.set_by_flag(
-        "collective",
-        "workload.kind",
+    for (flag, key, _) in flags.iter().chain(&[("-d", "workload.dtype", &args.datatype)]).filter(|(.., value)| value.is_some()) {
+        args.overrides.refuse_keys(&[key], &format!("`{flag}` sets it too; give one or the other"))?;
+    }
+    let base = set_by_flags(args.overrides.on_file(None)?, &flags)?.set_by_flag("nvlsim", "workload.kind",
         "collective",
     )?;
 
@@ -97,7 +98,7 @@ fn configs(args: &Args) -> Result<Vec<Config>, Failure> {
     let (sizes, mut configs) = (args.sizes.sizes()?, Vec::new());
     for dtype in types {
         let scenario = set_by_flags(base.clone(), &[("-d", "workload.dtype", &dtype)])?;
-        let Workload::Collective(empty) = sized(&scenario, 0)?.workload().clone() else { continue };
+        let Workload::Collective(empty) = sized(&scenario, sizes[0] / 8 * 8)?.workload().clone() else { continue };
         // Like nccl-tests, round each size down to whole elements.
         let element = empty.operation.element.bytes() as u64;
         for size in &sizes {

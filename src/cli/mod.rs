@@ -2,6 +2,7 @@
 //! standard error.
 
 mod collective;
+mod links;
 mod nccl_table;
 mod options;
 mod run;
@@ -36,6 +37,8 @@ enum Command {
     Run(run::Args),
     /// Sweep a collective over sizes, and print it as nccl-tests does
     Collective(collective::Args),
+    /// Run one scenario, and print each link's state, rate and counters
+    Links(run::Args),
     /// List the presets
     Systems(show::SystemsArgs),
     /// Print the resolved configuration as a scenario, with each value's origin
@@ -79,6 +82,7 @@ pub(crate) fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(&args, out),
         Command::Collective(args) => collective::run(&args, out),
+        Command::Links(args) => links::run(&args, out),
         Command::Systems(args) => show::systems(&args, out),
         Command::Show(args) => show::show(&args, out),
     };

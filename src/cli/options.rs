@@ -30,7 +30,7 @@ impl Overrides {
             let layer = Layer::set(assignment)?;
             if let Some(key) = keys.iter().find(|key| !matches!(layer.peek(key, text()), Ok(None)))
             {
-                let problem = format!("{key}: this command sets it itself");
+                let problem = format!("{key}: is set twice");
                 return Err(Failure::bad_input(&layer.place().to_string(), &problem, remedy));
             }
         }

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use nvlsim::{Metric, Report};
+use nvlsim::{Error, Metric, Report};
+use nvlsim_fabric::Config;
 
 use super::options::{Execution, Overrides};
 use super::{Outcome, runner};
@@ -17,12 +18,20 @@ pub(super) struct Args {
     #[command(flatten)]
     overrides: Overrides,
     #[command(flatten)]
-    execution: Execution,
+    pub(super) execution: Execution,
+}
+
+impl Args {
+    /// The checked scenario. Settings that have no effect are warned of.
+    pub(super) fn config(&self) -> Result<Config, Error> {
+        let config = self.overrides.on_file(self.scenario.as_deref())?.resolve()?;
+        runner::warn(std::slice::from_ref(&config));
+        Ok(config)
+    }
 }
 
 pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
-    let configs = [args.overrides.on_file(args.scenario.as_deref())?.resolve()?];
-    runner::warn(&configs);
+    let configs = [args.config()?];
     runner::run_all(&configs, &args.execution, out, |out, _, report| summary(out, report))
 }
 

@@ -45,10 +45,11 @@ pub(super) fn run_all<W: Write>(
     out: &mut W,
     mut print: impl FnMut(&mut W, &Config, &Report) -> io::Result<()>,
 ) -> Outcome {
-    let started = Instant::now();
+    let (started, mut done) = (Instant::now(), 0);
     let (mut passed, mut packets, mut kept) = (true, 0.0, Vec::new());
     in_order(configs, execution, |config, report| {
         passed &= report.passed();
+        done += 1;
         packets += report.number("packets").unwrap_or(0.0);
         if !execution.json {
             print(out, config, &report)?;
@@ -57,6 +58,9 @@ pub(super) fn run_all<W: Write>(
         kept.extend(execution.json.then_some(report));
         Ok(())
     })?;
+    if let skipped @ 1.. = configs.len() - done {
+        note(format_args!("error: the time ran out before {skipped} more sizes were run"));
+    }
     if execution.json {
         #[derive(Serialize)]
         struct Results<'a> {
@@ -86,7 +90,9 @@ fn explain(config: &Config, report: &Report) {
         }
         _ => "the run".to_owned(),
     };
-    if !report.messages.is_empty() {
+    if report.status == nvlsim::Status::Ok {
+        report.messages.iter().for_each(|message| note(format_args!("warning: {message}")));
+    } else {
         let (status, lines) = (report.status.name(), report.messages.join("\n  "));
         note(format_args!("error: {subject} ended with status `{status}`:\n  {lines}"));
     }

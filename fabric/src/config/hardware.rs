@@ -1,14 +1,15 @@
 //! The machine's parameters: wiring, links, switches and GPUs.
 
 use nvlsim_link_layer::{Command, Format, LinkParams, MAX_NODES};
-use nvlsim_rtl_model::{Clock, Frequency, Rate, Time};
+use nvlsim_rtl_model::{Clock, Frequency, Time};
 use nvlsim_settings::{Error, Settings};
 use nvlsim_switch::SwitchParams;
 use nvlsim_traffic::{GpuParams, Library, MAX_LINKS, Path};
 
+use super::link::Link;
 use super::require_power_of_two;
 use crate::keys::{
-    EndpointKeys, LibraryKeys, LinkKeys, OverheadKeys, ReductionKeys, SwitchKeys, TopologyKeys,
+    EndpointKeys, LibraryKeys, LinkKeys, ManagerKeys, OverheadKeys, ReductionKeys, SwitchKeys, TopologyKeys,
 };
 use crate::topology::Topology;
 
@@ -18,8 +19,9 @@ pub(crate) struct Hardware {
     pub(crate) gpu_links: u32,
     pub(crate) link: LinkParams,
     pub(crate) max_payload: u32,
-    /// The longest that an error-free link takes to acknowledge a packet.
-    pub(crate) round_trip: Time,
+    /// Each link of the topology. `link` is what they are without overrides and faults.
+    pub(crate) links: Vec<Link>,
+    pub(crate) manager_latency: Time,
     pub(crate) switch: SwitchParams,
     pub(crate) switch_keys: SwitchKeys,
     pub(crate) switch_clock: Clock,
@@ -35,14 +37,15 @@ impl Hardware {
             (EndpointKeys::read(settings)?, LibraryKeys::read(settings)?);
         let (topology, gpu_links) = topology(settings, switch_keys.ports)?;
 
-        let flit_time = flit_time(&link_keys);
-        let switch_clock = Clock::new(switch_keys.clock.map_or(flit_time, Frequency::period));
-        let (link, round_trip) = link(settings, &link_keys, &switch_keys, switch_clock)?;
+        let base = Link::new(settings, settings)?;
+        let (links, link) = (base.each(settings, &topology)?, base.params);
+        let switch_clock = Clock::new(switch_keys.clock.map_or(link.flit_time(), Frequency::period));
         Ok(Self {
             topology,
             gpu_links,
             max_payload: link_keys.max_payload,
-            round_trip,
+            links,
+            manager_latency: ManagerKeys::read(settings)?.latency,
             switch: switch(&switch_keys, &ReductionKeys::read(settings)?, switch_clock),
             switch_keys,
             switch_clock,
@@ -56,7 +59,7 @@ impl Hardware {
     /// The way between two GPUs, for the cost model.
     pub(crate) fn path(&self) -> Path {
         let latency = self.link.latency * 2 + self.switch.latency + self.gpu.latency;
-        Path::new(latency, self.link.flit_time, self.gpu_links)
+        Path::new(latency, self.link.flit_time(), self.gpu_links)
     }
 
     /// The longest that a healthy fabric may go without any packet arriving anywhere.
@@ -66,8 +69,8 @@ impl Hardware {
         let crossing = (f64::from(packet_flits) / self.switch.speedup) as u64;
         let core =
             self.switch_clock.edge(alu + u64::from(self.switch.reduction.alu_depth) + crossing);
-        core + self.link.replay_timeout
-            + self.link.credit_delay
+        let links = self.links.iter().map(|link| link.params.replay_timeout + link.params.credit_delay);
+        core + links.max().unwrap_or_default() + self.manager_latency
             + self.path().latency
             + self.gpu.collapse_wait
     }
@@ -79,11 +82,14 @@ impl Hardware {
         flits: u16,
         causes: &[&str],
     ) -> Result<(), Error> {
-        let in_credits = u32::from(flits).next_multiple_of(self.link.credit_flits);
+        let each = || self.links.iter().map(|link| &link.params);
+        let credit_flits = each().map(|link| link.credit_flits).max().unwrap_or(1);
+        let replay_flits = each().map(|link| link.replay_flits).min().unwrap_or(0);
+        let in_credits = u32::from(flits).next_multiple_of(credit_flits);
         for (key, size, needed) in [
             ("switch.buffer_flits", self.switch_keys.buffer_flits, in_credits),
             ("endpoint.buffer_flits", self.gpu_keys.buffer_flits, in_credits),
-            ("link.replay_flits", self.link.replay_flits, flits.into()),
+            ("link.replay_flits", replay_flits, flits.into()),
         ] {
             if size < needed {
                 let rounded = needed > flits.into();
@@ -132,64 +138,6 @@ fn topology(settings: &Settings, ports: u32) -> Result<(Topology, u32), Error> {
     Ok((Topology::one_level(gpus as u16, &links), total as u32))
 }
 
-fn flit_time(keys: &LinkKeys) -> Time {
-    let raw = u128::from(keys.lane_rate.as_bits_per_second()) * u128::from(keys.lanes);
-    let coded =
-        raw * u128::from(keys.coding_rate.numerator()) / u128::from(keys.coding_rate.denominator());
-    Rate::from_bits_per_second(coded as u64).time_for(keys.flit_bytes.into())
-}
-
-fn link(
-    settings: &Settings,
-    keys: &LinkKeys,
-    switch: &SwitchKeys,
-    core: Clock,
-) -> Result<(LinkParams, Time), Error> {
-    require_power_of_two(settings, "link.flit_bytes", keys.flit_bytes)?;
-    require_power_of_two(settings, "link.max_payload", keys.max_payload)?;
-    require_power_of_two(settings, "link.credit_flits", keys.credit_flits)?;
-    if keys.ack_packets >= 1 << keys.sequence_bits {
-        return Err(settings.error(
-            &["link.ack_packets", "link.sequence_bits"],
-            format!(
-                "{} sequence bits never let {} packets be unacknowledged",
-                keys.sequence_bits, keys.ack_packets
-            ),
-            "lower `link.ack_packets` or raise `link.sequence_bits`",
-        ));
-    }
-    let cycle = flit_time(keys);
-    let mut link = LinkParams::default();
-    link.flit_bytes = keys.flit_bytes;
-    link.flit_time = cycle;
-    link.latency = keys.latency.resolve(cycle);
-    link.ber = keys.ber;
-    link.vcs = switch.vcs;
-    link.credit_flits = keys.credit_flits;
-    link.credit_delay = keys.credit_delay.resolve(cycle);
-    link.replay_flits = keys.replay_flits;
-    link.sequence_bits = keys.sequence_bits;
-    link.ack_packets = keys.ack_packets;
-    link.ack_delay = if keys.ack_packets > 1 { keys.ack_delay.resolve(cycle) } else { Time::ZERO };
-
-    // The acknowledgement may have to wait for the other end's output queue and longest packet.
-    let longest = u32::from(Format::MAX_OVERHEAD) + 1 + keys.max_payload.div_ceil(keys.flit_bytes);
-    let slots = switch.output_flits.max(EndpointKeys::read(settings)?.output_flits) + longest + 4;
-    let round_trip = (link.latency + core.period()) * 2 + cycle * slots.into() + link.ack_delay;
-    link.replay_timeout = match keys.replay_timeout.map(|timeout| timeout.resolve(cycle)) {
-        None => (round_trip * 4).max(cycle * 1024),
-        Some(timeout) if timeout >= round_trip => timeout,
-        Some(timeout) => {
-            return Err(settings.error(
-                &["link.replay_timeout", "link.latency"],
-                format!("a time-out of {timeout} would replay good packets, whose acknowledgements take up to {round_trip}"),
-                format!("set `link.replay_timeout` to {round_trip} or more, or leave it out"),
-            ));
-        }
-    };
-    Ok((link, round_trip))
-}
-
 fn switch(keys: &SwitchKeys, reduction: &ReductionKeys, core: Clock) -> SwitchParams {
     let mut switch = SwitchParams::default();
     switch.vcs = keys.vcs;
@@ -226,10 +174,10 @@ fn gpu(
         .with_overhead(Command::MulticastStore, overhead.multicast_store);
     gpu.output_flits = keys.output_flits;
     gpu.access_bytes = keys.access_bytes.into();
-    gpu.latency = keys.latency.resolve(link.flit_time);
+    gpu.latency = keys.latency.resolve(link.flit_time());
     gpu.requests_in_flight = keys.requests_in_flight;
     gpu.collapse = keys.collapse;
-    gpu.collapse_wait = keys.collapse_wait.resolve(link.flit_time);
+    gpu.collapse_wait = keys.collapse_wait.resolve(link.flit_time());
     gpu.worker_rate = library.channel_rate;
     gpu.burst_bytes = library.burst_bytes;
     Ok(gpu)

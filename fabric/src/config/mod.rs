@@ -1,6 +1,8 @@
 //! The checked configuration: settings turned into the model's parameters, or refused with a reason.
 
+mod faults;
 mod hardware;
+mod link;
 mod relevance;
 mod workload;
 
@@ -10,8 +12,7 @@ use nvlsim_traffic::{RESPONSE_VC, Tamper};
 pub(crate) use self::hardware::Hardware;
 pub use self::workload::{Collective, Workload};
 use crate::Preset;
-use crate::keys::{FaultKeys, KernelKeys, Top};
-use crate::topology::Node;
+use crate::keys::{KernelKeys, Top};
 
 /// A scenario that has been checked, and can be built.
 #[derive(Clone)]
@@ -49,24 +50,7 @@ impl Config {
             hardware.switch.priority_vcs = 1 << RESPONSE_VC;
         }
 
-        let mut tampers = Vec::new();
-        for entry in settings.entries("fault") {
-            let fault = FaultKeys::read(&entry)?;
-            let Some(Node::Gpu(gpu)) = hardware.topology.find_node(&fault.target) else {
-                let remedy = format!("name one of gpu0 to gpu{}", hardware.topology.gpus - 1);
-                return Err(entry.error(
-                    &["fault.target"],
-                    format!("{:?} is not a GPU", fault.target),
-                    remedy,
-                ));
-            };
-            if !check {
-                let problem =
-                    "damages a packet so that the checker reports it, but this run is not checked";
-                return Err(entry.error(&["fault.kind"], problem, "set `workload.check = true`"));
-            }
-            tampers.push((gpu, Tamper::new(fault.kind, fault.packet)));
-        }
+        let tampers = faults::read(&settings, &mut hardware, check)?;
         Ok(Self {
             irrelevant: relevance::irrelevant(&hardware, &workload, check),
             seed: top.seed,

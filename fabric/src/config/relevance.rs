@@ -1,5 +1,6 @@
 //! Which settings cannot affect a run, so that a user who changes one is told.
 
+use nvlsim_link_layer::{ErrorModel, Fidelity, LinkEventKind, LinkParams};
 use nvlsim_rtl_model::Element;
 use nvlsim_settings::Parameter;
 use nvlsim_switch::Queues;
@@ -13,13 +14,7 @@ type Reasons = Vec<(String, &'static str)>;
 /// Keys and tables, each with the reason why it has no effect.
 pub(super) fn irrelevant(hardware: &Hardware, workload: &Workload, check: bool) -> Reasons {
     let mut reasons = Reasons::new();
-    if hardware.link.ack_packets == 1 {
-        add(
-            &mut reasons,
-            &["link.ack_delay"],
-            "every packet is acknowledged at once while `link.ack_packets` is 1",
-        );
-    }
+    for_links(&mut reasons, hardware);
     if hardware.switch.queues == Queues::Fifo && hardware.switch.vcs == 1 {
         add(
             &mut reasons,
@@ -58,6 +53,28 @@ pub(super) fn irrelevant(hardware: &Hardware, workload: &Workload, check: bool) 
     reasons
 }
 
+fn for_links(reasons: &mut Reasons, hardware: &Hardware) {
+    let mut unless = |applies: fn(&LinkParams) -> bool, keys: &[&str], reason| {
+        if !hardware.links.iter().any(|link| applies(&link.params)) {
+            add(reasons, keys, reason);
+        }
+    };
+    unless(|link| link.ack_packets > 1, &["link.ack_delay"], "every packet is acknowledged at once while `link.ack_packets` is 1");
+    unless(|link| link.errors.bursts.is_some(), &["link.burst_bits", "link.burst_ber"], "`link.burst_rate` is 0");
+    unless(|link| link.phy.fec_interleave.is_some(), &["link.fec_interleave", "link.fec_latency"], "`link.fec` is `none`");
+    unless(|link| link.states.sleep_after.is_some(), &["link.wake_time"], "links never sleep without `link.sleep_after`");
+    let keys = ["link.modulation", "link.reversed", "link.inverted_lanes"];
+    unless(|link| link.fidelity == Fidelity::Bit, &keys, "it applies only at `bit` fidelity");
+    let trains = |link: &LinkParams| !link.states.start_trained || link.events.iter().any(|event| event.kind == LinkEventKind::Up);
+    unless(trains, &["link.detect_time", "link.safe_time", "link.training_time"], "links start trained, and none comes up");
+    let keys = ["link.recovery_time", "link.retrain_after", "link.fault_after", "manager"];
+    unless(has_trouble, &keys, "no link has errors or faults");
+}
+
+fn has_trouble(link: &LinkParams) -> bool {
+    link.errors != ErrorModel::default() || !link.events.is_empty()
+}
+
 fn for_collective(
     reasons: &mut Reasons,
     hardware: &Hardware,
@@ -71,7 +88,9 @@ fn for_collective(
         "it applies only to synthetic traffic",
     );
     add(reasons, &["endpoint.overhead.read"], "this collective makes no plain reads");
-    add(reasons, &["switch.vcs"], "a collective uses only virtual channels 0 and 1");
+    if !hardware.links.iter().any(|link| has_trouble(&link.params)) {
+        add(reasons, &["switch.vcs"], "a collective uses only virtual channels 0 and 1");
+    }
     if !check || collective.inputs.is_some() {
         add(reasons, &["workload.data"], "this run makes up no values");
     }

@@ -3,7 +3,7 @@
 use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, UNIT_BYTES};
 use nvlsim_rtl_model::{Element, Time};
 use nvlsim_settings::{Error, Literal, Settings};
-use nvlsim_traffic::{Algorithm, AllReduce, INPUT, OUTPUT, STAGING, Synthetic};
+use nvlsim_traffic::{Algorithm, AllReduce, INPUT, Library, OUTPUT, STAGING, Synthetic};
 
 use super::Hardware;
 use crate::Data;
@@ -112,7 +112,7 @@ fn synthetic(settings: &Settings, hardware: &Hardware) -> Result<Synthetic, Erro
             format!("set `workload.packet_flits` to {most} or less, or raise `link.max_payload`"),
         ));
     }
-    if hardware.link.flit_time.saturating_mul(keys.warmup_cycles + keys.cycles) >= Time::HORIZON {
+    if hardware.link.flit_time().saturating_mul(keys.warmup_cycles + keys.cycles) >= Time::HORIZON {
         let problem = "would run past an hour of simulated time";
         return Err(settings.error(
             &["workload.cycles", "workload.warmup_cycles"],
@@ -184,6 +184,9 @@ fn collective(settings: &Settings, hardware: &Hardware) -> Result<Collective, Er
     let cheapest =
         || Algorithm::ALL.iter().copied().min_by_key(estimate).expect("there are algorithms");
     let algorithm = keys.algorithm.unwrap_or_else(cheapest);
+    if algorithm == Algorithm::Ring {
+        check_staging(settings, &hardware.library)?;
+    }
     Ok(Collective {
         operation,
         algorithm,
@@ -195,7 +198,6 @@ fn collective(settings: &Settings, hardware: &Hardware) -> Result<Collective, Er
 
 /// Refuses a machine that cannot run collectives.
 fn check_machine(settings: &Settings, hardware: &Hardware) -> Result<(), Error> {
-    let library = &hardware.library;
     if hardware.link.vcs < 2 {
         return Err(settings.error(
             &["switch.vcs", "workload.kind"],
@@ -213,6 +215,10 @@ fn check_machine(settings: &Settings, hardware: &Hardware) -> Result<(), Error> 
             "lower `endpoint.access_bytes` or raise `link.max_payload`",
         ));
     }
+    Ok(())
+}
+
+fn check_staging(settings: &Settings, library: &Library) -> Result<(), Error> {
     if !library.slice_bytes.is_multiple_of(UNIT_BYTES) {
         let remedy = format!("use {}", library.slice_bytes.next_multiple_of(UNIT_BYTES));
         return Err(settings.error(&["collective.slice_bytes"], "is not a multiple of 16", remedy));

@@ -1,0 +1,77 @@
+//! `[[fault]]`: events on links, and deliberate damage behind the link layer.
+
+use nvlsim_link_layer::{Aim, LinkEvent, LinkEventKind};
+use nvlsim_rtl_model::Time;
+use nvlsim_settings::{Entry, Error, Settings};
+use nvlsim_traffic::{Damage, Tamper};
+
+use super::Hardware;
+use crate::keys::{FaultKeys, FaultKind, Flit};
+use crate::topology::Node;
+
+/// Adds the link events to `hardware`, and returns the tampers, each with its GPU.
+pub(super) fn read(settings: &Settings, hardware: &mut Hardware, check: bool) -> Result<Vec<(u16, Tamper)>, Error> {
+    let mut tampers = Vec::new();
+    for entry in settings.entries("fault") {
+        let fault = FaultKeys::read(&entry)?;
+        let used: &[&str] = match fault.kind {
+            FaultKind::Down | FaultKind::Up => &["at"],
+            FaultKind::Stuck => &["at", "lane"],
+            FaultKind::Flip if fault.flit == Flit::Slot => &["at", "flit", "bits"],
+            FaultKind::Flip => &["at", "flit", "packet", "bits"],
+            FaultKind::Tamper(_) => &["packet"],
+        };
+        let unused = ["at", "lane", "flit", "packet", "bits"].into_iter().filter(|key| !used.contains(key));
+        if let Some(key) = unused.map(|key| format!("fault.{key}")).find(|key| entry.sets(key)) {
+            return Err(entry.error(&[&key], "does not apply to this kind of fault", format!("it takes: {}", used.join(", "))));
+        }
+        match fault.kind {
+            FaultKind::Tamper(damage) => tampers.push(tamper(&entry, &fault, damage, hardware, check)?),
+            _ => add_events(&entry, &fault, hardware)?,
+        }
+    }
+    hardware.links.iter_mut().for_each(|link| link.params.events.sort_by_key(|event| event.at));
+    Ok(tampers)
+}
+
+fn tamper(entry: &Entry<'_>, fault: &FaultKeys, damage: Damage, hardware: &Hardware, check: bool) -> Result<(u16, Tamper), Error> {
+    let Some(Node::Gpu(gpu)) = hardware.topology.find_node(&fault.target) else {
+        let remedy = format!("name one of gpu0 to gpu{}", hardware.topology.gpus - 1);
+        return Err(entry.error(&["fault.target"], format!("{:?} is not a GPU", fault.target), remedy));
+    };
+    if !check {
+        let problem = "damages a packet so that the checker reports it, but this run is not checked";
+        return Err(entry.error(&["fault.kind"], problem, "set `workload.check = true`"));
+    }
+    Ok((gpu, Tamper::new(damage, fault.packet)))
+}
+
+fn add_events(entry: &Entry<'_>, fault: &FaultKeys, hardware: &mut Hardware) -> Result<(), Error> {
+    let kind = match fault.kind {
+        FaultKind::Down => LinkEventKind::Down,
+        FaultKind::Up => LinkEventKind::Up,
+        FaultKind::Stuck => LinkEventKind::Stuck { lane: fault.lane },
+        _ if fault.bits.is_empty() => return Err(entry.error(&["fault.bits"], "names no bit", "give some, such as [0]")),
+        _ => {
+            let aim = match fault.flit {
+                Flit::Packet => Aim::Packet(fault.packet),
+                Flit::Status => Aim::Status(fault.packet),
+                Flit::ReplayRequest => Aim::ReplayRequest(fault.packet),
+                Flit::ReplayStart => Aim::ReplayStart(fault.packet),
+                Flit::Slot => Aim::Slot,
+            };
+            LinkEventKind::Flip { aim, bits: fault.bits.clone() }
+        }
+    };
+    let sockets = hardware.topology.find_sockets(&fault.target);
+    for socket in sockets.map_err(|(problem, remedy)| entry.error(&["fault.target"], problem, remedy))? {
+        let link = &mut hardware.links[socket.link].params;
+        if u32::from(fault.lane) >= link.phy.lanes {
+            return Err(entry.error(&["fault.lane"], format!("the link has {} lanes", link.phy.lanes), "lanes count from 0"));
+        }
+        // A flip at the very start waits for the link to have started.
+        let at = if fault.kind == FaultKind::Flip && fault.flit == Flit::Slot { fault.at.max(Time::INSTANT) } else { fault.at };
+        link.events.push(LinkEvent::new(at, socket.side, kind.clone()));
+    }
+    Ok(())
+}

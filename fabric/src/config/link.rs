@@ -1,0 +1,149 @@
+//! A link's parameters: `[link]`, and the entries of `[[link.override]]` that change them for some.
+
+use nvlsim_link_layer::{Bursts, Fidelity, Format, LinkParams, MARKER_BITS, Phy, serdes};
+use nvlsim_rtl_model::Time;
+use nvlsim_settings::{Error, Scope, Settings};
+
+use super::require_power_of_two;
+use crate::keys::{EndpointKeys, LinkKeys, OverrideKeys, PhyKeys, StateKeys, SwitchKeys};
+use crate::topology::Topology;
+
+/// Keys that shape the packets, which cross many links and so must find them all alike.
+const SHARED_KEYS: [&str; 2] = ["link.flit_bytes", "link.max_payload"];
+
+/// One link, with the longest that it takes to acknowledge a packet when there is no error.
+#[derive(Clone)]
+pub(crate) struct Link {
+    pub(crate) params: LinkParams,
+    pub(crate) round_trip: Time,
+}
+
+impl Link {
+    pub(super) fn new(scope: &impl Scope, settings: &Settings) -> Result<Self, Error> {
+        let (keys, switch) = (LinkKeys::read(scope)?, SwitchKeys::read(settings)?);
+        require_power_of_two(scope, "link.flit_bytes", keys.flit_bytes)?;
+        require_power_of_two(scope, "link.max_payload", keys.max_payload)?;
+        require_power_of_two(scope, "link.credit_flits", keys.credit_flits)?;
+        if keys.ack_packets >= 1 << keys.sequence_bits {
+            return Err(scope.error(
+                &["link.ack_packets", "link.sequence_bits"],
+                format!("{} sequence bits never let {} packets be unacknowledged", keys.sequence_bits, keys.ack_packets),
+                "lower `link.ack_packets` or raise `link.sequence_bits`",
+            ));
+        }
+        let mut link = LinkParams::default();
+        link.flit_bytes = keys.flit_bytes;
+        link.phy = phy(scope, &keys)?;
+        let cycle = link.flit_time();
+        link.fidelity = keys.fidelity;
+        link.latency = keys.latency.resolve(cycle);
+        link.errors.ber = keys.ber;
+        link.errors.bursts = (keys.burst_rate > 0.0).then(|| Bursts::new(keys.burst_rate, keys.burst_bits, keys.burst_ber));
+        link.vcs = switch.vcs;
+        link.credit_flits = keys.credit_flits;
+        link.credit_delay = keys.credit_delay.resolve(cycle);
+        link.replay_flits = keys.replay_flits;
+        link.sequence_bits = keys.sequence_bits;
+        link.ack_packets = keys.ack_packets;
+        link.ack_delay = if keys.ack_packets > 1 { keys.ack_delay.resolve(cycle) } else { Time::ZERO };
+        set_states(&mut link, &StateKeys::read(scope)?);
+
+        // The acknowledgement may wait for the other end's output queue, longest packet and waking.
+        let longest = u32::from(Format::MAX_OVERHEAD) + 1 + keys.max_payload.div_ceil(keys.flit_bytes);
+        let queue = switch.output_flits.max(EndpointKeys::read(settings)?.output_flits);
+        let base = LinkKeys::read(settings).and_then(|base| phy(settings, &base))?;
+        let gpu_cycle = base.flit_time(keys.flit_bytes, base.lanes);
+        let edge = switch.clock.map_or(gpu_cycle, |clock| clock.period().max(gpu_cycle));
+        let flight = link.timing(link.phy.all_lanes()).longest_flight();
+        let waking = link.states.sleep_after.map_or(Time::ZERO, |_| link.states.wake + cycle * 16);
+        let round_trip = (flight + edge) * 2 + cycle * (queue + longest + 2).into() + link.ack_delay + waking;
+        link.replay_timeout = match keys.replay_timeout.map(|timeout| timeout.resolve(cycle)) {
+            None => (round_trip * 4).max(cycle * 1024),
+            Some(timeout) if timeout >= round_trip => timeout,
+            Some(timeout) => {
+                return Err(scope.error(
+                    &["link.replay_timeout", "link.latency"],
+                    format!("a time-out of {timeout} would replay good packets, whose acknowledgements take up to {round_trip}"),
+                    format!("set `link.replay_timeout` to {round_trip} or more, or leave it out"),
+                ));
+            }
+        };
+        if link.fidelity == Fidelity::Bit {
+            check_lanes(scope, &link, keys.max_payload)?;
+        }
+        Ok(Self { params: link, round_trip })
+    }
+
+    /// One for each link of `topology`. Where several overrides name a link, that is an error.
+    pub(super) fn each(&self, settings: &Settings, topology: &Topology) -> Result<Vec<Self>, Error> {
+        let mut links = vec![None; topology.links.len()];
+        for entry in settings.entries("link.override") {
+            if let Some(key) = SHARED_KEYS.into_iter().find(|key| entry.sets(key)) {
+                return Err(entry.error(&[key], "must be the same on every link that a packet crosses", "set it in [link]"));
+            }
+            let blame = |problem, remedy| entry.error(&["link.override.target"], problem, remedy);
+            let target = OverrideKeys::read(&entry)?.target;
+            let link = Self::new(&entry, settings)?;
+            for socket in topology.find_sockets(&target).map_err(|(problem, remedy)| blame(problem, remedy))? {
+                if links[socket.link].replace(link.clone()).is_some() {
+                    let problem = format!("an earlier override already names {}", topology.links[socket.link][0]);
+                    return Err(blame(problem, "give each link one override".to_owned()));
+                }
+            }
+        }
+        Ok(links.into_iter().map(|link| link.unwrap_or_else(|| self.clone())).collect())
+    }
+}
+
+fn phy(scope: &impl Scope, keys: &LinkKeys) -> Result<Phy, Error> {
+    let lanes = PhyKeys::read(scope)?;
+    let beyond = |key: &str, what: String| scope.error(&[key, "link.lanes"], format!("{what}, and the link has {} lanes", keys.lanes), "lanes count from 0");
+    if lanes.skew_bits.len() > keys.lanes as usize {
+        return Err(beyond("link.skew_bits", format!("has {} values", lanes.skew_bits.len())));
+    }
+    if let Some(lane) = lanes.inverted_lanes.iter().find(|&&lane| lane >= keys.lanes) {
+        return Err(beyond("link.inverted_lanes", format!("names lane {lane}")));
+    }
+    if (1..8 * MARKER_BITS).contains(&lanes.marker_interval) {
+        let remedy = format!("use 0, or {} or more", 8 * MARKER_BITS);
+        return Err(scope.error(&["link.marker_interval"], "leaves too little room between markers", remedy));
+    }
+    if lanes.ppm != 0 && lanes.marker_interval == 0 {
+        let problem = "a clock offset is made up for at the markers, and there are none";
+        return Err(scope.error(&["link.ppm"], problem, "set `link.marker_interval`, for example to 65536"));
+    }
+    let mut phy = Phy::default();
+    phy.lanes = keys.lanes;
+    phy.lane_rate = keys.lane_rate;
+    phy.coding_rate = (keys.coding_rate.numerator(), keys.coding_rate.denominator());
+    phy.modulation = lanes.modulation;
+    phy.fec_interleave = lanes.fec.then_some(lanes.fec_interleave);
+    phy.fec_latency = lanes.fec_latency;
+    phy.marker_interval = lanes.marker_interval;
+    phy.skew_bits = lanes.skew_bits;
+    phy.reversed = lanes.reversed;
+    phy.inverted = lanes.inverted_lanes.iter().fold(0, |mask, lane| mask | 1 << lane);
+    phy.ppm = lanes.ppm;
+    Ok(phy)
+}
+
+fn set_states(link: &mut LinkParams, keys: &StateKeys) {
+    let states = &mut link.states;
+    states.start_trained = keys.start_trained;
+    states.detect = keys.detect_time;
+    states.safe = keys.safe_time;
+    states.training = keys.training_time;
+    states.recovery = keys.recovery_time;
+    states.retrain_after = keys.retrain_after;
+    states.fault_after = keys.fault_after;
+    states.sleep_after = keys.sleep_after;
+    states.wake = keys.wake_time;
+}
+
+fn check_lanes(scope: &impl Scope, link: &LinkParams, max_payload: u32) -> Result<(), Error> {
+    if u64::from(max_payload) > nvlsim_link_layer::Encoder::MAX_PAYLOAD {
+        let problem = "a header cannot describe a payload above 256 bytes, so it has no bits to send";
+        return Err(scope.error(&["link.max_payload", "link.fidelity"], problem, "lower it, or use `packet` fidelity"));
+    }
+    serdes::check(link).map_err(|refusal| scope.error(&[refusal.key, "link.fidelity"], refusal.problem, refusal.remedy))
+}
