@@ -210,6 +210,8 @@ section! {
         channel_rate: Rate = rate(RATES), default "50GB/s";
         /// How much data a channel issues at once.
         burst_bytes: u64 = bytes(16..=1 << 20), default "2KiB";
+        /// How much data a channel may be loading from other GPUs, and at least one burst.
+        load_bytes: u64 = bytes(16..=1 << 30), default "16KiB";
         /// The most channels that a ring uses.
         ring_channels: u32 = count(1..=MAX_LINKS as u32), default "24";
         /// The most channels that in-switch reduction uses.

@@ -139,7 +139,7 @@ impl<const W: usize> Crossbar<W> {
                     open
                 }
             };
-            if demand.vcs as u8 & self.priority_vcs != 0 {
+            if self.priority_vcs != 0 {
                 inputs = self.favour(output, inputs);
             }
             self.requests.push(output, inputs.0);
@@ -172,7 +172,8 @@ impl<const W: usize> Crossbar<W> {
     #[inline(never)]
     fn favour(&mut self, output: usize, inputs: Mask<W>) -> Mask<W> {
         let vcs = self.channels[output].open & self.priority_vcs;
-        let favoured = self.requesting(output, inputs, vcs);
+        let favoured = if vcs == 0 { Mask::EMPTY } else { self.requesting(output, inputs, vcs) };
+        self.requests.set_priority(output, !favoured.is_empty());
         if favoured.is_empty() {
             return inputs;
         }

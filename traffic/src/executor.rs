@@ -144,7 +144,7 @@ impl Executor {
     }
 
     fn take_loaded(&mut self, response: &Packet, around: &mut Surroundings<'_, '_>) -> Option<()> {
-        let number = usize::from(response.tag()) / OPEN_MOVES;
+        let (number, most_loads) = (usize::from(response.tag()) / OPEN_MOVES, self.most_loads());
         let State::Moving { transfer, issued, loads } = &mut self.workers.get_mut(number)?.state
         else {
             return None;
@@ -154,7 +154,7 @@ impl Executor {
             return None;
         }
         *loads = loads.checked_sub(1)?;
-        self.stirred |= u64::from(*loads == 0) << number;
+        self.stirred |= u64::from(*loads <= most_loads) << number;
         self.in_flight -= 1;
         // A load fetches whole units, which may reach past the transfer's end.
         let (transfer, length) =
@@ -197,9 +197,15 @@ impl Executor {
         (packets as u32).clamp(1, self.params.requests_in_flight)
     }
 
+    /// The most loads that a worker may have open when it issues another burst.
+    fn most_loads(&self) -> u32 {
+        let window = self.params.load_bytes >> self.params.access_bytes.trailing_zeros();
+        (window as u32).saturating_sub(self.burst_packets())
+    }
+
     /// Takes a worker as far as it can go on this edge.
     fn step(&mut self, number: usize, has_turn: bool, around: &mut Surroundings<'_, '_>) {
-        let now = around.io.now();
+        let (now, most_loads) = (around.io.now(), self.most_loads());
         while self.workers[number].busy_until <= now {
             let has_room = has_turn && self.has_room();
             let worker = &mut self.workers[number];
@@ -212,6 +218,7 @@ impl Executor {
                 &State::Waiting { flag, value, .. } if around.responder.flag(flag) < value => {
                     return;
                 }
+                State::Moving { loads, .. } if *loads > most_loads => return,
                 State::Moving { transfer, issued, .. } if *issued < transfer.bytes => {
                     let is_remote = transfer.from_peer.is_some() || transfer.send.is_some();
                     if is_remote && !has_room {

@@ -32,6 +32,8 @@ pub struct GpuParams {
     pub collapse_wait: Time,
     /// How fast one worker moves data.
     pub worker_rate: Rate,
+    /// How much data a worker may be loading from other GPUs.
+    pub load_bytes: u64,
     /// How much data a worker issues at once.
     pub burst_bytes: u64,
 }
@@ -48,6 +50,7 @@ impl Default for GpuParams {
             collapse: 1,
             collapse_wait: Time::ZERO,
             worker_rate: Rate::from_bits_per_second(200_000_000_000),
+            load_bytes: 16_384,
             burst_bytes: 2048,
         }
     }

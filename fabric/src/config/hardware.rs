@@ -231,6 +231,7 @@ fn gpu(
     gpu.collapse = keys.collapse;
     gpu.collapse_wait = keys.collapse_wait.resolve(link.flit_time);
     gpu.worker_rate = library.channel_rate;
+    gpu.load_bytes = library.load_bytes;
     gpu.burst_bytes = library.burst_bytes;
     Ok(gpu)
 }

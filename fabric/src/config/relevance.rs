@@ -99,6 +99,7 @@ fn for_collective(
     } else {
         let keys = [
             "collective.nvls_channels",
+            "collective.load_bytes",
             "switch.reduction",
             "endpoint.overhead.read_response",
             "endpoint.overhead.ld_reduce",

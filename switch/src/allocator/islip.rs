@@ -13,8 +13,9 @@ pub struct Islip {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Pointers {
-    /// The port's pointer as an output, and as an input.
-    grant_from: u16,
+    /// The port's pointers as an output, and as an input. Requests with priority have their own, or
+    /// they would keep dragging the others' back to the same place.
+    grant_from: [u16; 2],
     accept_from: u16,
     /// Where in this iteration's matches the input's best grant so far is.
     best: Option<u16>,
@@ -34,7 +35,9 @@ impl Islip {
     #[inline]
     fn grant_and_accept(&mut self, requests: &Requests, matches: &mut Vec<Match>) {
         for (output, inputs) in requests.iter() {
-            let Some(input) = inputs.first_from(self.port(output).grant_from.into()) else {
+            let Some(input) = inputs.first_from(
+                self.port(output).grant_from[usize::from(requests.has_priority(output))].into(),
+            ) else {
                 continue;
             };
             match self.port(input).best {
@@ -63,7 +66,8 @@ impl Allocator for Islip {
             for &Match { input, output } in &matches[first..] {
                 self.port(input).best = None;
                 if iteration == 1 {
-                    self.port(output).grant_from = input as u16 + 1;
+                    self.port(output).grant_from[usize::from(requests.has_priority(output))] =
+                        input as u16 + 1;
                     self.port(input).accept_from = output as u16 + 1;
                 }
             }

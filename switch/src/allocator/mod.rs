@@ -4,7 +4,7 @@ mod islip;
 
 pub use islip::Islip;
 
-use crate::PortSet;
+use crate::{MAX_PORTS, PortSet};
 
 /// A connection through the crossbar, held for one whole packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,12 +30,18 @@ pub struct Requests {
     words: usize,
     /// A row for each requested output, lowest first: its number, then the set of its requesters.
     rows: Vec<u64>,
+    /// For each output, whether its requests are on a channel with priority.
+    has_priority: Box<[bool; MAX_PORTS]>,
 }
 
 impl Requests {
     /// No requests, on a crossbar of this many ports.
     pub fn new(ports: usize) -> Self {
-        Self { words: ports.div_ceil(64), rows: Vec::new() }
+        Self {
+            words: ports.div_ceil(64),
+            rows: Vec::new(),
+            has_priority: Box::new([false; MAX_PORTS]),
+        }
     }
 
     /// Adds a request.
@@ -57,6 +63,17 @@ impl Requests {
             (inputs, rows) = rest.split_at_checked(self.words)?;
             Some((output as usize, PortSet(inputs)))
         })
+    }
+
+    /// Whether the requests for `output` are on a channel with priority, which has shut out the rest.
+    #[inline]
+    pub fn has_priority(&self, output: usize) -> bool {
+        self.has_priority[output % MAX_PORTS]
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_priority(&mut self, output: usize, has_priority: bool) {
+        self.has_priority[output % MAX_PORTS] = has_priority;
     }
 
     /// Withdraws every request from or to the ports of `matches`, for another iteration.

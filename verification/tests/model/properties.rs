@@ -67,6 +67,7 @@ fn collectives() -> impl Strategy<Value = String> {
         ("collective", &["{launch='10ns',sync='0ns'}", "{launch='0ns',sync='30ns'}"]),
         ("collective.channel_min_bytes", &["256", "32KiB"]),
         ("collective.slice_bytes", &["48", "1KiB", "1MiB"]),
+        ("collective.load_bytes", &["128", "8KiB"]),
         ("collective.ring_channels", &["1", "5"]),
     ]);
     (keys, 1..2_500_u32).prop_map(|(keys, words)| {
