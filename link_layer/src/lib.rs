@@ -31,6 +31,7 @@ mod port;
 mod replay;
 mod routes;
 mod sender;
+pub mod serdes;
 mod slots;
 mod spray;
 mod state;

@@ -1,6 +1,6 @@
 //! Under any settings and errors, packets arrive exactly once and in order, and credits all return.
 
-use nvlsim_link_layer::{LinkParams, Packet};
+use nvlsim_link_layer::{Bursts, LinkParams, Packet};
 use nvlsim_rtl_model::{Rate, Schedule, Time};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -22,6 +22,8 @@ prop_compose! {
     pub fn setups()(
         (latency, gigabits) in (0..60_u64, select(vec![75, 128, 320])),
         ber in select(vec![0.0, 1e-5, 1e-4, 4e-4]),
+        (burst_rate, fec) in select(vec![(0.0, None), (0.0, None), (1e-5, None), (2e-5, Some(2))]),
+        (sleeps, start_trained) in (prop::bool::weighted(0.2), prop::bool::weighted(0.8)),
         vcs in 1..=8_usize,
         (credit_flits, credit_delay) in (select(vec![1, 1, 4]), select(vec![0, 0, 9])),
         (buffer_flits, replay_flits) in (select(vec![20, 50, 600]), select(vec![17, 40, 1024])),
@@ -33,11 +35,18 @@ prop_compose! {
         params.latency = Time::from_ns(latency);
         params.phy.lane_rate = Rate::from_bits_per_second(gigabits * 1_000_000_000);
         params.errors.ber = ber;
+        params.errors.bursts = (burst_rate > 0.0).then(|| Bursts::new(burst_rate, 300.0, 0.5));
+        params.phy.fec_interleave = fec;
+        params.states.sleep_after = sleeps.then_some(Time::from_ns(150));
+        params.states.wake = Time::from_ns(20);
+        params.states.start_trained = start_trained;
+        // Links retrain often, and never give up.
+        (params.states.retrain_after, params.states.fault_after) = (4, u32::MAX);
         params.vcs = vcs;
         params.credit_flits = credit_flits;
         params.credit_delay = Time::from_ns(credit_delay);
         params.replay_flits = replay_flits;
-        params.replay_timeout = Time::from_ns(2 * latency + 100);
+        params.replay_timeout = Time::from_ns(2 * latency + if fec.is_some() { 500 } else { 130 });
         params.sequence_bits = sequence_bits;
         params.ack_packets = ack_packets.min((1 << sequence_bits) - 1);
         params.ack_delay = Time::from_ns(25);

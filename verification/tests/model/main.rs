@@ -2,6 +2,7 @@
 
 mod checker;
 mod collectives;
+mod faults;
 mod oracles;
 mod properties;
 mod snapshots;

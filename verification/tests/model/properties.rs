@@ -75,6 +75,22 @@ fn collectives() -> impl Strategy<Value = String> {
     })
 }
 
+/// Faults on the links to the second switch, which leave the first to carry on.
+fn faults() -> impl Strategy<Value = String> {
+    let targets = select(vec!["gpu0.link1", "gpu1.link2", "gpu1.link3", "sw1"]);
+    let kinds = select(vec!["'down'", "'down'", "'up'", "'stuck',lane=0", "'stuck',lane=1", "'flip',flit='slot'"]);
+    let fault = (targets, kinds, 0..4_000_u32).prop_map(|(target, kind, at)| format!("{{target='{target}',kind={kind},at='{at}ns'}}"));
+    let keys = choices(&[
+        ("topology.links", &["[1,3]"]),
+        ("link", &["{detect_time='100ns',safe_time='50ns',training_time='200ns',recovery_time='100ns',retrain_after=3,fault_after=100}"]),
+        ("link.start_trained", &["true", "true", "false"]),
+        ("link.sleep_after", &["200ns", "1s", "1s"]),
+        ("link.wake_time", &["30ns"]),
+        ("manager.latency", &["10ns", "300ns"]),
+    ]);
+    (keys, prop::collection::vec(fault, 1..5)).prop_map(|(keys, faults)| format!("{keys}fault=[{}] ", faults.join(",")))
+}
+
 /// A checked run passes, and neither the schedule, the order of ticks nor the data changes anything.
 fn check(settings: &str) -> Result<(), TestCaseError> {
     let run = |extra: &str| passing("dgx-h100", &format!("{settings} {extra}"));
@@ -110,6 +126,11 @@ proptest! {
     #[test]
     fn all_reduce_is_right_and_never_deadlocks(machine in machines(), collective in collectives()) {
         check(&(machine + &collective))?;
+    }
+
+    #[test]
+    fn all_reduce_survives_faults(machine in machines(), collective in collectives(), faults in faults()) {
+        check(&(machine + &collective + &faults))?;
     }
 }
 
