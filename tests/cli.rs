@@ -84,6 +84,10 @@ fn bad_input_names_its_file_line_key_and_remedy() {
         ("[link]\nflit_bytes = 24", "link.flit_bytes", "16 or 32"),
         ("[link]\nreplay_timeout = \"10ns\"", "link.replay_timeout", "leave it out"),
         ("dtype = \"f32\"\ngpus = 9", "workload.gpus", "fewer ranks"),
+        ("[[fault]]\ntarget = \"gpu0.link18\"\nkind = \"down\"", "fault.target", "gpu0.link17"),
+        ("[[fault]]\nlane = 1\ntarget = \"sw0\"\nkind = \"down\"", "fault.lane", "it takes: at"),
+        ("[[link.override]]\nflit_bytes = 32\ntarget = \"sw0\"", "link.flit_bytes", "[link]"),
+        ("[link]\nppm = 100", "link.ppm", "marker_interval"),
         ("[expect]\nbusbw = 1", "expect.busbw", "busbw_gbs"),
         ("[[fault]]\ntarget = \"gpu9\"\nkind = \"drop\"", "fault.target", "gpu7"),
     ] {
@@ -118,6 +122,15 @@ fn bad_flags_and_files_are_refused() {
     ] {
         assert_ends(nvlsim(&folder, arguments), 2, &[words]);
     }
+}
+
+#[test]
+fn links_shows_what_faults_did() {
+    let table = success(ROOT, "links examples/link-down.toml");
+    let row = |path: &str| table.lines().find(|line| line.starts_with(path)).unwrap().split_whitespace().take(6).collect::<Vec<_>>().join(" ");
+    assert!(row("gpu0.link3 ").starts_with("gpu0.link3 sw0.port3 off 0 0.000"), "{table}");
+    assert_eq!(row("gpu1.link0 "), "gpu1.link0 sw0.port4 reduced width 1 13.281");
+    assert_eq!(table.lines().count(), 1 + 2 * 144);
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn system_file(name: &Placed<String>) -> Result<PathBuf, Error> {
     }
     let names = || Preset::ALL.iter().map(|preset| preset.name);
     let remedy = match nearest(&name.value, names()) {
-        Some(near) => format!("did you mean `{near}`?"),
+        Some(near) => format!("did you mean `{near}`? `nvlsim systems` lists the presets"),
         None => format!("name a system file or one of: {}", names().collect::<Vec<_>>().join(", ")),
     };
     Err(name

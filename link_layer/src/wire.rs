@@ -30,6 +30,8 @@ struct Trouble {
     unframed: bool,
     /// Scripted flips that wait for their flit.
     aims: Vec<(Aim, Vec<u32>)>,
+    /// While there are some, the first slot that has not been through the CRC.
+    open_from: u64,
     flit_bits: u64,
 }
 
@@ -41,6 +43,7 @@ impl Wire {
             muted: true,
             unframed: false,
             aims: Vec::new(),
+            open_from: 0,
             flit_bits: u64::from(params.flit_bytes) * 8,
         };
         let slots = Slots::new(params.timing(params.phy.all_lanes()));
@@ -54,7 +57,7 @@ impl Wire {
             Some(noise) => noise.restart(self.slots.free, lanes),
             None => line.put(self.slots.busy_until(), Frame::Control(Control::Restart(lanes.into()))),
         }
-        (self.trouble.muted, self.trouble.unframed) = (false, false);
+        (self.trouble.muted, self.trouble.unframed, self.trouble.open_from) = (false, false, 0);
         self.look_ahead();
     }
 
@@ -74,6 +77,7 @@ impl Wire {
     /// Takes a scripted event. What the wire has already committed is safe from it.
     pub(crate) fn strike(&mut self, now: Time, event: LinkEvent, line: &mut impl Line) {
         let slot = self.slots.next_header(now) + 1;
+        self.trouble.open_from = slot;
         match (event.kind, &mut self.trouble.noise) {
             (LinkEventKind::Stuck { lane }, Some(noise)) => noise.stick(slot, lane),
             (LinkEventKind::Flip { aim: Aim::Slot, bits }, _) => self.flip(now, slot, &bits, line),
@@ -171,8 +175,19 @@ impl Wire {
         if self.trouble.muted {
             return None;
         }
-        self.take_aim(now, kind, header, line);
+        // The fate of a header that has already released a payload or brought a status is sealed.
+        // A flip passes over such a status, and makes its packet wait for the next slot.
+        let is_sealed = header < self.trouble.open_from;
+        let is_aimed_at = self.trouble.aims.iter().any(|(aim, _)| *aim == kind(0));
+        let is_packet = kind(0) == Aim::Packet(0);
+        let delay = u64::from(is_packet && is_sealed && is_aimed_at);
+        let (header, release) = (header + delay, release + delay);
+        self.slots.free += delay;
+        if is_packet || !is_sealed {
+            self.take_aim(now, kind, header, line);
+        }
         self.judge(header, release, line);
+        self.trouble.open_from = release + 1;
         (!self.trouble.unframed).then(|| self.stamp(header, release))
     }
 
