@@ -158,7 +158,7 @@ section! {
         /// The size of the replay buffer.
         replay_flits: u32 = count(1..=MAX_FLITS), default "1024";
         /// How long a sender waits for an acknowledgement before it replays. Left out: four round
-        /// trips, and at least 1,024 cycles.
+        /// trips, and at least 2,048 cycles.
         replay_timeout: Option<Delay> = wait(), optional;
         /// The width of sequence numbers. One less than 2 to this power packets can be unacknowledged.
         sequence_bits: u32 = count(1..=header::ACK.width), default "10";

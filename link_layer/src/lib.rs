@@ -31,7 +31,6 @@ mod port;
 mod replay;
 mod routes;
 mod sender;
-pub mod serdes;
 mod slots;
 mod spray;
 mod state;

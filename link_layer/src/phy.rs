@@ -138,7 +138,7 @@ impl SlotTiming {
     }
 
     /// The slot in which the block ends that holds the last bit of `slot`.
-    #[inline(never)]
+    #[cold]
     fn end_of_block(&self, slot: u64) -> u64 {
         let (flit, block) = (u64::from(self.flit_bits), u64::from(self.block_bits));
         (((slot + 1) * flit).next_multiple_of(block) - 1) / flit

@@ -159,6 +159,10 @@ impl Port {
     /// need reading only when the link seems to have no room.
     #[inline(never)]
     pub fn read_status(&mut self, io: &mut Ports<'_, Frame>) {
+        if self.link.state().is_down() {
+            std::hint::cold_path();
+            io.read_notes(&self.rx, drop);
+        }
         let mut latest = None;
         io.read_notes(&self.rx, |note| {
             self.link.take_credits(Status::from_note(note));

@@ -4,6 +4,7 @@
 //! [`Synthetic`] messages, or a [`Program`] for each of its workers. An [`AllReduce`] makes those
 //! programs. Their steps wait on real packets, so a collective's time comes from the fabric.
 
+mod arrivals;
 mod board;
 mod collective;
 mod deliveries;

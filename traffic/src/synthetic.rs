@@ -1,9 +1,10 @@
 //! Synthetic traffic: one-way messages to uniformly random destinations.
 
 use nvlsim_link_layer::{Command, Packet, Spray, TAGS};
-use nvlsim_rtl_model::{Clock, Geometric, Random, Time};
+use nvlsim_rtl_model::{Clock, Random, Time};
 
 use crate::GpuParams;
+use crate::arrivals::{Arrivals, BATCH};
 
 /// What a GPU's generator offers. Cycles are those of the GPU's clock.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,25 +47,28 @@ impl Default for Synthetic {
     }
 }
 
-/// Bernoulli arrivals, with one trial for each link and cycle.
+/// Makes a GPU's messages as they come due.
+// In the order in which a message uses them, to share cache lines.
+#[repr(C)]
 pub(crate) struct Generator {
-    id: u16,
-    traffic: Synthetic,
+    /// When the next message is created.
+    next: Time,
+    end: Time,
+    backlog: u32,
+    vcs: u8,
+    with_data: bool,
+    pub(crate) sent: u64,
+    /// The next message's address, the step to the one after, and where they start over.
+    address: u64,
+    line_bytes: u64,
+    addresses: u64,
     /// What every message has in common.
     template: Packet,
-    clock: Clock,
-    links: u64,
-    vcs: usize,
+    /// The batch of arrivals that the next message is in.
+    destinations: [u16; BATCH],
+    times: [Time; BATCH],
     vc_spray: Spray,
-    with_data: bool,
-    gaps: Geometric,
-    random: Random,
-    /// The trial that creates the next message, and when it does.
-    trial: u64,
-    next: Time,
-    line: u64,
-    end: Time,
-    pub(crate) sent: u64,
+    arrivals: Arrivals,
 }
 
 impl Generator {
@@ -77,32 +81,25 @@ impl Generator {
         random: Random,
     ) -> Self {
         let length = usize::from(traffic.packet_flits - 1) * params.format.flit_bytes();
-        let mut generator = Self {
-            id,
-            template: params.format.packet(Command::Message, 0, length as u16).from(id),
-            clock,
-            links: links as u64,
-            vcs: params.vcs,
-            vc_spray: Spray::new(5, traffic.line_bytes),
-            with_data,
-            gaps: Geometric::new(traffic.load / f64::from(traffic.packet_flits)),
-            random,
-            trial: 0,
-            next: Time::ZERO,
-            line: 0,
+        let mut arrivals = Arrivals::new(id, &traffic, clock, links, random);
+        let (mut times, mut destinations) = ([Time::ZERO; BATCH], [0; BATCH]);
+        arrivals.draw(&mut times, &mut destinations);
+        Self {
+            next: times[0],
             end: clock.edge(traffic.warmup_cycles + traffic.cycles),
+            backlog: traffic.backlog,
+            vcs: params.vcs as u8,
+            with_data: with_data && length > 0,
             sent: 0,
-            traffic,
-        };
-        generator.draw_from(0);
-        generator
-    }
-
-    #[inline(always)]
-    fn draw_from(&mut self, trial: u64) {
-        self.trial = trial.saturating_add(self.gaps.gap(&mut self.random));
-        let cycle = if self.links == 1 { self.trial } else { self.trial / self.links };
-        self.next = self.clock.period().saturating_mul(cycle);
+            address: 0,
+            line_bytes: traffic.line_bytes,
+            addresses: traffic.line_bytes * traffic.lines,
+            template: params.format.packet(Command::Message, 0, length as u16).from(id),
+            destinations,
+            times,
+            vc_spray: Spray::new(5, traffic.line_bytes),
+            arrivals,
+        }
     }
 
     /// When it stops.
@@ -118,26 +115,31 @@ impl Generator {
     /// When the next message can be made, given how many wait. [`Time::NEVER`] if none can.
     #[inline(always)]
     pub(crate) fn next_at(&self, now: Time, queued: u32) -> Time {
-        let is_open = queued < self.traffic.backlog && self.next.max(now) < self.end();
+        let is_open = queued < self.backlog && self.next.max(now) < self.end();
         if is_open { self.next } else { Time::NEVER }
     }
 
     #[inline(always)]
     pub(crate) fn generate(&mut self) -> Packet {
-        let Synthetic { endpoints, to_self, line_bytes, lines, .. } = self.traffic;
-        let choice = self.random.below(u64::from(endpoints - u16::from(!to_self))) as u16;
-        let mut message =
-            self.template.clone().to(choice + u16::from(!to_self & (choice >= self.id)));
-        message.address = self.line * line_bytes;
-        let vc = if self.vcs == 1 { 0 } else { self.vc_spray.choose(&message, self.vcs) as u8 };
-        let mut message =
-            message.on_vc(vc).tagged((self.sent % TAGS as u64) as u16).created_at(self.next);
-        if self.with_data && message.length() > 0 {
+        let message = self.template.clone().to(self.destinations[self.sent as usize % BATCH]);
+        let mut message = message.tagged((self.sent % TAGS as u64) as u16).created_at(self.next);
+        message.address = self.address;
+        if self.vcs > 1 {
+            let vc = self.vc_spray.choose(&message, self.vcs.into());
+            message = message.on_vc(vc as u8);
+        }
+        if self.with_data {
             message.payload = Some(self.data(message.length().into()).into());
         }
         self.sent += 1;
-        self.line = if self.line + 1 == lines { 0 } else { self.line + 1 };
-        self.draw_from(self.trial + 1);
+        self.address += self.line_bytes;
+        if self.address == self.addresses {
+            self.address = 0;
+        }
+        if self.sent.is_multiple_of(BATCH as u64) {
+            self.arrivals.draw(&mut self.times, &mut self.destinations);
+        }
+        self.next = self.times[self.sent as usize % BATCH];
         message
     }
 
@@ -145,7 +147,7 @@ impl Generator {
     /// so that timing is the same with and without them.
     #[cold]
     fn data(&self, length: usize) -> Vec<u8> {
-        let mut random = Random::new(self.sent << 16 | u64::from(self.id), "data");
+        let mut random = Random::new(self.sent << 16 | u64::from(self.template.source()), "data");
         std::iter::repeat_with(|| random.bits().to_le_bytes()).take(length / 8).flatten().collect()
     }
 }

@@ -58,7 +58,7 @@ impl Link {
         let waking = link.states.sleep_after.map_or(Time::ZERO, |_| link.states.wake + cycle * 16);
         let round_trip = (flight + edge) * 2 + cycle * (queue + longest + 2).into() + link.ack_delay + waking;
         link.replay_timeout = match keys.replay_timeout.map(|timeout| timeout.resolve(cycle)) {
-            None => (round_trip * 4).max(cycle * 1024),
+            None => (round_trip * 4).max(cycle * 2048),
             Some(timeout) if timeout >= round_trip => timeout,
             Some(timeout) => {
                 return Err(scope.error(

@@ -47,14 +47,14 @@ pub struct LinkLayer {
     owed: CreditsOwed,
     held: CreditsHeld,
     counters: LinkCounters,
-    params: LinkParams,
+    machine: StateMachine,
+    params: Box<LinkParams>,
     /// When coalescing gives up waiting for more packets.
     ack_due: Time,
     /// While the receiver has lost framing, when it asks for a replay again.
     ask_again: Time,
     /// Credits that are not yet ready to send: when they will be, their channel and their number.
     maturing: VecDeque<(Time, u8, u32)>,
-    machine: StateMachine,
     health: Health,
 }
 
@@ -82,7 +82,7 @@ impl LinkLayer {
             deadline: Time::ZERO,
             lead: end.lead,
             counters: LinkCounters::default(),
-            params: params.clone(),
+            params: Box::new(params.clone()),
             ack_due: Time::NEVER,
             ask_again: Time::NEVER,
             maturing: VecDeque::new(),
@@ -145,15 +145,15 @@ impl LinkLayer {
     /// Takes a status that has arrived. It needs no prompt handling, but all must be taken before
     /// a [`Control`](crate::Control) frame and at the deadline.
     pub fn take_status(&mut self, status: Status) {
-        self.take_credits(status);
+        if !self.state().is_down() {
+            self.take_credits(status);
+        }
         self.take_ack(Some(status.ack));
     }
 
     #[inline(always)]
     pub(crate) fn take_credits(&mut self, status: Status) {
-        if !self.machine.state.is_down() {
-            self.held.update(status.vc, status.credits);
-        }
+        self.held.update(status.vc, status.credits);
     }
 
     /// Acknowledgements are cumulative, so of several only the last needs taking.

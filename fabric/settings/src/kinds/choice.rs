@@ -61,7 +61,9 @@ impl<T: Clone + PartialEq + Send + Sync + 'static> OneOf<T> {
             return Ok(&self.names[index]);
         }
         let mut refusal = Refusal::because(self, value, "is not a known choice");
-        if let Some(near) = nearest(text, self.spellings.iter().map(|(name, _)| *name)) {
+        // A name that is far from every choice is no slip, and the nearest may mean the opposite.
+        let near = nearest(text, self.spellings.iter().map(|(name, _)| *name));
+        if let Some(near) = near.filter(|near| strsim::normalized_damerau_levenshtein(&folded, &fold(near)) >= 0.5) {
             refusal.remedy = format!("the nearest is \"{near}\"; {}", refusal.remedy);
         }
         Err(refusal)
