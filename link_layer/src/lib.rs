@@ -28,6 +28,7 @@ mod port;
 mod replay;
 mod routes;
 mod sender;
+pub mod serdes;
 mod spray;
 mod wire;
 

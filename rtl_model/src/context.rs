@@ -133,6 +133,18 @@ impl<T> Ports<'_, T> {
         self.queues[port.0 as usize].values.pop(self.agenda.now)?
     }
 
+    /// Takes the oldest value that has arrived on `port`, with the time of its arrival.
+    pub fn read_stamped(&mut self, port: &In<T>) -> Option<(Time, T)> {
+        let time = self.queues[port.0 as usize].values.next_time();
+        Some((time, self.read(port)?))
+    }
+
+    /// Takes the oldest note that has arrived on `port`, with the time of its arrival.
+    pub fn read_stamped_note(&mut self, port: &In<T>) -> Option<(Time, u64)> {
+        let notes = &mut self.queues[port.0 as usize].notes;
+        Some((notes.next_time(), notes.pop(self.agenda.now)?))
+    }
+
     /// Sends `value` to arrive at `time`, and wakes the reader then. It arrives later if the
     /// channel's latency demands it, and never before an earlier value.
     #[inline(always)]

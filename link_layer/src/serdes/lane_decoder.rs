@@ -1,0 +1,159 @@
+//! Turns one run's lanes back into flits: deskew, the elastic buffer, the descrambler and the FEC.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::blocks::BlockDecoder;
+use super::deskew::Deskew;
+use super::elastic::{Compensation, ElasticBuffer};
+use super::layout::{Layout, Run};
+use super::lfsr::Scrambler;
+use super::marker::TRAINING_BYTES;
+use super::ledger::Start;
+use crate::{LinkParams, MAX_LANES};
+
+#[derive(Default)]
+pub(super) struct Counts {
+    pub(super) flits: u64,
+    pub(super) corrected_symbols: u64,
+    pub(super) failed_codewords: u64,
+    pub(super) compensation: Compensation,
+    /// By input.
+    pub(super) marker_errors: [u64; MAX_LANES],
+}
+
+pub(super) struct LaneDecoder {
+    start: Start,
+    flit_bytes: u64,
+    pub(super) inputs: Vec<Deskew>,
+    /// A bit for each lane in use that no input has found.
+    missing: u8,
+    elastic: ElasticBuffer,
+    layout: Layout,
+    /// The rows, and the coded bytes in them, that have been read.
+    rows: u64,
+    coded_bytes: u64,
+    coded: Vec<u8>,
+    scrambler: Scrambler,
+    fec: Option<BlockDecoder>,
+    /// The coded bytes that were damaged, each with a bit for its lane.
+    hits: VecDeque<(u64, u8)>,
+    /// The slots of each block that failed, and a bit for each lane that damaged it.
+    failures: VecDeque<(Range<u64>, u8)>,
+    pub(super) flits: Vec<u8>,
+}
+
+impl LaneDecoder {
+    pub(super) fn new(params: &LinkParams, start: Start) -> Self {
+        let (phy, flit_bytes) = (&params.phy, u64::from(params.flit_bytes));
+        Self {
+            start,
+            flit_bytes,
+            inputs: (0..phy.lanes).map(|_| Deskew::new(phy)).collect(),
+            missing: start.lanes,
+            elastic: ElasticBuffer::new(phy),
+            layout: Layout::new(phy, start.lanes.count_ones() as usize),
+            rows: 0,
+            coded_bytes: 0,
+            coded: Vec::new(),
+            scrambler: Scrambler::new(),
+            fec: BlockDecoder::new(phy, start.slot * flit_bytes * 8),
+            hits: VecDeque::new(),
+            failures: VecDeque::new(),
+            flits: Vec::new(),
+        }
+    }
+
+    /// Appends to `flits` all that the inputs have ready.
+    pub(super) fn decode(&mut self, counts: &mut Counts) {
+        self.read_rows(counts);
+        self.scrambler.apply(&mut self.coded);
+        let Some(fec) = &mut self.fec else { return self.flits.append(&mut self.coded) };
+        fec.decode(&self.coded, &mut self.flits, |block| {
+            counts.corrected_symbols += u64::from(block.decoded.corrected_symbols);
+            counts.failed_codewords += u64::from(block.decoded.failed_codewords);
+            let lanes = blame(&mut self.hits, block.coded_end);
+            if block.decoded.failed_codewords > 0 {
+                let flit_bits = 8 * self.flit_bytes;
+                let slots = block.bits.start / flit_bits..block.bits.end.div_ceil(flit_bits);
+                self.failures.push_back((slots, lanes));
+            }
+        });
+        self.coded.clear();
+    }
+
+    fn read_rows(&mut self, counts: &mut Counts) {
+        let width = self.start.lanes.count_ones() as usize;
+        let aligned = self.inputs.iter().filter_map(Deskew::rows).min().unwrap_or(0);
+        let written = (self.rows + aligned as u64).saturating_sub(TRAINING_BYTES as u64);
+        let held = self.elastic.fill(8 * written, &mut counts.compensation).div_ceil(8);
+        let mut ready = aligned.saturating_sub(held as usize);
+        while ready > 0 {
+            let (run, bytes) = self.layout.peek();
+            let rows = ready.min(bytes / width);
+            match run {
+                Run::Training | Run::Marker if rows * width < bytes => break,
+                Run::Training | Run::Marker => self.align(run, counts),
+                Run::Data => self.read_data(rows, width),
+                Run::Filler => {}
+            }
+            self.rows += rows as u64;
+            for input in self.inputs.iter_mut().filter(|input| input.rows().is_some()) {
+                input.skip(rows);
+                while input.hits.pop_front_if(|row| *row < self.rows).is_some() {}
+            }
+            self.layout.advance(rows * width);
+            ready -= rows;
+        }
+    }
+
+    fn align(&mut self, run: Run, counts: &mut Counts) {
+        for (input, errors) in self.inputs.iter_mut().zip(&mut counts.marker_errors) {
+            if input.rows().is_none() {
+                continue;
+            }
+            let is_sound = if run == Run::Training { input.train() } else { input.check_marker() };
+            *errors += u64::from(!is_sound);
+            self.missing &= !input.lock().map_or(0, |lock| 1 << lock.lane);
+        }
+    }
+
+    fn read_data(&mut self, rows: usize, width: usize) {
+        let (first, old_hits) = (self.coded.len(), self.hits.len());
+        self.coded.resize(first + rows * width, 0);
+        for input in &self.inputs {
+            let Some(lock) = input.lock() else { continue };
+            let lane = 1 << lock.lane;
+            if self.start.lanes & lane == 0 {
+                continue;
+            }
+            let column = (self.start.lanes & (lane - 1)).count_ones() as usize;
+            input.read(lock, &mut self.coded[first + column..], width);
+            for row in input.hits.iter().take_while(|&&row| row < self.rows + rows as u64) {
+                let at = self.coded_bytes + (row - self.rows) * width as u64 + column as u64;
+                self.hits.push_back((at, lane));
+            }
+        }
+        if self.hits.len() > old_hits {
+            self.hits.make_contiguous()[old_hits..].sort_unstable();
+        }
+        self.coded_bytes += (rows * width) as u64;
+    }
+
+    /// Whether `slot` overlaps a failed block, and a bit for each lane that damaged it.
+    pub(super) fn damage(&mut self, slot: u64) -> (bool, u8) {
+        if self.fec.is_none() {
+            let end = (slot + 1 - self.start.slot) * self.flit_bytes;
+            return (false, blame(&mut self.hits, end) | self.missing);
+        }
+        while self.failures.pop_front_if(|(slots, _)| slots.end <= slot).is_some() {}
+        let failures = self.failures.iter().take_while(|(slots, _)| slots.contains(&slot));
+        failures.fold((false, self.missing), |(_, all), (_, lanes)| (true, all | lanes))
+    }
+}
+
+/// Takes the hits before coded byte `end`, and returns a bit for each of their lanes.
+fn blame(hits: &mut VecDeque<(u64, u8)>, end: u64) -> u8 {
+    let taken = std::iter::from_fn(|| hits.pop_front_if(|(at, _)| *at < end));
+    taken.fold(0, |lanes, (_, lane)| lanes | lane)
+}

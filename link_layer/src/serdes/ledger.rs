@@ -1,0 +1,23 @@
+//! What the transmitter tells the receiver beside the lanes. None of it is on a real wire.
+
+use crate::{Control, Packet};
+
+/// The lanes and the first slot of a run, which lasts from one training to the next.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Start {
+    pub(super) lanes: u8,
+    pub(super) slot: u64,
+}
+
+/// Goes with one word on each lane.
+#[derive(Debug, Default)]
+pub(super) struct Ledger {
+    /// These are the first words of a run.
+    pub(super) start: Option<Start>,
+    /// The flits as they were sent, by which an error that passes the CRC is known.
+    pub(super) flits: Vec<u8>,
+    /// The record of each packet, with its header's slot.
+    pub(super) packets: Vec<(u64, Packet)>,
+    /// Out-of-band signals, each with the slot that it arrives with.
+    pub(super) signals: Vec<(u64, Control)>,
+}

@@ -1,0 +1,138 @@
+//! The receiver: a word in from each lane, and frames and statuses out.
+//!
+//! It decodes a slot as soon as it has its bits, and stamps what it finds with the slot's arrival.
+//! It asserts that this time has not passed. A lane that has no lock gives zeros, so the slots go
+//! by, and fail their CRC, whatever happens to the lanes.
+
+use std::collections::VecDeque;
+
+use nvlsim_rtl_model::{Binder, Channel, Context, Counters, In, Module, Out, Ports, Time};
+
+use super::Word;
+use super::deframer::{Deframer, Flit, News};
+use super::lane_decoder::{Counts, LaneDecoder};
+use super::ledger::{Ledger, Start};
+use crate::{Control, Frame, LinkParams, SlotTiming};
+
+pub(super) struct Receiver {
+    params: LinkParams,
+    inputs: Vec<In<Word>>,
+    ledgers: In<Ledger>,
+    to: Out<Frame>,
+    timing: SlotTiming,
+    /// Nothing until the first restart.
+    decoder: Option<LaneDecoder>,
+    deframer: Deframer,
+    next_slot: u64,
+    /// The flits from `next_slot` on, as they were sent.
+    sent: Vec<u8>,
+    signals: VecDeque<(u64, Control)>,
+    counts: Counts,
+}
+
+impl Receiver {
+    pub(super) fn new(
+        binder: &mut Binder<'_>,
+        params: &LinkParams,
+        inputs: &[Channel<Word>],
+        ledgers: Channel<Ledger>,
+        to: Channel<Frame>,
+    ) -> Self {
+        Self {
+            params: params.clone(),
+            inputs: inputs.iter().map(|&input| binder.input(input, 0)).collect(),
+            ledgers: binder.input(ledgers, 0),
+            to: binder.output(to),
+            timing: params.timing(params.phy.all_lanes()),
+            decoder: None,
+            deframer: Deframer::new(params.flit_bytes),
+            next_slot: 0,
+            sent: Vec::new(),
+            signals: VecDeque::new(),
+            counts: Counts::default(),
+        }
+    }
+
+    fn restart(&mut self, io: &mut Ports<'_, Frame>, start: Start) {
+        self.pass_signals(io);
+        self.timing = self.params.timing(start.lanes);
+        self.decoder = Some(LaneDecoder::new(&self.params, start));
+        self.deframer.restart(start);
+        self.next_slot = start.slot;
+        self.sent.clear();
+    }
+
+    /// Passes on the signals that no slot is left to bring.
+    fn pass_signals(&mut self, io: &mut Ports<'_, Frame>) {
+        for (slot, signal) in self.signals.drain(..) {
+            io.write_at(&self.to, self.timing.arrival(slot), Frame::Control(signal));
+        }
+    }
+
+    fn take_flits(&mut self, io: &mut Ports<'_, Frame>) {
+        let Some(decoder) = &mut self.decoder else { return self.pass_signals(io) };
+        decoder.decode(&mut self.counts);
+        let flit_bytes = self.params.flit_bytes as usize;
+        let whole = decoder.flits.len() / flit_bytes * flit_bytes;
+        let is_in_time = whole == 0 || io.now() < self.timing.arrival(self.next_slot);
+        assert!(is_in_time, "slot {} was decoded after its arrival", self.next_slot);
+        for at in (0..whole).step_by(flit_bytes) {
+            let slot = self.next_slot;
+            let (is_poisoned, lanes) = decoder.damage(slot);
+            let [bytes, sent] = [&decoder.flits, &self.sent].map(|all| &all[at..][..flit_bytes]);
+            let mut tell = |news| match news {
+                News::Frame(frame) => io.write_at(&self.to, self.timing.arrival(slot), frame),
+                News::Status(status) => {
+                    io.post_note(&self.to, self.timing.arrival(slot), status.to_note());
+                }
+            };
+            self.deframer.take(&Flit { slot, bytes, sent, is_poisoned, lanes }, &mut tell);
+            while let Some((_, signal)) = self.signals.pop_front_if(|(due, _)| *due <= slot) {
+                tell(News::Frame(Frame::Control(signal)));
+            }
+            self.next_slot += 1;
+            self.counts.flits += 1;
+        }
+        decoder.flits.drain(..whole);
+        self.sent.drain(..whole);
+    }
+}
+
+impl Module for Receiver {
+    fn tick(&mut self, ctx: &mut Context<'_>) {
+        while let Some(ledger) = ctx.read(&self.ledgers) {
+            if let Some(start) = ledger.start {
+                self.restart(&mut ctx.ports(), start);
+            }
+            self.sent.extend_from_slice(&ledger.flits);
+            self.deframer.records.extend(ledger.packets);
+            self.signals.extend(ledger.signals);
+            let mut io = ctx.ports();
+            for (input, port) in self.inputs.iter().enumerate() {
+                let word = io.read(port).expect("each ledger comes with a word on every lane");
+                if let Some(decoder) = &mut self.decoder {
+                    decoder.inputs[input].push(word);
+                }
+            }
+            self.take_flits(&mut ctx.ports());
+        }
+    }
+
+    fn counters(&self, _now: Time, counters: &mut Counters<'_>) {
+        counters.add("flits", self.counts.flits);
+        counters.add("fec_corrected_symbols", self.counts.corrected_symbols);
+        counters.add("fec_failed_codewords", self.counts.failed_codewords);
+        counters.add("elastic_inserted_bits", self.counts.compensation.inserted);
+        counters.add("elastic_deleted_bits", self.counts.compensation.deleted);
+        for input in 0..self.inputs.len() {
+            let lock = self.decoder.as_ref().and_then(|decoder| decoder.inputs[input].lock());
+            let mut counters = counters.part(format_args!("input{input}"));
+            counters.add("locked", lock.is_some().into());
+            counters.add("lane", lock.map_or(0, |lock| lock.lane as u64));
+            counters.add("skew_bits", lock.map_or(0, |lock| lock.skew_bits as u64));
+            counters.add("inverted", lock.is_some_and(|lock| lock.inversion != 0).into());
+            counters.add("marker_errors", self.counts.marker_errors[input]);
+        }
+    }
+}
+
