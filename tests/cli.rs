@@ -127,7 +127,16 @@ fn bad_flags_and_files_are_refused() {
 #[test]
 fn links_shows_what_faults_did() {
     let table = success(ROOT, "links examples/link-down.toml");
-    let row = |path: &str| table.lines().find(|line| line.starts_with(path)).unwrap().split_whitespace().take(6).collect::<Vec<_>>().join(" ");
+    let row = |path: &str| {
+        table
+            .lines()
+            .find(|line| line.starts_with(path))
+            .unwrap()
+            .split_whitespace()
+            .take(6)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     assert!(row("gpu0.link3 ").starts_with("gpu0.link3 sw0.port3 off 0 0.000"), "{table}");
     assert_eq!(row("gpu1.link0 "), "gpu1.link0 sw0.port4 reduced width 1 13.281");
     assert_eq!(table.lines().count(), 1 + 2 * 144);

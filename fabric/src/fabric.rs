@@ -52,11 +52,17 @@ impl Fabric {
         let links = || hardware.links.iter().map(|link| &link.params);
         let cables: Vec<[Plug; 2]> = topology.links.iter().zip(links()).map(lay_cable).collect();
         let plugs = |node| -> Vec<Plug> {
-            topology.sockets(node).iter().map(|socket| cables[socket.link][socket.side].clone()).collect()
+            topology
+                .sockets(node)
+                .iter()
+                .map(|socket| cables[socket.link][socket.side].clone())
+                .collect()
         };
 
         let needs = match &config.workload {
-            Workload::Collective(it) => Needs { gpus: it.operation.ranks, multicast: it.algorithm == Algorithm::Nvls },
+            Workload::Collective(it) => {
+                Needs { gpus: it.operation.ranks, multicast: it.algorithm == Algorithm::Nvls }
+            }
             Workload::Synthetic(_) => Needs { gpus: topology.gpus, multicast: false },
         };
         let capacity: Vec<u64> = links().map(LinkParams::capacity_at_start).collect();
@@ -67,7 +73,8 @@ impl Fabric {
         let mut charges = Vec::new();
         let mut manage = |design: &mut Design, path: &str, nodes: Vec<Node>| {
             let orders = design.channel(&format!("{path}.orders"), hardware.manager_latency);
-            let side_band = (orders, design.channel(&format!("{path}.notices"), hardware.manager_latency));
+            let side_band =
+                (orders, design.channel(&format!("{path}.notices"), hardware.manager_latency));
             charges.push((side_band, nodes));
             side_band
         };
@@ -76,20 +83,43 @@ impl Fabric {
         let (mut boards, mut switches) = (Vec::new(), Vec::new());
         for ids in (0..topology.gpus).collect::<Vec<_>>().chunks(per_board) {
             let path = format!("board{}", boards.len());
-            let side_band = manage(&mut design, &path, ids.iter().copied().map(Node::Gpu).collect());
-            let plan = |&id| GpuPlan::new(id, plugs(Node::Gpu(id)), routes_of(Node::Gpu(id)), job(config, id, memory(id)));
+            let side_band =
+                manage(&mut design, &path, ids.iter().copied().map(Node::Gpu).collect());
+            let plan = |&id| {
+                GpuPlan::new(
+                    id,
+                    plugs(Node::Gpu(id)),
+                    routes_of(Node::Gpu(id)),
+                    job(config, id, memory(id)),
+                )
+            };
             boards.push(design.module(&path, gpu_clock, |binder| {
-                Board::new(binder, &hardware.gpu, spray(0), ids.iter().map(plan).collect(), side_band)
+                Board::new(
+                    binder,
+                    &hardware.gpu,
+                    spray(0),
+                    ids.iter().map(plan).collect(),
+                    side_band,
+                )
             }));
         }
         for node in (0..topology.switches).map(Node::Switch) {
             let side_band = manage(&mut design, &node.to_string(), vec![node]);
             let allocator = Box::new(Islip::new(hardware.switch_keys.iterations));
             switches.push(design.module(&node.to_string(), hardware.switch_clock, |binder| {
-                Switch::new(binder, &hardware.switch, &plugs(node), (routes_of(node), spray(1)), side_band, allocator)
+                Switch::new(
+                    binder,
+                    &hardware.switch,
+                    &plugs(node),
+                    (routes_of(node), spray(1)),
+                    side_band,
+                    allocator,
+                )
             }));
         }
-        let manager = design.module("manager", gpu_clock, |binder| Manager::new(binder, topology, needs, &capacity, charges));
+        let manager = design.module("manager", gpu_clock, |binder| {
+            Manager::new(binder, topology, needs, &capacity, charges)
+        });
 
         let mut simulation =
             design.start(config.kernel.schedule).expect("a topology uses each link end once");

@@ -40,7 +40,9 @@ impl Kind for Ppm {
     fn read(&self, value: &Value) -> Result<i32, Refusal> {
         match value {
             &Value::Integer(ppm @ -1000..=1000) => Ok(ppm as i32),
-            _ => Err(Refusal::new(format!("cannot be {value}"), format!("write {}", self.accepts()))),
+            _ => {
+                Err(Refusal::new(format!("cannot be {value}"), format!("write {}", self.accepts())))
+            }
         }
     }
 }
@@ -437,7 +439,12 @@ pub fn parameters() -> Vec<Parameter> {
         LinkKeys::parameters(),
         PhyKeys::parameters(),
         StateKeys::parameters(),
-        vec![Parameter::overlay("link.override", "Sets any key of `[link]` but the packet sizes for some links only.", OverrideKeys::parameters(), "link")],
+        vec![Parameter::overlay(
+            "link.override",
+            "Sets any key of `[link]` but the packet sizes for some links only.",
+            OverrideKeys::parameters(),
+            "link",
+        )],
         ManagerKeys::parameters(),
         SwitchKeys::parameters(),
         ReductionKeys::parameters(),

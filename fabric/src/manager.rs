@@ -45,7 +45,13 @@ pub(crate) struct Manager {
 }
 
 impl Manager {
-    pub(crate) fn new(binder: &mut Binder<'_>, topology: &Topology, needs: Needs, capacity: &[u64], charges: Vec<Charge>) -> Self {
+    pub(crate) fn new(
+        binder: &mut Binder<'_>,
+        topology: &Topology,
+        needs: Needs,
+        capacity: &[u64],
+        charges: Vec<Charge>,
+    ) -> Self {
         let managed = charges.into_iter().map(|((orders, notices), nodes)| Managed {
             orders: binder.output(orders),
             notices: binder.input(notices, 0),
@@ -63,7 +69,8 @@ impl Manager {
     }
 
     fn start_round(&mut self, ctx: &mut Context<'_>, quiet_at: Option<u64>) {
-        self.round = Some(Round { awaited: self.managed.len(), is_idle: true, arrivals: 0, quiet_at });
+        self.round =
+            Some(Round { awaited: self.managed.len(), is_idle: true, arrivals: 0, quiet_at });
         self.managed.iter().for_each(|managed| ctx.write(&managed.orders, Order::Flush));
     }
 
@@ -75,7 +82,8 @@ impl Manager {
         if self.failure.is_none() {
             self.reroutes += 1;
             for Managed { orders, nodes, .. } in &self.managed {
-                let tables = nodes.iter().map(|&node| Arc::clone(&routes[self.topology.index(node)]));
+                let tables =
+                    nodes.iter().map(|&node| Arc::clone(&routes[self.topology.index(node)]));
                 ctx.write(orders, Order::Resume(tables.collect()));
             }
         }
@@ -89,7 +97,8 @@ impl Module for Manager {
             while let Some(notice) = ctx.read(notices) {
                 match (notice, &mut self.round) {
                     (Notice::Link { member, port, capacity }, _) => {
-                        let socket = self.topology.sockets(nodes[usize::from(member)])[usize::from(port)];
+                        let socket =
+                            self.topology.sockets(nodes[usize::from(member)])[usize::from(port)];
                         let ends = &mut self.reported[socket.link];
                         let before = ends[0].min(ends[1]);
                         ends[socket.side] = capacity;
@@ -106,8 +115,14 @@ impl Module for Manager {
         }
         match self.round {
             None if has_changed && self.failure.is_none() => self.start_round(ctx, None),
-            Some(Round { awaited: 0, is_idle: true, arrivals, quiet_at }) if quiet_at == Some(arrivals) => self.reroute(ctx),
-            Some(Round { awaited: 0, is_idle, arrivals, .. }) => self.start_round(ctx, is_idle.then_some(arrivals)),
+            Some(Round { awaited: 0, is_idle: true, arrivals, quiet_at })
+                if quiet_at == Some(arrivals) =>
+            {
+                self.reroute(ctx)
+            }
+            Some(Round { awaited: 0, is_idle, arrivals, .. }) => {
+                self.start_round(ctx, is_idle.then_some(arrivals))
+            }
             _ => {}
         }
     }

@@ -45,7 +45,16 @@ impl Fabric {
             ("wrong", 0.into()),
         ]);
         let (config, counters) = (self.config.to_json(), self.simulation.counters());
-        Report { status, messages, unmet: Vec::new(), config, metrics, links: self.link_reports(), counters, outputs: None }
+        Report {
+            status,
+            messages,
+            unmet: Vec::new(),
+            config,
+            metrics,
+            links: self.link_reports(),
+            counters,
+            outputs: None,
+        }
     }
 
     fn link_reports(&self) -> Vec<LinkReport> {
@@ -82,7 +91,8 @@ impl Fabric {
         let way = hardware.path().latency + cycle * (8 * flits);
         let filling = way.saturating_sub(cycle * traffic.warmup_cycles) + self.time_left();
         let cycles = traffic.cycles.saturating_sub(Clock::new(cycle).cycles_in(filling));
-        let offered = traffic.load * cycles as f64 * self.gpus().flat_map(Gpu::links).count() as f64;
+        let offered =
+            traffic.load * cycles as f64 * self.gpus().flat_map(Gpu::links).count() as f64;
         let chance = 4.0 * (offered * flits as f64).sqrt();
         (self.deliveries().flits as f64) < 0.98 * offered - chance
             || self.gpus().any(|gpu| gpu.generator_lag().saturating_sub(self.time_left()) > allowed)

@@ -23,17 +23,28 @@ pub(crate) struct Needs {
 
 impl Needs {
     /// What `routes` cannot do of this, in words.
-    pub(crate) fn unmet_by(self, topology: &Topology, routes: &[Arc<Routes>], capacity: &[u64]) -> Option<String> {
-        let is_cut_off = |&gpu: &u16| topology.sockets(Node::Gpu(gpu)).iter().all(|socket| capacity[socket.link] == 0);
+    pub(crate) fn unmet_by(
+        self,
+        topology: &Topology,
+        routes: &[Arc<Routes>],
+        capacity: &[u64],
+    ) -> Option<String> {
+        let is_cut_off = |&gpu: &u16| {
+            topology.sockets(Node::Gpu(gpu)).iter().all(|socket| capacity[socket.link] == 0)
+        };
         if let Some(gpu) = (0..self.gpus).find(is_cut_off) {
             return Some(format!("gpu{gpu} is cut off: none of its links is up"));
         }
         let mut pairs = (0..self.gpus).flat_map(|from| (0..from).map(move |to| (from, to)));
-        if let Some((from, to)) = pairs.find(|&(from, to)| routes[usize::from(from)].unicast(to).is_empty()) {
+        if let Some((from, to)) =
+            pairs.find(|&(from, to)| routes[usize::from(from)].unicast(to).is_empty())
+        {
             return Some(format!("gpu{to} and gpu{from} have no path between them"));
         }
         let has_no_tree = self.multicast && routes[0].branches(ALL_RANKS).all(<[u16]>::is_empty);
-        has_no_tree.then(|| "no switch has live links to every rank, which in-switch reduction needs".to_owned())
+        has_no_tree.then(|| {
+            "no switch has live links to every rank, which in-switch reduction needs".to_owned()
+        })
     }
 }
 
@@ -48,8 +59,13 @@ fn total(links: &[(u16, u64)]) -> u64 {
 pub(crate) fn routes(topology: &Topology, needs: Needs, capacity: &[u64]) -> Vec<Arc<Routes>> {
     let mut neighbours: Neighbours = vec![BTreeMap::new(); topology.nodes().count()];
     for (node, neighbours) in topology.nodes().zip(&mut neighbours) {
-        for (port, socket) in (0..).zip(topology.sockets(node)).filter(|(_, socket)| capacity[socket.link] > 0) {
-            neighbours.entry(topology.index(socket.peer)).or_default().push((port, capacity[socket.link]));
+        for (port, socket) in
+            (0..).zip(topology.sockets(node)).filter(|(_, socket)| capacity[socket.link] > 0)
+        {
+            neighbours
+                .entry(topology.index(socket.peer))
+                .or_default()
+                .push((port, capacity[socket.link]));
         }
     }
     let mut routes = vec![Routes::default(); neighbours.len()];
@@ -75,9 +91,13 @@ fn add_unicast(neighbours: &Neighbours, gpus: usize, destination: u16, routes: &
     let mut onward = vec![None; neighbours.len()];
     onward[usize::from(destination)] = Some((0, u64::MAX));
     let mut route = |node: usize, onward: &[Option<(u32, u64)>]| {
-        let peers = neighbours[node].iter().filter_map(|(&peer, links)| Some((onward[peer]?, links)));
+        let peers =
+            neighbours[node].iter().filter_map(|(&peer, links)| Some((onward[peer]?, links)));
         let hops = peers.clone().map(|((hops, _), _)| hops).min()?;
-        let ways: Vec<_> = peers.filter(|&((its, _), _)| its == hops).map(|((_, limit), links)| (&links[..], limit)).collect();
+        let ways: Vec<_> = peers
+            .filter(|&((its, _), _)| its == hops)
+            .map(|((_, limit), links)| (&links[..], limit))
+            .collect();
         routes[node].set_unicast(destination, &gang(&ways));
         Some((hops + 1, ways.iter().map(|&(links, limit)| total(links).min(limit)).sum()))
     };
@@ -99,12 +119,17 @@ fn add_multicast(neighbours: &Neighbours, gpus: usize, members: usize, routes: &
     for (switch, peers) in neighbours.iter().enumerate().skip(gpus) {
         let branches: Vec<_> = peers.range(..members).map(|(_, links)| &links[..]).collect();
         if branches.len() == members {
-            branches.iter().for_each(|&links| routes[switch].add_branch(ALL_RANKS, &gang(&[(links, u64::MAX)])));
+            branches.iter().for_each(|&links| {
+                routes[switch].add_branch(ALL_RANKS, &gang(&[(links, u64::MAX)]))
+            });
             roots.insert(switch, branches.into_iter().map(total).min().unwrap_or(0));
         }
     }
     for (peers, routes) in neighbours.iter().zip(routes).take(members) {
-        let ways: Vec<_> = peers.iter().filter_map(|(switch, links)| Some((&links[..], *roots.get(switch)?))).collect();
+        let ways: Vec<_> = peers
+            .iter()
+            .filter_map(|(switch, links)| Some((&links[..], *roots.get(switch)?)))
+            .collect();
         routes.add_branch(ALL_RANKS, &gang(&ways));
     }
 }
@@ -113,7 +138,10 @@ fn add_multicast(neighbours: &Neighbours, gpus: usize, members: usize, routes: &
 fn gang(ways: &[(&[(u16, u64)], u64)]) -> Vec<u16> {
     let share = |&(links, limit): &(&[(u16, u64)], u64)| {
         let (all, usable) = (u128::from(total(links)), u128::from(total(links).min(limit)));
-        links.iter().map(move |&(port, capacity)| (port, u128::from(capacity) * usable / all)).collect::<Vec<_>>()
+        links
+            .iter()
+            .map(move |&(port, capacity)| (port, u128::from(capacity) * usable / all))
+            .collect::<Vec<_>>()
     };
     let shares: Vec<(u16, u128)> = ways.iter().flat_map(share).collect();
     if shares.iter().all(|&(_, share)| share == shares[0].1) {
@@ -138,7 +166,10 @@ mod tests {
         assert_eq!(routes[0].branches(ALL_RANKS).next().unwrap().len(), 18);
         let second_switch = &routes[topology.index(Node::Switch(1))];
         assert_eq!(second_switch.unicast(7), [35, 36, 37, 38, 39]);
-        assert_eq!(second_switch.branches(ALL_RANKS).map(|gang| gang[0]).collect::<Vec<_>>(), [0, 5, 10]);
+        assert_eq!(
+            second_switch.branches(ALL_RANKS).map(|gang| gang[0]).collect::<Vec<_>>(),
+            [0, 5, 10]
+        );
     }
 
     #[test]

@@ -34,14 +34,20 @@ impl Fabric {
                     .run_until(inspection.min(self.simulation.next_edge().saturating_add(step)));
                 if monitor(self).is_break() {
                     let done = self.completion() * 100.0;
-                    let message =
-                        format!("stopped at {} of simulated time, with {done:.0}% of the work issued", self.now());
+                    let message = format!(
+                        "stopped at {} of simulated time, with {done:.0}% of the work issued",
+                        self.now()
+                    );
                     return self.report(Status::Timeout, vec![message]);
                 }
             }
             let (mut failures, is_done) = (self.failures(), self.is_done());
             if failures.is_empty() {
-                failures = if is_done { self.losses() } else { self.simulation[self.manager].failure.iter().cloned().collect() };
+                failures = if is_done {
+                    self.losses()
+                } else {
+                    self.simulation[self.manager].failure.iter().cloned().collect()
+                };
             }
             if !failures.is_empty() {
                 return self.report(Status::Failed, failures);
@@ -88,24 +94,46 @@ impl Fabric {
     /// Why a run that has drained has failed all the same.
     fn losses(&self) -> Vec<String> {
         // A tamper that never struck would make a passing check look like proof.
-        let tampers = self.gpus().enumerate().flat_map(|(id, gpu)| gpu.pending_tampers().iter().map(move |it| (id, it.packet)));
-        let mut losses: Vec<String> = tampers.map(|(id, packet)| format!("a fault never struck: gpu{id} received no packet {packet}")).collect();
-        let received: u64 = self.boards.iter().map(|&board| self.simulation[board].messages_received()).sum();
+        let tampers = self
+            .gpus()
+            .enumerate()
+            .flat_map(|(id, gpu)| gpu.pending_tampers().iter().map(move |it| (id, it.packet)));
+        let mut losses: Vec<String> = tampers
+            .map(|(id, packet)| {
+                format!("a fault never struck: gpu{id} received no packet {packet}")
+            })
+            .collect();
+        let received: u64 =
+            self.boards.iter().map(|&board| self.simulation[board].messages_received()).sum();
         let lost = self.gpus().map(Gpu::messages_sent).sum::<u64>().saturating_sub(received);
-        if let Some((end, _)) = self.link_ends().find(|(_, link)| link.counters().link_downs > 0 && lost > 0) {
+        if let Some((end, _)) =
+            self.link_ends().find(|(_, link)| link.counters().link_downs > 0 && lost > 0)
+        {
             losses.push(format!("{lost} one-way messages were lost with {end}; they have no response, so they cannot be sent again"));
         }
-        losses.extend(self.simulation[self.manager].failure.clone().filter(|_| self.gpus().any(|gpu| gpu.messages_sent() > 0)));
+        losses.extend(
+            self.simulation[self.manager]
+                .failure
+                .clone()
+                .filter(|_| self.gpus().any(|gpu| gpu.messages_sent() > 0)),
+        );
         losses
     }
 
     /// The faults on links that the run ended without meeting.
     fn missed_link_faults(&self) -> Vec<String> {
         let hardware = &self.config.hardware;
-        let missed = hardware.topology.links.iter().zip(&hardware.links).zip(self.links()).filter(|((_, link), ends)| {
-            link.params.events.last().is_some_and(|event| event.at >= self.now()) || ends.iter().any(|end| end.pending_flips() > 0)
-        });
-        missed.map(|((ends, _), _)| format!("the run ended at {} before a fault on {} struck", self.now(), ends[0])).collect()
+        let missed = hardware.topology.links.iter().zip(&hardware.links).zip(self.links()).filter(
+            |((_, link), ends)| {
+                link.params.events.last().is_some_and(|event| event.at >= self.now())
+                    || ends.iter().any(|end| end.pending_flips() > 0)
+            },
+        );
+        missed
+            .map(|((ends, _), _)| {
+                format!("the run ended at {} before a fault on {} struck", self.now(), ends[0])
+            })
+            .collect()
     }
 
     fn failures(&self) -> Vec<String> {

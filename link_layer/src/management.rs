@@ -46,7 +46,11 @@ pub struct Agent {
 
 impl Agent {
     /// Binds the two channels. An order fires `trigger`.
-    pub fn new(binder: &mut Binder<'_>, (orders, notices): (Channel<Order>, Channel<Notice>), trigger: usize) -> Self {
+    pub fn new(
+        binder: &mut Binder<'_>,
+        (orders, notices): (Channel<Order>, Channel<Notice>),
+        trigger: usize,
+    ) -> Self {
         Self { orders: binder.input(orders, trigger), notices: binder.output(notices) }
     }
 

@@ -2,7 +2,9 @@
 
 use nvlsim_rtl_model::{Binder, Channel, Design, In, Out, Ports, Time};
 
-use crate::{Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, Packet, Stall, Status, serdes};
+use crate::{
+    Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, Packet, Stall, Status, serdes,
+};
 
 /// One end of a cable, ready to plug into a module.
 #[derive(Clone)]
@@ -95,7 +97,10 @@ impl Port {
     /// The port takes packets up to `queue_flits` ahead of the wire.
     pub fn new(binder: &mut Binder<'_>, plug: &Plug, trigger: usize, queue_flits: u32) -> Self {
         let lead = binder.clock().period() + plug.params.flit_time() * u64::from(queue_flits);
-        let end = EndParams { side: plug.side, ..EndParams::new(plug.buffer_flits, plug.far_buffer_flits, lead) };
+        let end = EndParams {
+            side: plug.side,
+            ..EndParams::new(plug.buffer_flits, plug.far_buffer_flits, lead)
+        };
         Self {
             link: LinkLayer::new(&plug.params, end, binder.random(&plug.path)),
             rx: binder.input(plug.rx, trigger),

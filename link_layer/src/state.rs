@@ -141,7 +141,16 @@ impl StateMachine {
         } else {
             (LinkState::Detect, params.states.detect)
         };
-        Self { state, until, lanes: params.phy.all_lanes(), stuck: 0, is_routable: true, rate: rate(params, params.phy.all_lanes()), next_event: 0, side }
+        Self {
+            state,
+            until,
+            lanes: params.phy.all_lanes(),
+            stuck: 0,
+            is_routable: true,
+            rate: rate(params, params.phy.all_lanes()),
+            next_event: 0,
+            side,
+        }
     }
 
     /// When the present state ends by itself, if it does.
@@ -160,19 +169,21 @@ impl StateMachine {
 
     pub(crate) fn enter(&mut self, state: LinkState, until: Time) {
         (self.state, self.until) = (state, until);
-        self.is_routable = state.sends() || self.is_routable && !matches!(state, LinkState::Off | LinkState::Fault);
+        self.is_routable = state.sends()
+            || self.is_routable && !matches!(state, LinkState::Off | LinkState::Fault);
     }
 
     /// Takes the next step that is due by `now`.
     pub(crate) fn step(&mut self, now: Time, params: &LinkParams) -> Option<Change> {
         while self.deadline(params) <= now {
-            let change = match params.events.get(self.next_event).filter(|event| event.at <= self.until) {
-                Some(event) => {
-                    self.next_event += 1;
-                    self.take(event, params)
-                }
-                None => self.time_out(params),
-            };
+            let change =
+                match params.events.get(self.next_event).filter(|event| event.at <= self.until) {
+                    Some(event) => {
+                        self.next_event += 1;
+                        self.take(event, params)
+                    }
+                    None => self.time_out(params),
+                };
             if change.is_some() {
                 return change;
             }
@@ -190,7 +201,10 @@ impl StateMachine {
                 // Like a new cable. Detection lasts until the old one's last frame has arrived.
                 self.stuck = 0;
                 self.enter(LinkState::Off, Time::NEVER);
-                self.enter(LinkState::Detect, event.at + params.states.detect.max(params.replay_timeout));
+                self.enter(
+                    LinkState::Detect,
+                    event.at + params.states.detect.max(params.replay_timeout),
+                );
                 return Some(Change::Stopped);
             }
             LinkEventKind::Stuck { lane } => self.stuck |= 1 << lane,
@@ -201,9 +215,12 @@ impl StateMachine {
 
     fn time_out(&mut self, params: &LinkParams) -> Option<Change> {
         let all = params.phy.all_lanes();
-        let sending = |lanes| if lanes == all { LinkState::Active } else { LinkState::ReducedWidth };
+        let sending =
+            |lanes| if lanes == all { LinkState::Active } else { LinkState::ReducedWidth };
         let (state, until, change) = match self.state {
-            LinkState::Detect => (LinkState::Safe, self.until + params.states.safe, Some(Change::Connected)),
+            LinkState::Detect => {
+                (LinkState::Safe, self.until + params.states.safe, Some(Change::Connected))
+            }
             LinkState::Safe => (LinkState::Training, self.until + params.states.training, None),
             LinkState::Sleep => (sending(self.lanes), Time::NEVER, Some(Change::Woken)),
             _ if all & !self.stuck == 0 => (LinkState::Fault, Time::NEVER, Some(Change::Stopped)),
@@ -224,7 +241,8 @@ impl StateMachine {
 }
 
 fn rate(params: &LinkParams, lanes: u8) -> u64 {
-    Time::from_us(1_000_000).as_fs() / params.phy.flit_time(params.flit_bytes, lanes.count_ones()).as_fs()
+    Time::from_us(1_000_000).as_fs()
+        / params.phy.flit_time(params.flit_bytes, lanes.count_ones()).as_fs()
 }
 
 impl LinkParams {

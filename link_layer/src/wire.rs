@@ -8,7 +8,9 @@ use nvlsim_rtl_model::{Random, Time};
 
 use crate::noise::{Noise, Verdict};
 use crate::slots::Slots;
-use crate::{Aim, Control, Fidelity, Frame, Line, LinkEvent, LinkEventKind, LinkParams, Packet, Status};
+use crate::{
+    Aim, Control, Fidelity, Frame, Line, LinkEvent, LinkEventKind, LinkParams, Packet, Status,
+};
 
 #[derive(Debug)]
 pub(crate) struct Wire {
@@ -47,22 +49,37 @@ impl Wire {
             flit_bits: u64::from(params.flit_bytes) * 8,
         };
         let slots = Slots::new(params.timing(params.phy.all_lanes()));
-        Self { slots, clean_until: 0, heard: Status::default().to_note(), trouble: Box::new(trouble) }
+        Self {
+            slots,
+            clean_until: 0,
+            heard: Status::default().to_note(),
+            trouble: Box::new(trouble),
+        }
     }
 
     /// Starts afresh on `lanes`, with a receiver that has framing.
-    pub(crate) fn restart(&mut self, now: Time, params: &LinkParams, lanes: u8, line: &mut impl Line) {
+    pub(crate) fn restart(
+        &mut self,
+        now: Time,
+        params: &LinkParams,
+        lanes: u8,
+        line: &mut impl Line,
+    ) {
         self.slots.retime(now, params.timing(lanes));
         match &mut self.trouble.noise {
             Some(noise) => noise.restart(self.slots.free, lanes),
-            None => line.put(self.slots.busy_until(), Frame::Control(Control::Restart(lanes.into()))),
+            None => {
+                line.put(self.slots.busy_until(), Frame::Control(Control::Restart(lanes.into())))
+            }
         }
         (self.trouble.muted, self.trouble.unframed, self.trouble.open_from) = (false, false, 0);
         self.look_ahead();
     }
 
     pub(crate) fn set_muted(&mut self, now: Time, muted: bool) {
-        if let Some((noise, last)) = self.trouble.noise.as_mut().zip(self.slots.next_header(now).checked_sub(1)) {
+        if let Some((noise, last)) =
+            self.trouble.noise.as_mut().zip(self.slots.next_header(now).checked_sub(1))
+        {
             noise.skip_through(last);
         }
         self.trouble.muted = muted;
@@ -110,7 +127,13 @@ impl Wire {
 
     /// Sends a status in the header of `slot`, which need not be taken. Says whether it left.
     #[inline(always)]
-    pub(crate) fn send_status(&mut self, now: Time, slot: u64, status: Status, line: &mut impl Line) -> bool {
+    pub(crate) fn send_status(
+        &mut self,
+        now: Time,
+        slot: u64,
+        status: Status,
+        line: &mut impl Line,
+    ) -> bool {
         let arrival = if slot < self.clean_until {
             self.slots.timing.arrival(slot)
         } else if let Some(arrival) = self.pass(now, Aim::Status, slot, slot, line) {
@@ -125,12 +148,24 @@ impl Wire {
 
     /// Sends an idle header and then a control header, whose CRC thus covers no payload. A receiver
     /// can recognise it without framing, and takes its acknowledgement.
-    pub(crate) fn send_control(&mut self, now: Time, control: Control, ack: u16, line: &mut impl Line) {
+    pub(crate) fn send_control(
+        &mut self,
+        now: Time,
+        control: Control,
+        ack: u16,
+        line: &mut impl Line,
+    ) {
         let slot = self.slots.occupy(now, 2) + 1;
         let starts_replay = matches!(control, Control::ReplayStart(_));
-        self.take_aim(now, if starts_replay { Aim::ReplayStart } else { Aim::ReplayRequest }, slot, line);
+        self.take_aim(
+            now,
+            if starts_replay { Aim::ReplayStart } else { Aim::ReplayRequest },
+            slot,
+            line,
+        );
         self.judge(slot - 1, slot - 1, line);
-        let verdict = self.trouble.noise.as_mut().map_or(Verdict::Clean, |noise| noise.check(slot..=slot));
+        let verdict =
+            self.trouble.noise.as_mut().map_or(Verdict::Clean, |noise| noise.check(slot..=slot));
         self.report(slot, verdict, line);
         if !matches!(verdict, Verdict::Detected(_)) {
             self.trouble.unframed &= !starts_replay;
@@ -158,7 +193,8 @@ impl Wire {
 
     /// When an idle slot with an error in it will have gone by.
     pub(crate) fn deadline(&self) -> Time {
-        let Trouble { noise: Some(noise), muted: false, unframed: false, .. } = &*self.trouble else {
+        let Trouble { noise: Some(noise), muted: false, unframed: false, .. } = &*self.trouble
+        else {
             return Time::NEVER;
         };
         let time = self.slots.timing.slots.period().saturating_mul(noise.next_slot());
@@ -166,12 +202,23 @@ impl Wire {
     }
 
     fn stamp(&self, header: u64, release: u64) -> Time {
-        if self.trouble.noise.is_some() { self.slots.timing.arrival(release) } else { self.slots.start_of(header) }
+        if self.trouble.noise.is_some() {
+            self.slots.timing.arrival(release)
+        } else {
+            self.slots.start_of(header)
+        }
     }
 
     /// The stamp for what starts in `header` and ends with `release`, unless it is lost.
     #[cold]
-    fn pass(&mut self, now: Time, kind: fn(u64) -> Aim, header: u64, release: u64, line: &mut impl Line) -> Option<Time> {
+    fn pass(
+        &mut self,
+        now: Time,
+        kind: fn(u64) -> Aim,
+        header: u64,
+        release: u64,
+        line: &mut impl Line,
+    ) -> Option<Time> {
         if self.trouble.muted {
             return None;
         }
@@ -194,7 +241,11 @@ impl Wire {
     /// Fires the scripted flips whose flit this is, and counts it off for the others of its kind.
     fn take_aim(&mut self, now: Time, kind: fn(u64) -> Aim, slot: u64, line: &mut impl Line) {
         for (aim, bits) in std::mem::take(&mut self.trouble.aims) {
-            let (Aim::Packet(count) | Aim::Status(count) | Aim::ReplayRequest(count) | Aim::ReplayStart(count)) = aim else {
+            let (Aim::Packet(count)
+            | Aim::Status(count)
+            | Aim::ReplayRequest(count)
+            | Aim::ReplayStart(count)) = aim
+            else {
                 continue;
             };
             match count.checked_sub(1) {
@@ -231,14 +282,20 @@ impl Wire {
 
     fn look_ahead(&mut self) {
         self.clean_until = match &*self.trouble {
-            Trouble { noise: Some(noise), muted: false, unframed: false, aims, .. } if aims.is_empty() => noise.next_slot(),
+            Trouble { noise: Some(noise), muted: false, unframed: false, aims, .. }
+                if aims.is_empty() =>
+            {
+                noise.next_slot()
+            }
             _ => 0,
         };
     }
 
     fn report(&mut self, header: u64, verdict: Verdict, line: &mut impl Line) {
         let finding = match verdict {
-            Verdict::Detected(lanes) if !std::mem::replace(&mut self.trouble.unframed, true) => Control::CrcError(lanes.into()),
+            Verdict::Detected(lanes) if !std::mem::replace(&mut self.trouble.unframed, true) => {
+                Control::CrcError(lanes.into())
+            }
             Verdict::Escaped => Control::Escape,
             Verdict::Clean | Verdict::Detected(_) => return,
         };

@@ -12,17 +12,29 @@ pub(super) fn run(args: &run::Args, out: &mut impl Write) -> Outcome {
 }
 
 fn table(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let counters: std::collections::BTreeMap<&str, u64> = report.counters.iter().map(|(path, count)| (path.as_str(), *count)).collect();
+    let counters: std::collections::BTreeMap<&str, u64> =
+        report.counters.iter().map(|(path, count)| (path.as_str(), *count)).collect();
     writeln!(
         out,
         "{:<12} {:<12} {:<13} {:>5} {:>8} {:>12} {:>12} {:>13} {:>15} {:>10}  CRC Errors by lane",
-        "Link", "Remote", "State", "Lanes", "GB/s", "Raw Tx KiB", "Raw Rx KiB", "Replay Errors", "Recovery Errors", "CRC Errors"
+        "Link",
+        "Remote",
+        "State",
+        "Lanes",
+        "GB/s",
+        "Raw Tx KiB",
+        "Raw Rx KiB",
+        "Replay Errors",
+        "Recovery Errors",
+        "CRC Errors"
     )?;
     for link in &report.links {
-        let count = |path: &str, name: &str| counters.get(format!("{path}.{name}").as_str()).copied();
+        let count =
+            |path: &str, name: &str| counters.get(format!("{path}.{name}").as_str()).copied();
         let own = |name| count(&link.path, name).unwrap_or(0);
         let kib = |path| {
-            let flits = ["tx.flits", "tx.replay_flits", "tx.control_flits"].map(|name| count(path, name).unwrap_or(0));
+            let flits = ["tx.flits", "tx.replay_flits", "tx.control_flits"]
+                .map(|name| count(path, name).unwrap_or(0));
             flits.iter().sum::<u64>() * u64::from(link.flit_bytes) / 1024
         };
         let lanes = (0..).map_while(|lane| count(&link.path, &format!("rx.lane{lane}.crc_errors")));

@@ -21,7 +21,13 @@ pub(crate) struct Arrivals {
 }
 
 impl Arrivals {
-    pub(crate) fn new(id: u16, traffic: &Synthetic, clock: Clock, links: usize, random: Random) -> Self {
+    pub(crate) fn new(
+        id: u16,
+        traffic: &Synthetic,
+        clock: Clock,
+        links: usize,
+        random: Random,
+    ) -> Self {
         Self {
             gaps: Geometric::new(traffic.load / f64::from(traffic.packet_flits)),
             random,
@@ -40,7 +46,11 @@ impl Arrivals {
         for (time, destination) in times.iter_mut().zip(destinations) {
             let trial = self.trial.saturating_add(self.gaps.gap(&mut random));
             self.trial = trial.saturating_add(1);
-            *time = self.clock.period().saturating_mul(if self.links == 1 { trial } else { trial / self.links });
+            *time = self.clock.period().saturating_mul(if self.links == 1 {
+                trial
+            } else {
+                trial / self.links
+            });
             let choice = random.below(self.choices.into()) as u16;
             *destination = choice + u16::from(choice >= self.skipped);
         }

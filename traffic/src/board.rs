@@ -52,8 +52,14 @@ impl Board {
             Meter::new(binder.clock(), plans.iter().find_map(|plan| plan.job.synthetic.as_ref()));
         let present = ((1u128 << plans.len()) - 1) as u64;
         let agent = Agent::new(binder, side_band, ORDERS * 64);
-        let mut board =
-            Self { agent, gpus: Vec::new(), links: Vec::new(), workers: Vec::new(), present, meter };
+        let mut board = Self {
+            agent,
+            gpus: Vec::new(),
+            links: Vec::new(),
+            workers: Vec::new(),
+            present,
+            meter,
+        };
         for (gpu, plan) in plans.into_iter().enumerate() {
             let triggers = Triggers {
                 generator: GENERATORS * 64 + gpu,
@@ -103,11 +109,24 @@ impl Board {
             let io = &mut ctx.ports();
             match order {
                 Order::Flush => {
-                    let busy = self.gpus.iter_mut().filter_map(|gpu| (!gpu.flush(io)).then_some(())).count();
-                    let arrivals = self.gpus.iter().flat_map(Gpu::links).map(|link| link.counters().rx_packets).sum();
+                    let busy = self
+                        .gpus
+                        .iter_mut()
+                        .filter_map(|gpu| (!gpu.flush(io)).then_some(()))
+                        .count();
+                    let arrivals = self
+                        .gpus
+                        .iter()
+                        .flat_map(Gpu::links)
+                        .map(|link| link.counters().rx_packets)
+                        .sum();
                     self.agent.notify(ctx, Notice::Status { is_idle: busy == 0, arrivals });
                 }
-                Order::Resume(routes) => self.gpus.iter_mut().zip(routes).for_each(|(gpu, routes)| gpu.restart(io, routes)),
+                Order::Resume(routes) => self
+                    .gpus
+                    .iter_mut()
+                    .zip(routes)
+                    .for_each(|(gpu, routes)| gpu.restart(io, routes)),
             }
         }
     }
@@ -131,7 +150,9 @@ impl Module for Board {
         for (word, links) in self.links.chunks(64).enumerate() {
             let mut senders = io.take_triggers(PORTS + link_words + word);
             for (bit, gpu, link) in named(io.take_triggers(PORTS + word), links) {
-                senders |= u64::from(gpus[gpu].serve_link(io, link, &mut self.meter, &mut has_news)) << bit;
+                senders |=
+                    u64::from(gpus[gpu].serve_link(io, link, &mut self.meter, &mut has_news))
+                        << bit;
             }
             for (_, gpu, link) in named(senders, links) {
                 gpus[gpu].resume(io, link);

@@ -255,7 +255,8 @@ impl Executor {
             self.posted.clear();
         }
         self.signals_in_flight += 1;
-        self.posted.insert((signal.command(), signal.destination(), signal.address), signal.clone());
+        self.posted
+            .insert((signal.command(), signal.destination(), signal.address), signal.clone());
         around.links.request(around.io, signal);
     }
 
@@ -283,7 +284,9 @@ impl Executor {
             Some(Step::Wait { flag, value, from }) => {
                 worker.state = State::Waiting { flag, value, from }
             }
-            Some(Step::Move(transfer)) => worker.open(number, transfer, signals.unwrap_or_default()),
+            Some(Step::Move(transfer)) => {
+                worker.open(number, transfer, signals.unwrap_or_default())
+            }
             Some(Step::Signal { to, flag, value }) => {
                 let address = u64::from(flag) * UNIT_BYTES;
                 let store =

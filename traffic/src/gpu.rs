@@ -221,7 +221,13 @@ impl Gpu {
     /// Takes what has arrived on `link`. Says whether its sender has packets to resume with, and
     /// sets `has_news` if its capacity has changed.
     #[inline(always)]
-    pub(crate) fn serve_link(&mut self, io: &mut Io<'_>, link: usize, meter: &mut Meter, has_news: &mut bool) -> bool {
+    pub(crate) fn serve_link(
+        &mut self,
+        io: &mut Io<'_>,
+        link: usize,
+        meter: &mut Meter,
+        has_news: &mut bool,
+    ) -> bool {
         loop {
             let sender = &mut self.links.senders[link];
             let Some(packet) = sender.port.receive(io) else {
@@ -318,14 +324,20 @@ impl Gpu {
     pub(crate) fn restart(&mut self, io: &mut Io<'_>, routes: Arc<Routes>) {
         (self.is_flushing, self.links.routes) = (false, routes);
         self.pipeline.clear();
-        self.executor.reissue(&mut Surroundings { io, links: &mut self.links, responder: &mut self.responder });
+        self.executor.reissue(&mut Surroundings {
+            io,
+            links: &mut self.links,
+            responder: &mut self.responder,
+        });
         self.load_and_store(io);
         self.generate(io);
     }
 
     /// Each link whose capacity has changed, with the new capacity.
     pub(crate) fn capacity_news(&mut self) -> impl Iterator<Item = (u16, u64)> {
-        (0..).zip(&mut self.links.senders).filter_map(|(link, sender)| Some((link, sender.port.capacity_news()?)))
+        (0..)
+            .zip(&mut self.links.senders)
+            .filter_map(|(link, sender)| Some((link, sender.port.capacity_news()?)))
     }
 
     /// The messages that it has made.

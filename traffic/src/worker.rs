@@ -60,7 +60,8 @@ impl Worker {
             busy_until: Time::ZERO,
             queued: false,
             fences: VecDeque::new(),
-            redo: VecDeque::new(), moves: 0,
+            redo: VecDeque::new(),
+            moves: 0,
         }
     }
 
@@ -84,7 +85,9 @@ impl Worker {
         let open = self.fences.len();
         match self.state {
             State::Finished(_) => return 0,
-            State::Waiting { flag, value, from } => self.redo.push_front((Step::Wait { flag, value, from }, Vec::new())),
+            State::Waiting { flag, value, from } => {
+                self.redo.push_front((Step::Wait { flag, value, from }, Vec::new()))
+            }
             _ => {}
         }
         while let Some(fence) = self.fences.pop_back() {
@@ -109,7 +112,12 @@ impl Worker {
     pub(crate) fn waits_for(&self) -> Option<String> {
         let is_loading = matches!(self.state, State::Moving { loads: 1.., .. });
         let open = self.fences.iter().find(|fence| fence.stores > 0 || is_loading);
-        match (open.and_then(|Fence { transfer, .. }| transfer.send.map(|(peer, _)| peer).or(transfer.from_peer)), &self.state) {
+        match (
+            open.and_then(|Fence { transfer, .. }| {
+                transfer.send.map(|(peer, _)| peer).or(transfer.from_peer)
+            }),
+            &self.state,
+        ) {
             (Some(Peer::Gpu(gpu)), _) => Some(format!("responses from gpu{gpu}")),
             (Some(Peer::Group(group)), _) => {
                 Some(format!("responses from multicast group {group}"))

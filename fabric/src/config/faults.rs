@@ -10,7 +10,11 @@ use crate::keys::{FaultKeys, FaultKind, Flit};
 use crate::topology::Node;
 
 /// Adds the link events to `hardware`, and returns the tampers, each with its GPU.
-pub(super) fn read(settings: &Settings, hardware: &mut Hardware, check: bool) -> Result<Vec<(u16, Tamper)>, Error> {
+pub(super) fn read(
+    settings: &Settings,
+    hardware: &mut Hardware,
+    check: bool,
+) -> Result<Vec<(u16, Tamper)>, Error> {
     let mut tampers = Vec::new();
     for entry in settings.entries("fault") {
         let fault = FaultKeys::read(&entry)?;
@@ -21,12 +25,19 @@ pub(super) fn read(settings: &Settings, hardware: &mut Hardware, check: bool) ->
             FaultKind::Flip => &["at", "flit", "packet", "bits"],
             FaultKind::Tamper(_) => &["packet"],
         };
-        let unused = ["at", "lane", "flit", "packet", "bits"].into_iter().filter(|key| !used.contains(key));
+        let unused =
+            ["at", "lane", "flit", "packet", "bits"].into_iter().filter(|key| !used.contains(key));
         if let Some(key) = unused.map(|key| format!("fault.{key}")).find(|key| entry.sets(key)) {
-            return Err(entry.error(&[&key], "does not apply to this kind of fault", format!("it takes: {}", used.join(", "))));
+            return Err(entry.error(
+                &[&key],
+                "does not apply to this kind of fault",
+                format!("it takes: {}", used.join(", ")),
+            ));
         }
         match fault.kind {
-            FaultKind::Tamper(damage) => tampers.push(tamper(&entry, &fault, damage, hardware, check)?),
+            FaultKind::Tamper(damage) => {
+                tampers.push(tamper(&entry, &fault, damage, hardware, check)?)
+            }
             _ => add_events(&entry, &fault, hardware)?,
         }
     }
@@ -34,13 +45,24 @@ pub(super) fn read(settings: &Settings, hardware: &mut Hardware, check: bool) ->
     Ok(tampers)
 }
 
-fn tamper(entry: &Entry<'_>, fault: &FaultKeys, damage: Damage, hardware: &Hardware, check: bool) -> Result<(u16, Tamper), Error> {
+fn tamper(
+    entry: &Entry<'_>,
+    fault: &FaultKeys,
+    damage: Damage,
+    hardware: &Hardware,
+    check: bool,
+) -> Result<(u16, Tamper), Error> {
     let Some(Node::Gpu(gpu)) = hardware.topology.find_node(&fault.target) else {
         let remedy = format!("name one of gpu0 to gpu{}", hardware.topology.gpus - 1);
-        return Err(entry.error(&["fault.target"], format!("{:?} is not a GPU", fault.target), remedy));
+        return Err(entry.error(
+            &["fault.target"],
+            format!("{:?} is not a GPU", fault.target),
+            remedy,
+        ));
     };
     if !check {
-        let problem = "damages a packet so that the checker reports it, but this run is not checked";
+        let problem =
+            "damages a packet so that the checker reports it, but this run is not checked";
         return Err(entry.error(&["fault.kind"], problem, "set `workload.check = true`"));
     }
     Ok((gpu, Tamper::new(damage, fault.packet)))
@@ -51,7 +73,9 @@ fn add_events(entry: &Entry<'_>, fault: &FaultKeys, hardware: &mut Hardware) -> 
         FaultKind::Down => LinkEventKind::Down,
         FaultKind::Up => LinkEventKind::Up,
         FaultKind::Stuck => LinkEventKind::Stuck { lane: fault.lane },
-        _ if fault.bits.is_empty() => return Err(entry.error(&["fault.bits"], "names no bit", "give some, such as [0]")),
+        _ if fault.bits.is_empty() => {
+            return Err(entry.error(&["fault.bits"], "names no bit", "give some, such as [0]"));
+        }
         _ => {
             let aim = match fault.flit {
                 Flit::Packet => Aim::Packet(fault.packet),
@@ -64,13 +88,23 @@ fn add_events(entry: &Entry<'_>, fault: &FaultKeys, hardware: &mut Hardware) -> 
         }
     };
     let sockets = hardware.topology.find_sockets(&fault.target);
-    for socket in sockets.map_err(|(problem, remedy)| entry.error(&["fault.target"], problem, remedy))? {
+    for socket in
+        sockets.map_err(|(problem, remedy)| entry.error(&["fault.target"], problem, remedy))?
+    {
         let link = &mut hardware.links[socket.link].params;
         if u32::from(fault.lane) >= link.phy.lanes {
-            return Err(entry.error(&["fault.lane"], format!("the link has {} lanes", link.phy.lanes), "lanes count from 0"));
+            return Err(entry.error(
+                &["fault.lane"],
+                format!("the link has {} lanes", link.phy.lanes),
+                "lanes count from 0",
+            ));
         }
         // A flip at the very start waits for the link to have started.
-        let at = if fault.kind == FaultKind::Flip && fault.flit == Flit::Slot { fault.at.max(Time::INSTANT) } else { fault.at };
+        let at = if fault.kind == FaultKind::Flip && fault.flit == Flit::Slot {
+            fault.at.max(Time::INSTANT)
+        } else {
+            fault.at
+        };
         link.events.push(LinkEvent::new(at, socket.side, kind.clone()));
     }
     Ok(())

@@ -9,7 +9,8 @@ use nvlsim_traffic::{GpuParams, Library, MAX_LINKS, Path};
 use super::link::Link;
 use super::require_power_of_two;
 use crate::keys::{
-    EndpointKeys, LibraryKeys, LinkKeys, ManagerKeys, OverheadKeys, ReductionKeys, SwitchKeys, TopologyKeys,
+    EndpointKeys, LibraryKeys, LinkKeys, ManagerKeys, OverheadKeys, ReductionKeys, SwitchKeys,
+    TopologyKeys,
 };
 use crate::topology::Topology;
 
@@ -39,7 +40,8 @@ impl Hardware {
 
         let base = Link::new(settings, settings)?;
         let (links, link) = (base.each(settings, &topology)?, base.params);
-        let switch_clock = Clock::new(switch_keys.clock.map_or(link.flit_time(), Frequency::period));
+        let switch_clock =
+            Clock::new(switch_keys.clock.map_or(link.flit_time(), Frequency::period));
         Ok(Self {
             topology,
             gpu_links,
@@ -69,8 +71,10 @@ impl Hardware {
         let crossing = (f64::from(packet_flits) / self.switch.speedup) as u64;
         let core =
             self.switch_clock.edge(alu + u64::from(self.switch.reduction.alu_depth) + crossing);
-        let links = self.links.iter().map(|link| link.params.replay_timeout + link.params.credit_delay);
-        core + links.max().unwrap_or_default() + self.manager_latency
+        let links =
+            self.links.iter().map(|link| link.params.replay_timeout + link.params.credit_delay);
+        core + links.max().unwrap_or_default()
+            + self.manager_latency
             + self.path().latency
             + self.gpu.collapse_wait
     }

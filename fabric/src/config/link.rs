@@ -27,7 +27,10 @@ impl Link {
         if keys.ack_packets >= 1 << keys.sequence_bits {
             return Err(scope.error(
                 &["link.ack_packets", "link.sequence_bits"],
-                format!("{} sequence bits never let {} packets be unacknowledged", keys.sequence_bits, keys.ack_packets),
+                format!(
+                    "{} sequence bits never let {} packets be unacknowledged",
+                    keys.sequence_bits, keys.ack_packets
+                ),
                 "lower `link.ack_packets` or raise `link.sequence_bits`",
             ));
         }
@@ -38,25 +41,29 @@ impl Link {
         link.fidelity = keys.fidelity;
         link.latency = keys.latency.resolve(cycle);
         link.errors.ber = keys.ber;
-        link.errors.bursts = (keys.burst_rate > 0.0).then(|| Bursts::new(keys.burst_rate, keys.burst_bits, keys.burst_ber));
+        link.errors.bursts = (keys.burst_rate > 0.0)
+            .then(|| Bursts::new(keys.burst_rate, keys.burst_bits, keys.burst_ber));
         link.vcs = switch.vcs;
         link.credit_flits = keys.credit_flits;
         link.credit_delay = keys.credit_delay.resolve(cycle);
         link.replay_flits = keys.replay_flits;
         link.sequence_bits = keys.sequence_bits;
         link.ack_packets = keys.ack_packets;
-        link.ack_delay = if keys.ack_packets > 1 { keys.ack_delay.resolve(cycle) } else { Time::ZERO };
+        link.ack_delay =
+            if keys.ack_packets > 1 { keys.ack_delay.resolve(cycle) } else { Time::ZERO };
         set_states(&mut link, &StateKeys::read(scope)?);
 
         // The acknowledgement may wait for the other end's output queue, longest packet and waking.
-        let longest = u32::from(Format::MAX_OVERHEAD) + 1 + keys.max_payload.div_ceil(keys.flit_bytes);
+        let longest =
+            u32::from(Format::MAX_OVERHEAD) + 1 + keys.max_payload.div_ceil(keys.flit_bytes);
         let queue = switch.output_flits.max(EndpointKeys::read(settings)?.output_flits);
         let base = LinkKeys::read(settings).and_then(|base| phy(settings, &base))?;
         let gpu_cycle = base.flit_time(keys.flit_bytes, base.lanes);
         let edge = switch.clock.map_or(gpu_cycle, |clock| clock.period().max(gpu_cycle));
         let flight = link.timing(link.phy.all_lanes()).longest_flight();
         let waking = link.states.sleep_after.map_or(Time::ZERO, |_| link.states.wake + cycle * 16);
-        let round_trip = (flight + edge) * 2 + cycle * (queue + longest + 2).into() + link.ack_delay + waking;
+        let round_trip =
+            (flight + edge) * 2 + cycle * (queue + longest + 2).into() + link.ack_delay + waking;
         link.replay_timeout = match keys.replay_timeout.map(|timeout| timeout.resolve(cycle)) {
             None => (round_trip * 4).max(cycle * 2048),
             Some(timeout) if timeout >= round_trip => timeout,
@@ -75,18 +82,32 @@ impl Link {
     }
 
     /// One for each link of `topology`. Where several overrides name a link, that is an error.
-    pub(super) fn each(&self, settings: &Settings, topology: &Topology) -> Result<Vec<Self>, Error> {
+    pub(super) fn each(
+        &self,
+        settings: &Settings,
+        topology: &Topology,
+    ) -> Result<Vec<Self>, Error> {
         let mut links = vec![None; topology.links.len()];
         for entry in settings.entries("link.override") {
             if let Some(key) = SHARED_KEYS.into_iter().find(|key| entry.sets(key)) {
-                return Err(entry.error(&[key], "must be the same on every link that a packet crosses", "set it in [link]"));
+                return Err(entry.error(
+                    &[key],
+                    "must be the same on every link that a packet crosses",
+                    "set it in [link]",
+                ));
             }
             let blame = |problem, remedy| entry.error(&["link.override.target"], problem, remedy);
             let target = OverrideKeys::read(&entry)?.target;
             let link = Self::new(&entry, settings)?;
-            for socket in topology.find_sockets(&target).map_err(|(problem, remedy)| blame(problem, remedy))? {
+            for socket in topology
+                .find_sockets(&target)
+                .map_err(|(problem, remedy)| blame(problem, remedy))?
+            {
                 if links[socket.link].replace(link.clone()).is_some() {
-                    let problem = format!("an earlier override already names {}", topology.links[socket.link][0]);
+                    let problem = format!(
+                        "an earlier override already names {}",
+                        topology.links[socket.link][0]
+                    );
                     return Err(blame(problem, "give each link one override".to_owned()));
                 }
             }
@@ -97,7 +118,13 @@ impl Link {
 
 fn phy(scope: &impl Scope, keys: &LinkKeys) -> Result<Phy, Error> {
     let lanes = PhyKeys::read(scope)?;
-    let beyond = |key: &str, what: String| scope.error(&[key, "link.lanes"], format!("{what}, and the link has {} lanes", keys.lanes), "lanes count from 0");
+    let beyond = |key: &str, what: String| {
+        scope.error(
+            &[key, "link.lanes"],
+            format!("{what}, and the link has {} lanes", keys.lanes),
+            "lanes count from 0",
+        )
+    };
     if lanes.skew_bits.len() > keys.lanes as usize {
         return Err(beyond("link.skew_bits", format!("has {} values", lanes.skew_bits.len())));
     }
@@ -106,11 +133,19 @@ fn phy(scope: &impl Scope, keys: &LinkKeys) -> Result<Phy, Error> {
     }
     if (1..8 * MARKER_BITS).contains(&lanes.marker_interval) {
         let remedy = format!("use 0, or {} or more", 8 * MARKER_BITS);
-        return Err(scope.error(&["link.marker_interval"], "leaves too little room between markers", remedy));
+        return Err(scope.error(
+            &["link.marker_interval"],
+            "leaves too little room between markers",
+            remedy,
+        ));
     }
     if lanes.ppm != 0 && lanes.marker_interval == 0 {
         let problem = "a clock offset is made up for at the markers, and there are none";
-        return Err(scope.error(&["link.ppm"], problem, "set `link.marker_interval`, for example to 65536"));
+        return Err(scope.error(
+            &["link.ppm"],
+            problem,
+            "set `link.marker_interval`, for example to 65536",
+        ));
     }
     let mut phy = Phy::default();
     phy.lanes = keys.lanes;
@@ -142,8 +177,15 @@ fn set_states(link: &mut LinkParams, keys: &StateKeys) {
 
 fn check_lanes(scope: &impl Scope, link: &LinkParams, max_payload: u32) -> Result<(), Error> {
     if u64::from(max_payload) > nvlsim_link_layer::Encoder::MAX_PAYLOAD {
-        let problem = "a header cannot describe a payload above 256 bytes, so it has no bits to send";
-        return Err(scope.error(&["link.max_payload", "link.fidelity"], problem, "lower it, or use `packet` fidelity"));
+        let problem =
+            "a header cannot describe a payload above 256 bytes, so it has no bits to send";
+        return Err(scope.error(
+            &["link.max_payload", "link.fidelity"],
+            problem,
+            "lower it, or use `packet` fidelity",
+        ));
     }
-    serdes::check(link).map_err(|refusal| scope.error(&[refusal.key, "link.fidelity"], refusal.problem, refusal.remedy))
+    serdes::check(link).map_err(|refusal| {
+        scope.error(&[refusal.key, "link.fidelity"], refusal.problem, refusal.remedy)
+    })
 }

@@ -59,14 +59,37 @@ fn for_links(reasons: &mut Reasons, hardware: &Hardware) {
             add(reasons, keys, reason);
         }
     };
-    unless(|link| link.ack_packets > 1, &["link.ack_delay"], "every packet is acknowledged at once while `link.ack_packets` is 1");
-    unless(|link| link.errors.bursts.is_some(), &["link.burst_bits", "link.burst_ber"], "`link.burst_rate` is 0");
-    unless(|link| link.phy.fec_interleave.is_some(), &["link.fec_interleave", "link.fec_latency"], "`link.fec` is `none`");
-    unless(|link| link.states.sleep_after.is_some(), &["link.wake_time"], "links never sleep without `link.sleep_after`");
+    unless(
+        |link| link.ack_packets > 1,
+        &["link.ack_delay"],
+        "every packet is acknowledged at once while `link.ack_packets` is 1",
+    );
+    unless(
+        |link| link.errors.bursts.is_some(),
+        &["link.burst_bits", "link.burst_ber"],
+        "`link.burst_rate` is 0",
+    );
+    unless(
+        |link| link.phy.fec_interleave.is_some(),
+        &["link.fec_interleave", "link.fec_latency"],
+        "`link.fec` is `none`",
+    );
+    unless(
+        |link| link.states.sleep_after.is_some(),
+        &["link.wake_time"],
+        "links never sleep without `link.sleep_after`",
+    );
     let keys = ["link.modulation", "link.reversed", "link.inverted_lanes"];
     unless(|link| link.fidelity == Fidelity::Bit, &keys, "it applies only at `bit` fidelity");
-    let trains = |link: &LinkParams| !link.states.start_trained || link.events.iter().any(|event| event.kind == LinkEventKind::Up);
-    unless(trains, &["link.detect_time", "link.safe_time", "link.training_time"], "links start trained, and none comes up");
+    let trains = |link: &LinkParams| {
+        !link.states.start_trained
+            || link.events.iter().any(|event| event.kind == LinkEventKind::Up)
+    };
+    unless(
+        trains,
+        &["link.detect_time", "link.safe_time", "link.training_time"],
+        "links start trained, and none comes up",
+    );
     let keys = ["link.recovery_time", "link.retrain_after", "link.fault_after", "manager"];
     unless(has_trouble, &keys, "no link has errors or faults");
 }

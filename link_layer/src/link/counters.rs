@@ -88,7 +88,8 @@ impl LinkLayer {
         if stall != Stall::Idle {
             return stalled(stall);
         }
-        let blocked: u64 = [Stall::Credits, Stall::ReplayBuffer, Stall::LinkState].map(stalled).iter().sum();
+        let blocked: u64 =
+            [Stall::Credits, Stall::ReplayBuffer, Stall::LinkState].map(stalled).iter().sum();
         self.wire.slots.elapsed(now) - self.counters.wire_flits() - blocked
     }
 

@@ -117,7 +117,9 @@ impl LinkLayer {
 
     /// Charges the slots that go empty from now until the next packet to `stall`.
     pub fn set_stall(&mut self, now: Time, stall: Stall) {
-        self.wire.slots.set_stall(now, if self.machine.state.sends() { stall } else { Stall::LinkState });
+        self.wire
+            .slots
+            .set_stall(now, if self.machine.state.sends() { stall } else { Stall::LinkState });
     }
 
     /// Sends a packet. The link must have been [advanced](Self::advance) to `now`, be

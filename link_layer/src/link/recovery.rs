@@ -129,7 +129,8 @@ impl LinkLayer {
         self.replay.abandon_replay();
         (self.duplicates, self.ask_again) = (DEAF, Time::NEVER);
         (self.health.replays, self.health.requests) = (0, 0);
-        self.counters.link_downs += u64::from(matches!(self.machine.state, LinkState::Off | LinkState::Fault));
+        self.counters.link_downs +=
+            u64::from(matches!(self.machine.state, LinkState::Off | LinkState::Fault));
         self.take_ack(None);
     }
 
@@ -175,7 +176,11 @@ impl LinkLayer {
         let packets = Some(self.counters.tx_packets + self.counters.rx_packets);
         let was_idle = std::mem::replace(&mut self.health.packets_at_check, packets) == packets;
         self.health.sleep_check = now + period;
-        if was_idle && self.replay.is_empty() && !self.is_hunting() && self.stall() == crate::Stall::Idle {
+        if was_idle
+            && self.replay.is_empty()
+            && !self.is_hunting()
+            && self.stall() == crate::Stall::Idle
+        {
             self.counters.sleeps += 1;
             self.machine.enter(LinkState::Sleep, Time::NEVER);
             self.wire.set_muted(now, true);
@@ -195,7 +200,8 @@ impl LinkLayer {
         }
         if self.ask_again <= now {
             self.health.requests += 1;
-            if self.health.requests > self.params.states.retrain_after && self.machine.state.sends() {
+            if self.health.requests > self.params.states.retrain_after && self.machine.state.sends()
+            {
                 self.retrain(now, line);
             } else {
                 self.request_replay(now, line);
@@ -230,7 +236,13 @@ impl LinkLayer {
             self.maturing.front().map(|&(due, ..)| due),
             self.sleep_period().map(|_| self.health.sleep_check),
         ];
-        let timers = [self.wire.deadline(), self.machine.deadline(&self.params), self.ack_due, self.ask_again, self.timeout()];
+        let timers = [
+            self.wire.deadline(),
+            self.machine.deadline(&self.params),
+            self.ack_due,
+            self.ask_again,
+            self.timeout(),
+        ];
         deadlines.into_iter().flatten().chain(timers).min().unwrap_or(Time::NEVER)
     }
 

@@ -28,11 +28,18 @@ fn at_both_fidelities(events: &[LinkEvent], test: impl Fn(&mut Setup)) {
 
 #[test]
 fn the_timer_recovers_the_last_packet_its_replay_request_and_an_acknowledgement() {
-    let events = [flip(0, Aim::Packet(4), &[300]), flip(1, Aim::ReplayRequest(0), &[9]), flip(1, Aim::Status(9), &[90])];
+    let events = [
+        flip(0, Aim::Packet(4), &[300]),
+        flip(1, Aim::ReplayRequest(0), &[9]),
+        flip(1, Aim::Status(9), &[90]),
+    ];
     at_both_fidelities(&events, |setup| {
         let mut bench = Bench::new(setup, [stream(5, 17), Vec::new()]);
         bench.finish();
-        assert_eq!((bench.link(0).counters().timeouts > 0, bench.link(1).counters().crc_errors), (true, 1));
+        assert_eq!(
+            (bench.link(0).counters().timeouts > 0, bench.link(1).counters().crc_errors),
+            (true, 1)
+        );
         assert_eq!(bench.link(0).pending_flips() + bench.link(1).pending_flips(), 0);
     });
 }
@@ -51,7 +58,8 @@ fn a_replay_across_the_sequence_wrap_with_a_full_buffer_loses_nothing() {
 #[test]
 fn a_corruption_that_passes_the_crc_is_counted() {
     let generator = 1 << 25 | 0x172_313b_u32;
-    let bits: Vec<u32> = (0..26).filter(|bit| generator >> (25 - bit) & 1 == 1).map(|bit| 200 + bit).collect();
+    let bits: Vec<u32> =
+        (0..26).filter(|bit| generator >> (25 - bit) & 1 == 1).map(|bit| 200 + bit).collect();
     at_both_fidelities(&[flip(0, Aim::Packet(0), &bits)], |setup| {
         let mut bench = Bench::new(setup, [stream(1, 17), Vec::new()]);
         bench.simulation.run_until(Time::from_us(1));
@@ -67,7 +75,10 @@ fn a_stuck_lane_leads_to_retraining_and_reduced_width() {
         let mut bench = Bench::new(setup, [stream(2_000, 17), stream(300, 5)]);
         bench.finish();
         for link in [bench.link(0), bench.link(1)] {
-            assert_eq!((link.state(), link.lanes(), link.counters().recoveries), (LinkState::ReducedWidth, 0b1101, 1));
+            assert_eq!(
+                (link.state(), link.lanes(), link.counters().recoveries),
+                (LinkState::ReducedWidth, 0b1101, 1)
+            );
         }
         let last = &bench.received(1)[1_000..];
         assert_eq!((last[999].0 - last[0].0).as_fs() / 1_000_000 / 999, 17 * 4 / 3);
@@ -81,7 +92,10 @@ fn a_hopeless_link_goes_to_fault() {
         setup.params.states.retrain_after = 3;
         let mut bench = Bench::new(setup, [stream(10, 17), Vec::new()]);
         bench.simulation.run_until(Time::from_us(40));
-        assert_eq!([0, 1].map(|end| (bench.link(end).state(), bench.link(end).capacity())), [(LinkState::Fault, 0); 2]);
+        assert_eq!(
+            [0, 1].map(|end| (bench.link(end).state(), bench.link(end).capacity())),
+            [(LinkState::Fault, 0); 2]
+        );
     });
 }
 
@@ -94,7 +108,10 @@ fn an_untrained_link_steps_through_its_states_and_holds_packets_meanwhile() {
             bench.simulation.run_until(Time::from_ns(ns));
             bench.link(0).state()
         });
-        assert_eq!(states, [LinkState::Detect, LinkState::Safe, LinkState::Training, LinkState::Active]);
+        assert_eq!(
+            states,
+            [LinkState::Detect, LinkState::Safe, LinkState::Training, LinkState::Active]
+        );
         assert!(bench.finish().received(1)[0].0 > Time::from_us(3));
     });
 }

@@ -35,8 +35,10 @@ prop_compose! {
 }
 
 fn flips() -> impl Strategy<Value = Vec<nvlsim_link_layer::LinkEvent>> {
-    let aims: Vec<fn(u64) -> Aim> = vec![Aim::Packet, Aim::Packet, Aim::Status, Aim::ReplayRequest, Aim::ReplayStart];
-    let one = (0..2_usize, select(aims), 0..3_u64, 0..2_500_u32).prop_map(|(side, aim, count, bit)| flip(side, aim(count * count), &[bit]));
+    let aims: Vec<fn(u64) -> Aim> =
+        vec![Aim::Packet, Aim::Packet, Aim::Status, Aim::ReplayRequest, Aim::ReplayStart];
+    let one = (0..2_usize, select(aims), 0..3_u64, 0..2_500_u32)
+        .prop_map(|(side, aim, count, bit)| flip(side, aim(count * count), &[bit]));
     prop::collection::vec(one, 0..6)
 }
 

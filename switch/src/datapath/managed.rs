@@ -24,7 +24,9 @@ impl Datapath {
                 Order::Flush => {
                     self.start_flush(&mut ctx.ports());
                     let links = || self.ports.iter().map(|port| port.link.link());
-                    let is_idle = self.pipeline.is_empty() && crossbar.queued() == 0 && links().all(|link| link.is_empty());
+                    let is_idle = self.pipeline.is_empty()
+                        && crossbar.queued() == 0
+                        && links().all(|link| link.is_empty());
                     let arrivals = links().map(|link| link.counters().rx_packets).sum();
                     self.agent.notify(ctx, Notice::Status { is_idle, arrivals });
                 }

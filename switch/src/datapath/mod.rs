@@ -6,7 +6,9 @@ use std::array::from_fn;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use nvlsim_link_layer::{Agent, Command, Frame, Notice, Order, Packet, Plug, Port, Routes, Spray, Stall};
+use nvlsim_link_layer::{
+    Agent, Command, Frame, Notice, Order, Packet, Plug, Port, Routes, Spray, Stall,
+};
 use nvlsim_rtl_model::{Alarm, Binder, Channel, Clock, Context, Ports, Time, set_bits};
 
 use crate::SwitchParams;
@@ -237,7 +239,9 @@ impl Datapath {
         packet: Packet,
     ) {
         match packet.command() {
-            command if self.is_flushing && command != Command::Message => self.flush(io, input, &packet),
+            command if self.is_flushing && command != Command::Message => {
+                self.flush(io, input, &packet)
+            }
             Command::LoadReduce | Command::MulticastStore => {
                 self.open_multicast(crossbar, io, input, packet)
             }
