@@ -84,7 +84,8 @@ impl Phy {
     /// The time of one flit on `lanes` lanes, with coding, FEC and markers spread evenly.
     pub fn flit_time(&self, flit_bytes: u32, lanes: u32) -> Time {
         let fec = self.fec_interleave.map(|_| CODEWORD_BITS);
-        let markers = (self.marker_interval > 0).then(|| (self.marker_interval - MARKER_BITS, self.marker_interval));
+        let markers = (self.marker_interval > 0)
+            .then(|| (self.marker_interval - MARKER_BITS, self.marker_interval));
         let raw = u128::from(self.lane_rate.as_bits_per_second()) * u128::from(lanes);
         let shares = [Some(self.coding_rate), fec, markers].into_iter().flatten();
         let rate = shares.fold(raw, |rate, (kept, all)| rate * u128::from(kept) / u128::from(all));

@@ -54,7 +54,7 @@ impl Collector {
         let depth = phy.fec_interleave?;
         let [data_bits, all_bits] = <[u64; 2]>::from(CODEWORD_BITS).map(|n| n * u64::from(depth));
         Some(Self {
-            code: Interleaver::new(depth as _),
+            code: Interleaver::new(depth),
             data_bits: data_bits as usize,
             all_bits: all_bits as usize,
             block: Bits::repeat(false, (first_bit % data_bits) as usize),
@@ -109,7 +109,11 @@ pub(super) struct BlockDecoder {
 impl BlockDecoder {
     /// The decoder for a run that starts at flit bit `first_bit`, if `phy` has FEC.
     pub(super) fn new(phy: &Phy, first_bit: u64) -> Option<Self> {
-        Some(Self { collector: Collector::new(phy, first_bit)?, next_bit: first_bit, coded_bits: 0 })
+        Some(Self {
+            collector: Collector::new(phy, first_bit)?,
+            next_bit: first_bit,
+            coded_bits: 0,
+        })
     }
 
     /// Appends to `flits` the data of each block that `coded` completes, and reports it.

@@ -140,7 +140,9 @@ impl Deframer {
                 tell(self.release(flit.slot, &decoded));
             }
             Item::ReplayRequest => self.obey(header, Control::ReplayRequest, tell),
-            Item::ReplayStart(number) => self.obey(header, Control::ReplayStart(number.into()), tell),
+            Item::ReplayStart(number) => {
+                self.obey(header, Control::ReplayStart(number.into()), tell)
+            }
         }
     }
 

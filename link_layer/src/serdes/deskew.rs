@@ -90,9 +90,8 @@ impl Deskew {
     /// Says whether the next rows start with a sound marker. An input with no lock searches them.
     pub(super) fn check_marker(&mut self) -> bool {
         self.lock = self.lock.or_else(|| self.search(PATTERN_BYTES, MARKER_TOLERANCE));
-        self.lock.is_some_and(|lock| {
-            self.distance(lock, marker::pattern(lock.lane)) <= MARKER_TOLERANCE
-        })
+        self.lock
+            .is_some_and(|lock| self.distance(lock, marker::pattern(lock.lane)) <= MARKER_TOLERANCE)
     }
 
     fn search(&self, length: usize, tolerance: u32) -> Option<Lock> {
@@ -101,8 +100,8 @@ impl Deskew {
                 [0, self.inversion].map(|inversion| Lock { lane, skew_bits, inversion })
             })
         });
-        let scored =
-            candidates.map(|lock| (self.distance(lock, &marker::training(lock.lane)[..length]), lock));
+        let scored = candidates
+            .map(|lock| (self.distance(lock, &marker::training(lock.lane)[..length]), lock));
         let (distance, lock) = scored.min_by_key(|&(distance, _)| distance)?;
         (distance <= tolerance).then_some(lock)
     }

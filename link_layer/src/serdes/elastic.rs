@@ -29,7 +29,12 @@ pub(super) struct ElasticBuffer {
 
 impl ElasticBuffer {
     pub(super) fn new(phy: &Phy) -> Self {
-        Self { ppm: phy.ppm, depth: depth(phy), interval: phy.marker_interval / 8 * 8, centred_at: 0 }
+        Self {
+            ppm: phy.ppm,
+            depth: depth(phy),
+            interval: phy.marker_interval / 8 * 8,
+            centred_at: 0,
+        }
     }
 
     /// The bits that it holds once `written` have entered it since training.

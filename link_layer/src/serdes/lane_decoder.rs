@@ -7,9 +7,9 @@ use super::blocks::BlockDecoder;
 use super::deskew::Deskew;
 use super::elastic::{Compensation, ElasticBuffer};
 use super::layout::{Layout, Run};
+use super::ledger::Start;
 use super::lfsr::Scrambler;
 use super::marker::TRAINING_BYTES;
-use super::ledger::Start;
 use crate::{LinkParams, MAX_LANES};
 
 #[derive(Default)]

@@ -4,9 +4,9 @@ use nvlsim_rtl_model::set_bits;
 
 use super::blocks::BlockEncoder;
 use super::layout::{Layout, Run};
+use super::ledger::Start;
 use super::lfsr::Scrambler;
 use super::marker::{self, PAD};
-use super::ledger::Start;
 use crate::LinkParams;
 
 pub(super) struct LaneEncoder {

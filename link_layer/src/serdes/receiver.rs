@@ -135,4 +135,3 @@ impl Module for Receiver {
         }
     }
 }
-

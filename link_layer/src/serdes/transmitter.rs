@@ -6,9 +6,7 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::mem::replace;
 
-use nvlsim_rtl_model::{
-    Binder, Channel, Clock, Context, Counters, In, Module, Out, Time,
-};
+use nvlsim_rtl_model::{Binder, Channel, Clock, Context, Counters, In, Module, Out, Time};
 
 use super::framer::Framer;
 use super::lane::{Word, stuck_times};
@@ -189,4 +187,3 @@ impl Module for Transmitter {
         counters.add("flipped_bits", self.flipped_bits);
     }
 }
-
