@@ -211,7 +211,7 @@ fn a_flip_loses_framing_until_a_replay_starts() {
     let mut script = Script::new(&params(4, |_| {}));
     script.traffic(10);
     script.flip(script.slot, 77);
-    script.expect(script.slot, Control::CrcError(0));
+    script.expect(script.slot, Control::CrcError(0b10));
     script.is_framed = false;
     script.traffic(10);
     script.control(Control::ReplayRequest);
@@ -231,7 +231,7 @@ fn fec_corrects_15_symbols_and_a_failed_block_hits_its_first_flit() {
     let mut script = Script::new(&params(2, |phy| phy.fec_interleave = Some(1)));
     (0..15).for_each(|symbol| script.flip(3, 10 * symbol));
     (0..16).for_each(|symbol| script.flip(60, 10 * symbol));
-    script.expect(40, Control::CrcError(0));
+    script.expect(40, Control::CrcError(0b11));
     script.slot = 100;
     let counter = script.verify();
     assert_eq!(["fec_corrected_symbols", "fec_failed_codewords"].map(counter), [15, 1]);

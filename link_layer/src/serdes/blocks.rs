@@ -116,6 +116,12 @@ impl BlockDecoder {
         })
     }
 
+    /// The parity bits that are sent between two flit bits.
+    pub(super) fn parity_between(&self, first: u64, last: u64) -> u64 {
+        let (data, all) = (self.collector.data_bits as u64, self.collector.all_bits as u64);
+        (last / data - first / data) * (all - data)
+    }
+
     /// Appends to `flits` the data of each block that `coded` completes, and reports it.
     pub(super) fn decode(
         &mut self,

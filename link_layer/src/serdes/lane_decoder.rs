@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use nvlsim_rtl_model::set_bits;
+
 use super::blocks::BlockDecoder;
 use super::deskew::Deskew;
 use super::elastic::{Compensation, ElasticBuffer};
@@ -38,6 +40,8 @@ pub(super) struct LaneDecoder {
     fec: Option<BlockDecoder>,
     /// The coded bytes that were damaged, each with a bit for its lane.
     hits: VecDeque<(u64, u8)>,
+    /// The same for scripted flips in bytes that have not been read.
+    flips: VecDeque<(u64, u8)>,
     /// The slots of each block that failed, and a bit for each lane that damaged it.
     failures: VecDeque<(Range<u64>, u8)>,
     pub(super) flits: Vec<u8>,
@@ -59,9 +63,20 @@ impl LaneDecoder {
             scrambler: Scrambler::new(),
             fec: BlockDecoder::new(phy, start.slot * flit_bytes * 8),
             hits: VecDeque::new(),
+            flips: VecDeque::new(),
             failures: VecDeque::new(),
             flits: Vec::new(),
         }
+    }
+
+    /// Charges the scripted flip of a flit bit to the lane that carries it.
+    pub(super) fn note_flip(&mut self, bit: u64) {
+        let first = self.start.slot * self.flit_bytes * 8;
+        let parity = self.fec.as_ref().map_or(0, |fec| fec.parity_between(first, bit));
+        let at = (bit - first + parity) / 8;
+        let column = at % u64::from(self.start.lanes.count_ones());
+        let lane = set_bits(self.start.lanes.into()).nth(column as usize);
+        self.flips.extend(lane.map(|lane| (at, 1 << lane)));
     }
 
     /// Appends to `flits` all that the inputs have ready.
@@ -134,10 +149,13 @@ impl LaneDecoder {
                 self.hits.push_back((at, lane));
             }
         }
+        self.coded_bytes += (rows * width) as u64;
+        while let Some(flip) = self.flips.pop_front_if(|(at, _)| *at < self.coded_bytes) {
+            self.hits.push_back(flip);
+        }
         if self.hits.len() > old_hits {
             self.hits.make_contiguous()[old_hits..].sort_unstable();
         }
-        self.coded_bytes += (rows * width) as u64;
     }
 
     /// Whether `slot` overlaps a failed block, and a bit for each lane that damaged it.

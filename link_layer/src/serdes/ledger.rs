@@ -18,6 +18,8 @@ pub(super) struct Ledger {
     pub(super) flits: Vec<u8>,
     /// The record of each packet, with its header's slot.
     pub(super) packets: Vec<(u64, Packet)>,
+    /// The flit bits that a script flipped, in order, so that their lanes can be named.
+    pub(super) flips: Vec<u64>,
     /// Out-of-band signals, each with the slot that it arrives with.
     pub(super) signals: Vec<(u64, Control)>,
 }

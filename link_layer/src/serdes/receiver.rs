@@ -107,6 +107,9 @@ impl Module for Receiver {
             self.sent.extend_from_slice(&ledger.flits);
             self.deframer.records.extend(ledger.packets);
             self.signals.extend(ledger.signals);
+            if let Some(decoder) = &mut self.decoder {
+                ledger.flips.into_iter().for_each(|bit| decoder.note_flip(bit));
+            }
             let mut io = ctx.ports();
             for (input, port) in self.inputs.iter().enumerate() {
                 let word = io.read(port).expect("each ledger comes with a word on every lane");

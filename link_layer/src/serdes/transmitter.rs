@@ -130,7 +130,7 @@ impl Transmitter {
 
     /// Sends the slots that have been framed.
     fn send(&mut self, ctx: &mut Context<'_>) {
-        let Ledger { start, flits, signals, .. } = &self.ledger;
+        let Ledger { start, flits, signals, flips, .. } = &mut self.ledger;
         if start.is_none() && flits.is_empty() && signals.is_empty() {
             return;
         }
@@ -142,6 +142,7 @@ impl Transmitter {
             self.flips.pop_first();
             if let Some(at) = bit.checked_sub(first_bit).map(|at| at as usize) {
                 flipped.get_or_insert_with(|| flits.clone())[at / 8] ^= 0x80 >> (at % 8);
+                flips.push(bit);
                 self.flipped_bits += 1;
             }
         }
