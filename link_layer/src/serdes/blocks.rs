@@ -54,7 +54,7 @@ impl Collector {
         let depth = phy.fec_interleave?;
         let [data_bits, all_bits] = <[u64; 2]>::from(CODEWORD_BITS).map(|n| n * u64::from(depth));
         Some(Self {
-            code: Interleaver::new(depth as _),
+            code: Interleaver::new(depth),
             data_bits: data_bits as usize,
             all_bits: all_bits as usize,
             block: Bits::repeat(false, (first_bit % data_bits) as usize),
@@ -114,6 +114,12 @@ impl BlockDecoder {
             next_bit: first_bit,
             coded_bits: 0,
         })
+    }
+
+    /// The parity bits that are sent between two flit bits.
+    pub(super) fn parity_between(&self, first: u64, last: u64) -> u64 {
+        let (data, all) = (self.collector.data_bits as u64, self.collector.all_bits as u64);
+        (last / data - first / data) * (all - data)
     }
 
     /// Appends to `flits` the data of each block that `coded` completes, and reports it.
