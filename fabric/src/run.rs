@@ -149,7 +149,7 @@ impl Fabric {
             format!("sw{id} got a packet with no route, or a response to no request")
         });
         let too_long = (self.now() > Time::HORIZON)
-            .then(|| format!("the run passed the limit of an hour of simulated time"));
+            .then(|| "the run passed the limit of an hour of simulated time".to_owned());
         escapes.chain(gpus).chain(switches).chain(too_long).collect()
     }
 }

@@ -61,6 +61,8 @@ pub enum Control {
     Fault,
     /// For a link's own lanes, at `bit` fidelity: start afresh on those that have a bit here.
     Restart(u64),
+    /// For a link's own lanes, at `bit` fidelity: at the next restart, counts start from zero again.
+    Reconnect,
     /// For a link's own lanes, at `bit` fidelity: flip this bit, counting from the first of slot 0.
     Flip(u64),
 }

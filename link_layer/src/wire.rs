@@ -87,7 +87,10 @@ impl Wire {
     }
 
     /// Forgets the last status, when credits and sequence numbers start afresh.
-    pub(crate) fn forget_status(&mut self) {
+    pub(crate) fn forget_status(&mut self, now: Time, line: &mut impl Line) {
+        if self.trouble.noise.is_none() {
+            line.put(now, Frame::Control(Control::Reconnect));
+        }
         self.heard = Status::default().to_note();
     }
 

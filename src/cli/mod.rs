@@ -36,7 +36,7 @@ enum Command {
     /// Run one scenario
     Run(run::Args),
     /// Sweep a collective over sizes, and print it as nccl-tests does
-    Collective(collective::Args),
+    Collective(Box<collective::Args>),
     /// Run one scenario, and print each link's state, rate and counters
     Links(run::Args),
     /// List the presets

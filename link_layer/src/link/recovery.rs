@@ -143,7 +143,7 @@ impl LinkLayer {
                     self.replay.reset();
                     self.held.drain(self.params.vcs);
                     self.owed.reset();
-                    self.wire.forget_status();
+                    self.wire.forget_status(now, line);
                     self.maturing.clear();
                     (self.expected, self.ack, self.ack_due) = (0, 0, Time::NEVER);
                     self.health = Health::default();

@@ -74,6 +74,9 @@ impl Deframer {
         (self.span, self.last_idle) = (Span::default(), None);
         self.records.clear();
         self.sent_until = start.slot;
+        if start.is_new {
+            (self.heard, self.credits) = Default::default();
+        }
     }
 
     pub(super) fn take(&mut self, flit: &Flit<'_>, mut tell: impl FnMut(News)) {

@@ -7,6 +7,8 @@ use crate::{Control, Packet};
 pub(super) struct Start {
     pub(super) lanes: u8,
     pub(super) slot: u64,
+    /// Acknowledgements and credits count from zero again.
+    pub(super) is_new: bool,
 }
 
 /// Goes with one word on each lane.

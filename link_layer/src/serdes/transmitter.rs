@@ -26,6 +26,8 @@ pub(super) struct Transmitter {
     cuts: BTreeSet<Time>,
     flips: BTreeSet<u64>,
     status: Status,
+    /// The next restart is on a new cable.
+    reconnects: bool,
     slots: Clock,
     next_slot: u64,
     framer: Framer,
@@ -57,6 +59,7 @@ impl Transmitter {
             cuts: changes.map(|(at, _)| at).collect(),
             flips: BTreeSet::new(),
             status: Status::default(),
+            reconnects: false,
             slots: Clock::new(params.flit_time()),
             next_slot: 0,
             framer: Framer::new(params.flit_bytes),
@@ -80,6 +83,10 @@ impl Transmitter {
                 Frame::Packet(packet) => Item::Packet(packet),
                 Frame::Control(Control::ReplayRequest) => Item::ReplayRequest,
                 Frame::Control(Control::ReplayStart(number)) => Item::ReplayStart(number as u16),
+                Frame::Control(Control::Reconnect) => {
+                    self.reconnects = true;
+                    continue;
+                }
                 Frame::Control(Control::Restart(lanes)) => return self.restart(ctx, stamp, lanes),
                 Frame::Control(Control::Flip(bit)) => {
                     if !self.flips.insert(bit) {
@@ -121,7 +128,11 @@ impl Transmitter {
         self.slots = self.params.timing(lanes).slots;
         // The kernel adds an instant to a stamp that is written at its own time.
         self.next_slot = self.slots.cycle_from(stamp.saturating_sub(Time::INSTANT));
-        let start = Start { lanes, slot: self.next_slot };
+        let start =
+            Start { lanes, slot: self.next_slot, is_new: std::mem::take(&mut self.reconnects) };
+        if start.is_new {
+            self.status = Status::default();
+        }
         self.framer = Framer::new(self.params.flit_bytes);
         self.encoder = Some(LaneEncoder::new(&self.params, start));
         self.flips.clear();

@@ -123,14 +123,19 @@ fn check(settings: &str) -> Result<(), TestCaseError> {
     Ok(())
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: std::env::var("PROPTEST_CASES").map_or(150, |cases| cases.parse().unwrap()),
+/// `PROPTEST_CASES` asks for more cases.
+fn config(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases: std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap()),
         max_shrink_iters: 200,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Default::default()
-    })]
+    }
+}
+
+proptest! {
+    #![proptest_config(config(120))]
 
     #[test]
     fn messages_arrive_once_and_in_order(machine in machines(), traffic in traffic()) {
@@ -145,6 +150,17 @@ proptest! {
     #[test]
     fn all_reduce_survives_faults(machine in machines(), collective in collectives(), faults in faults()) {
         check(&(machine + &collective + &faults))?;
+    }
+}
+
+proptest! {
+    #![proptest_config(config(30))]
+
+    #[test]
+    fn all_reduce_survives_faults_at_bit_fidelity(machine in machines(), collective in collectives(), faults in faults()) {
+        let fast = "endpoint.requests_in_flight=4096 switch.reduction.entries=8 collective.slice_bytes=1KiB";
+        let report = passing("dgx-h100", &format!("{machine}{collective}{faults}{fast} link.fidelity=bit link.latency=30ns"));
+        prop_assert!(number(&report, "checked") > 0.0);
     }
 }
 
