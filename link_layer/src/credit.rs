@@ -104,7 +104,7 @@ pub(crate) struct CreditsOwed {
     /// A bit for each channel with credits `waiting` for a header.
     news: u8,
     channels: [Channel; MAX_VCS],
-    waiting: [u32; MAX_VCS],
+    waiting: Box<[u32; MAX_VCS]>,
 }
 
 impl CreditsOwed {
@@ -115,7 +115,7 @@ impl CreditsOwed {
             reach: 0,
             news: 0,
             channels: [Channel { space: capacity, announced: 0 }; MAX_VCS],
-            waiting: [0; MAX_VCS],
+            waiting: Box::default(),
         }
     }
 
@@ -154,7 +154,7 @@ impl CreditsOwed {
     /// Owes a newly connected sender all the free space, which the next refresh announces.
     pub(crate) fn reset(&mut self) {
         self.channels.iter_mut().for_each(|channel| channel.announced = channel.space);
-        (self.waiting, self.news, self.slot) = ([0; MAX_VCS], 0, u64::MAX);
+        (*self.waiting, self.news, self.slot) = ([0; MAX_VCS], 0, u64::MAX);
     }
 
     /// Keeps credits for a later header.

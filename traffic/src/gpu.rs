@@ -90,8 +90,8 @@ pub struct Gpu {
     pipeline: VecDeque<(Time, usize, Packet)>,
     pipeline_trigger: usize,
     pipeline_alarm: Alarm,
-    responder: Responder,
-    executor: Executor,
+    responder: Box<Responder>,
+    executor: Box<Executor>,
     id: u16,
 }
 
@@ -129,8 +129,14 @@ impl Gpu {
             pipeline: VecDeque::new(),
             pipeline_trigger: triggers.pipeline,
             pipeline_alarm: Alarm::default(),
-            responder: Responder::new(id, params, job.memory),
-            executor: Executor::new(id, params, clock.period(), triggers.worker, job.programs),
+            responder: Box::new(Responder::new(id, params, job.memory)),
+            executor: Box::new(Executor::new(
+                id,
+                params,
+                clock.period(),
+                triggers.worker,
+                job.programs,
+            )),
             id,
         }
     }

@@ -10,12 +10,6 @@ use crate::{LinkState, MAX_LANES, Stall};
 #[non_exhaustive]
 #[repr(C)]
 pub struct LinkCounters {
-    /// Packets sent for the first time.
-    pub tx_packets: u64,
-    /// Their flits.
-    pub tx_flits: u64,
-    /// Packets accepted.
-    pub rx_packets: u64,
     /// Flits that asked for or started a replay.
     pub control_flits: u64,
     /// Flits sent again.
@@ -36,6 +30,12 @@ pub struct LinkCounters {
     pub sleeps: u64,
     /// For each lane, the CRC errors that it had a part in.
     pub lane_crc_errors: [u64; MAX_LANES],
+    /// Packets sent for the first time.
+    pub tx_packets: u64,
+    /// Their flits.
+    pub tx_flits: u64,
+    /// Packets accepted.
+    pub rx_packets: u64,
 }
 
 impl LinkCounters {

@@ -45,8 +45,8 @@ pub struct LinkLayer {
     wire: Wire,
     replay: ReplayBuffer,
     owed: CreditsOwed,
-    held: CreditsHeld,
     counters: LinkCounters,
+    held: CreditsHeld,
     machine: StateMachine,
     params: Box<LinkParams>,
     /// When coalescing gives up waiting for more packets.
@@ -55,7 +55,7 @@ pub struct LinkLayer {
     ask_again: Time,
     /// Credits that are not yet ready to send: when they will be, their channel and their number.
     maturing: VecDeque<(Time, u8, u32)>,
-    health: Health,
+    health: Box<Health>,
 }
 
 impl LinkLayer {
@@ -87,7 +87,7 @@ impl LinkLayer {
             ask_again: Time::NEVER,
             maturing: VecDeque::new(),
             machine: StateMachine::new(params, end.side),
-            health: Health::default(),
+            health: Box::default(),
         }
     }
 

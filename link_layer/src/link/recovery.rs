@@ -146,7 +146,7 @@ impl LinkLayer {
                     self.wire.forget_status(now, line);
                     self.maturing.clear();
                     (self.expected, self.ack, self.ack_due) = (0, 0, Time::NEVER);
-                    self.health = Health::default();
+                    *self.health = Health::default();
                 }
                 Change::Trained => self.start(now, line),
                 Change::Woken => {
