@@ -176,6 +176,17 @@ impl Port {
         self.link.take_ack(latest.map(|note| Status::from_note(note).ack));
     }
 
+    /// Whether the link has credits and replay room for a packet, by the latest status.
+    #[inline(always)]
+    pub fn has_room(&mut self, io: &mut Ports<'_, Frame>, vc: u8, flits: u16) -> bool {
+        let fits = |link: &LinkLayer| link.has_credits(vc, flits) && link.has_replay_room(flits);
+        fits(&self.link) || {
+            std::hint::cold_path();
+            self.read_status(io);
+            fits(&self.link)
+        }
+    }
+
     /// Frees the buffer space of a received packet, and sends its credits back.
     #[inline(always)]
     pub fn release(&mut self, io: &mut Ports<'_, Frame>, vc: u8, flits: u16) {

@@ -58,11 +58,10 @@ impl Sender {
         packet: Packet,
         mut sent: impl FnMut(&Packet),
     ) {
-        let (link, vc, flits) = (self.port.link(), packet.vc(), packet.flits());
+        let (vc, flits) = (packet.vc(), packet.flits());
         if self.is_empty()
-            && link.is_ready(io.now())
-            && link.has_credits(vc, flits)
-            && link.has_replay_room(flits)
+            && self.port.link().is_ready(io.now())
+            && self.port.has_room(io, vc, flits)
         {
             self.turn = vc + 1;
             sent(&packet);
