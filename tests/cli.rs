@@ -146,6 +146,12 @@ fn links_shows_what_faults_did() {
 fn a_setting_without_effect_gets_a_warning() {
     let folder = folder(&[("s.toml", &format!("{COLLECTIVE}load = 0.1\n"))]);
     assert_ends(nvlsim(&folder, "run s.toml"), 0, &["warning: s.toml:5:", "workload.load"]);
+    let flags = "--set link.override=[{target='gpu0',wake_time='1us'}]";
+    assert_ends(
+        nvlsim(&folder, &format!("run s.toml {flags}")),
+        0,
+        &["link.wake_time", "never sleep"],
+    );
 }
 
 #[test]
@@ -189,7 +195,12 @@ fn every_preset_and_example_runs() {
     for example in std::fs::read_dir(Path::new(ROOT).join("examples")).unwrap() {
         let name = example.unwrap().file_name().into_string().unwrap();
         let shorter = if name == "benchmark.toml" { "--set workload.cycles=1000" } else { "" };
-        assert!(success(ROOT, &format!("run examples/{name} {shorter}")).starts_with("status"));
+        let shown = success(ROOT, &format!("show examples/{name} {shorter}"));
+        let again = success(folder(&[("s.toml", &shown)]), "run s.toml");
+        assert!(
+            again.starts_with("status")
+                && again == success(ROOT, &format!("run examples/{name} {shorter}"))
+        );
     }
 }
 

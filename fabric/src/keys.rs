@@ -198,7 +198,7 @@ section! {
     pub(crate) struct StateKeys in "link" {
         /// Whether links are already active when the run starts.
         start_trained: bool = flag(), default "true";
-        /// The time in the state `detect`.
+        /// The time in the state `detect`. After an `up` it is at least the replay time-out.
         detect_time: Time = state_time(), default "5us";
         /// The time in the state `safe`.
         safe_time: Time = state_time(), default "5us";
@@ -338,7 +338,7 @@ section! {
             default "on-demand";
         /// Ticks the modules of each edge in a random order, as a check.
         shuffle: bool = flag(), default "false";
-        /// A run in which nothing moves for this long has stalled. Left out: 100 times the
+        /// A run in which nothing moves for this long has stalled. Left out: over 100 times the
         /// longest wait in the system.
         watchdog: Option<Time> = time(Time::from_ns(1)..=Time::from_us(10_000_000)), optional;
     }

@@ -106,10 +106,16 @@ impl Fabric {
         let received: u64 =
             self.boards.iter().map(|&board| self.simulation[board].messages_received()).sum();
         let lost = self.gpus().map(Gpu::messages_sent).sum::<u64>().saturating_sub(received);
-        if let Some((end, _)) =
-            self.link_ends().find(|(_, link)| link.counters().link_downs > 0 && lost > 0)
-        {
-            losses.push(format!("{lost} one-way messages were lost with {end}; they have no response, so they cannot be sent again"));
+        // A message that a tamper dropped is the scoreboard's to find.
+        if lost > 0 && self.config.tampers.is_empty() {
+            let ends = self.config.hardware.topology.links.iter().zip(self.links());
+            let failed =
+                ends.filter(|(_, ends)| ends.iter().any(|end| end.counters().link_downs > 0));
+            let failed: Vec<String> = failed.map(|(ends, _)| ends[0].to_string()).collect();
+            losses.push(format!(
+                "{lost} one-way messages were lost with {}; they have no response, so they cannot be sent again",
+                failed.join(", ")
+            ));
         }
         losses.extend(
             self.simulation[self.manager]

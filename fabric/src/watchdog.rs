@@ -20,7 +20,11 @@ impl Watchdog {
     pub(crate) fn new(config: &Config) -> Self {
         let longest =
             config.hardware.longest_wait(config.workload.longest_packet(&config.hardware));
-        let patience = config.kernel.watchdog.unwrap_or(longest.saturating_mul(PATIENCE));
+        // A link may replay in vain many times before it retrains.
+        let replays =
+            config.hardware.links.iter().map(|link| link.params.states.retrain_after).max();
+        let waits = PATIENCE + 2 * u64::from(replays.unwrap_or(0));
+        let patience = config.kernel.watchdog.unwrap_or(longest.saturating_mul(waits));
         Self { patience, progress: 0, alive: Time::ZERO }
     }
 

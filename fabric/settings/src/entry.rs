@@ -59,6 +59,12 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// A warning that `key` has no effect, if the entry sets it.
+    pub fn unused(&self, key: &str, reason: &str) -> Option<crate::Warning> {
+        let place = self.own.values.get(key)?.place.clone();
+        Some(crate::Warning { place, key: key.into(), reason: reason.into() })
+    }
+
     /// What the entry sets and the defaults of its own keys, by the names written in it.
     pub(crate) fn resolved(&self) -> Vec<(String, &'a Placed<Value>)> {
         let schema = &self.settings.schema;

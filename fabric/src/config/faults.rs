@@ -1,5 +1,7 @@
 //! `[[fault]]`: events on links, and deliberate damage behind the link layer.
 
+use std::collections::BTreeSet;
+
 use nvlsim_link_layer::{Aim, LinkEvent, LinkEventKind};
 use nvlsim_rtl_model::Time;
 use nvlsim_settings::{Entry, Error, Settings};
@@ -25,9 +27,17 @@ pub(super) fn read(
             FaultKind::Flip => &["at", "flit", "packet", "bits"],
             FaultKind::Tamper(_) => &["packet"],
         };
-        let unused =
-            ["at", "lane", "flit", "packet", "bits"].into_iter().filter(|key| !used.contains(key));
-        if let Some(key) = unused.map(|key| format!("fault.{key}")).find(|key| entry.sets(key)) {
+        let changed = [
+            ("at", fault.at != Time::ZERO),
+            ("lane", fault.lane != 0),
+            ("flit", fault.flit != Flit::Packet),
+            ("packet", fault.packet != 0),
+            ("bits", fault.bits != [0]),
+        ];
+        if let Some((key, _)) =
+            changed.into_iter().find(|&(key, is_changed)| is_changed && !used.contains(&key))
+        {
+            let key = format!("fault.{key}");
             return Err(entry.error(
                 &[&key],
                 "does not apply to this kind of fault",
@@ -73,6 +83,13 @@ fn add_events(entry: &Entry<'_>, fault: &FaultKeys, hardware: &mut Hardware) -> 
         FaultKind::Down => LinkEventKind::Down,
         FaultKind::Up => LinkEventKind::Up,
         FaultKind::Stuck => LinkEventKind::Stuck { lane: fault.lane },
+        _ if fault.bits.iter().collect::<BTreeSet<_>>().len() < fault.bits.len() => {
+            return Err(entry.error(
+                &["fault.bits"],
+                "names a bit twice, which would flip it back",
+                "name each once",
+            ));
+        }
         _ if fault.bits.is_empty() => {
             return Err(entry.error(&["fault.bits"], "names no bit", "give some, such as [0]"));
         }

@@ -12,7 +12,7 @@ use nvlsim_traffic::{RESPONSE_VC, Tamper};
 pub(crate) use self::hardware::Hardware;
 pub use self::workload::{Collective, Workload};
 use crate::Preset;
-use crate::keys::{KernelKeys, Top};
+use crate::keys::{KernelKeys, OverrideKeys, Top};
 
 /// A scenario that has been checked, and can be built.
 #[derive(Clone)]
@@ -92,7 +92,23 @@ impl Config {
 
     /// One for each setting of the user's that cannot affect this run.
     pub fn warnings(&self) -> Vec<Warning> {
-        self.irrelevant.iter().flat_map(|(key, reason)| self.settings.unused(key, reason)).collect()
+        let mut warnings: Vec<_> = self
+            .irrelevant
+            .iter()
+            .flat_map(|(key, reason)| self.settings.unused(key, reason))
+            .collect();
+        for entry in self.settings.entries("link.override") {
+            let target = OverrideKeys::read(&entry).map(|keys| keys.target).unwrap_or_default();
+            let sockets = self.hardware.topology.find_sockets(&target).unwrap_or_default();
+            let links: Vec<_> =
+                sockets.iter().map(|socket| &self.hardware.links[socket.link].params).collect();
+            warnings.extend(
+                relevance::for_links(&links)
+                    .iter()
+                    .filter_map(|(key, reason)| entry.unused(key, reason)),
+            );
+        }
+        warnings
     }
 
     /// The configuration as a scenario that needs no other file, with each value's origin.

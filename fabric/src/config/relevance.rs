@@ -14,7 +14,7 @@ type Reasons = Vec<(String, &'static str)>;
 /// Keys and tables, each with the reason why it has no effect.
 pub(super) fn irrelevant(hardware: &Hardware, workload: &Workload, check: bool) -> Reasons {
     let mut reasons = Reasons::new();
-    for_links(&mut reasons, hardware);
+    reasons.extend(for_links(&hardware.links.iter().map(|link| &link.params).collect::<Vec<_>>()));
     if hardware.switch.queues == Queues::Fifo && hardware.switch.vcs == 1 {
         add(
             &mut reasons,
@@ -53,10 +53,12 @@ pub(super) fn irrelevant(hardware: &Hardware, workload: &Workload, check: bool) 
     reasons
 }
 
-fn for_links(reasons: &mut Reasons, hardware: &Hardware) {
+/// The keys that affect none of `links`.
+pub(super) fn for_links(links: &[&LinkParams]) -> Reasons {
+    let mut reasons = Reasons::new();
     let mut unless = |applies: fn(&LinkParams) -> bool, keys: &[&str], reason| {
-        if !hardware.links.iter().any(|link| applies(&link.params)) {
-            add(reasons, keys, reason);
+        if !links.iter().copied().any(applies) {
+            add(&mut reasons, keys, reason);
         }
     };
     unless(
@@ -92,6 +94,7 @@ fn for_links(reasons: &mut Reasons, hardware: &Hardware) {
     );
     let keys = ["link.recovery_time", "link.retrain_after", "link.fault_after", "manager"];
     unless(has_trouble, &keys, "no link has errors or faults");
+    reasons
 }
 
 fn has_trouble(link: &LinkParams) -> bool {

@@ -24,7 +24,7 @@ pub struct LinkCounters {
     pub crc_escapes: u64,
     /// Times that the link was retrained.
     pub recoveries: u64,
-    /// Times that it went off or to fault.
+    /// Times that it was lost during the run.
     pub link_downs: u64,
     /// Times that the transmitter went to sleep.
     pub sleeps: u64,

@@ -10,6 +10,8 @@ use crate::{Control, Line, LinkState};
 /// How the link's attempts to recover have been going.
 #[derive(Debug, Default)]
 pub(super) struct Health {
+    /// The link has been lost, and has not found a partner since.
+    is_lost: bool,
     /// Replays in a row that got nothing acknowledged, and the flits freed at the last.
     replays: u32,
     freed_at_replay: u32,
@@ -129,8 +131,9 @@ impl LinkLayer {
         self.replay.abandon_replay();
         (self.duplicates, self.ask_again) = (DEAF, Time::NEVER);
         (self.health.replays, self.health.requests) = (0, 0);
-        self.counters.link_downs +=
-            u64::from(matches!(self.machine.state, LinkState::Off | LinkState::Fault));
+        let is_lost = self.machine.loses_packets();
+        let was_lost = std::mem::replace(&mut self.health.is_lost, is_lost);
+        self.counters.link_downs += u64::from(is_lost && !was_lost && now > Time::ZERO);
         self.take_ack(None);
     }
 
@@ -175,7 +178,10 @@ impl LinkLayer {
     fn consider_sleep(&mut self, now: Time, period: Time) {
         let packets = Some(self.counters.tx_packets + self.counters.rx_packets);
         let was_idle = std::mem::replace(&mut self.health.packets_at_check, packets) == packets;
-        self.health.sleep_check = now + period;
+        // It cannot sleep while it awaits an acknowledgement, which may take a partner's waking.
+        let is_waiting = was_idle && !self.replay.is_empty();
+        self.health.sleep_check =
+            now + if is_waiting { period.max(self.params.states.wake) } else { period };
         if was_idle
             && self.replay.is_empty()
             && !self.is_hunting()

@@ -122,17 +122,26 @@ fn bit_fidelity_gives_the_same_time_and_right_data() {
 
 #[test]
 fn messages_lost_with_a_link_fail_the_run_by_name() {
-    let report = run(
-        "dgx-h100",
-        &format!(
-            "workload={{kind='synthetic',warmup_cycles=0,cycles=9000}} fault=[{}]",
-            down("gpu3.link0", 1_000)
-        ),
-    );
-    assert!(
-        report.status == Status::Failed
-            && report.messages[0].contains("messages were lost with gpu3.link0"),
-        "{:?}",
-        report.messages
-    );
+    for kind in ["down", "up"] {
+        let faults =
+            format!("{},{{target='gpu3.link0',kind='{kind}',at='1us'}}", down("gpu0.link1", 0));
+        let report = run(
+            "dgx-h100",
+            &format!("workload={{kind='synthetic',warmup_cycles=0,cycles=9000}} fault=[{faults}]"),
+        );
+        assert_eq!(report.status, Status::Failed);
+        assert!(
+            report.messages[0].contains("messages were lost with gpu3.link0;"),
+            "{:?}",
+            report.messages
+        );
+    }
+}
+
+#[test]
+fn the_watchdog_outwaits_a_link_that_is_slow_to_retrain() {
+    let fault = "fault=[{target='gpu1.link2',kind='stuck',at='5us'}]";
+    all_reduce(&format!(
+        "workload={{algorithm='ring',size='256KiB'}} link.retrain_after=1000 {fault}"
+    ));
 }
