@@ -12,7 +12,7 @@ use serde_json::Value;
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// Each figure is the median of this many runs, taken in turn with its rival's.
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 7;
 
 /// BookSim's settings for the same crossbar, less the packet size.
 const BOOKSIM_SETTINGS: &str = "topology=fly k=64 n=1 routing_function=dest_tag num_vcs=1 \
