@@ -113,7 +113,7 @@ pub(crate) enum Change {
     Trained,
     /// It sends again, after sleep.
     Woken,
-    /// An event strikes its own transmitter.
+    /// A flip strikes its own transmitter.
     Struck(LinkEvent),
 }
 
@@ -162,6 +162,14 @@ impl StateMachine {
         params.events.get(self.next_event).map_or(self.until, |event| event.at.min(self.until))
     }
 
+    /// The lanes of its own transmitter that have yet to stick, each with its time.
+    pub(crate) fn lanes_to_stick(&self, params: &LinkParams) -> impl Iterator<Item = (Time, u8)> {
+        params.events[self.next_event..].iter().filter_map(|event| match event.kind {
+            LinkEventKind::Stuck { lane } if event.side == self.side => Some((event.at, lane)),
+            _ => None,
+        })
+    }
+
     /// Whether packets given to it are lost. Before its first training they wait instead.
     pub(crate) fn loses_packets(&self) -> bool {
         self.state.is_down() && !self.is_routable
@@ -207,7 +215,10 @@ impl StateMachine {
                 );
                 return Some(Change::Stopped);
             }
-            LinkEventKind::Stuck { lane } => self.stuck |= 1 << lane,
+            LinkEventKind::Stuck { lane } => {
+                self.stuck |= 1 << lane;
+                return None;
+            }
             LinkEventKind::Flip { .. } => {}
         }
         (event.side == self.side).then(|| Change::Struck(event.clone()))

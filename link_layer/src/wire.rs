@@ -94,14 +94,21 @@ impl Wire {
         self.heard = Status::default().to_note();
     }
 
-    /// Takes a scripted event. What the wire has already committed is safe from it.
+    /// Notes a lane that will stick at `time`. It must be told ahead, since slots are judged ahead.
+    pub(crate) fn foresee_stuck_lane(&mut self, time: Time, lane: u8) {
+        if let Some(noise) = &mut self.trouble.noise {
+            noise.stick(self.slots.next_header(time), lane);
+        }
+        self.look_ahead();
+    }
+
+    /// Takes a scripted flip. What the wire has already committed is safe from it.
     pub(crate) fn strike(&mut self, now: Time, event: LinkEvent, line: &mut impl Line) {
         let slot = self.slots.next_header(now) + 1;
         self.trouble.open_from = slot;
-        match (event.kind, &mut self.trouble.noise) {
-            (LinkEventKind::Stuck { lane }, Some(noise)) => noise.stick(slot, lane),
-            (LinkEventKind::Flip { aim: Aim::Slot, bits }, _) => self.flip(now, slot, &bits, line),
-            (LinkEventKind::Flip { aim, bits }, _) => self.trouble.aims.push((aim, bits)),
+        match event.kind {
+            LinkEventKind::Flip { aim: Aim::Slot, bits } => self.flip(now, slot, &bits, line),
+            LinkEventKind::Flip { aim, bits } => self.trouble.aims.push((aim, bits)),
             _ => {}
         }
         self.look_ahead();

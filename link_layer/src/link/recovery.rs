@@ -165,6 +165,9 @@ impl LinkLayer {
     fn start(&mut self, now: Time, line: &mut impl Line) {
         let (lanes, all) = (self.machine.lanes, self.params.phy.lanes);
         self.wire.restart(now, &self.params, lanes, line);
+        for (time, lane) in self.machine.lanes_to_stick(&self.params) {
+            self.wire.foresee_stuck_lane(time, lane);
+        }
         self.replay.set_open(true);
         self.replay_timeout = self.params.replay_timeout * all.div_ceil(lanes.count_ones()).into();
         if now == Time::ZERO && self.params.states.start_trained {
