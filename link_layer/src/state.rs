@@ -5,7 +5,7 @@
 
 use nvlsim_rtl_model::Time;
 
-use crate::{LinkEvent, LinkEventKind, LinkParams};
+use crate::{Aim, LinkEvent, LinkEventKind, LinkParams};
 
 /// The state of a link end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,7 +114,7 @@ pub(crate) enum Change {
     /// It sends again, after sleep.
     Woken,
     /// A flip strikes its own transmitter.
-    Struck(LinkEvent),
+    Flip(Aim, Vec<u32>),
 }
 
 #[derive(Debug)]
@@ -200,10 +200,10 @@ impl StateMachine {
     }
 
     fn take(&mut self, event: &LinkEvent, params: &LinkParams) -> Option<Change> {
-        match event.kind {
+        match &event.kind {
             LinkEventKind::Down => {
                 self.enter(LinkState::Off, Time::NEVER);
-                return Some(Change::Stopped);
+                Some(Change::Stopped)
             }
             LinkEventKind::Up => {
                 // Like a new cable. Detection lasts until the old one's last frame has arrived.
@@ -213,15 +213,16 @@ impl StateMachine {
                     LinkState::Detect,
                     event.at + params.states.detect.max(params.replay_timeout),
                 );
-                return Some(Change::Stopped);
+                Some(Change::Stopped)
             }
             LinkEventKind::Stuck { lane } => {
                 self.stuck |= 1 << lane;
-                return None;
+                None
             }
-            LinkEventKind::Flip { .. } => {}
+            LinkEventKind::Flip { aim, bits } => {
+                (event.side == self.side).then(|| Change::Flip(*aim, bits.clone()))
+            }
         }
-        (event.side == self.side).then(|| Change::Struck(event.clone()))
     }
 
     fn time_out(&mut self, params: &LinkParams) -> Option<Change> {

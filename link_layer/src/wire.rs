@@ -8,9 +8,7 @@ use nvlsim_rtl_model::{Random, Time};
 
 use crate::noise::{Noise, Verdict};
 use crate::slots::Slots;
-use crate::{
-    Aim, Control, Fidelity, Frame, Line, LinkEvent, LinkEventKind, LinkParams, Packet, Status,
-};
+use crate::{Aim, Control, Fidelity, Frame, Line, LinkParams, Packet, Status};
 
 #[derive(Debug)]
 pub(crate) struct Wire {
@@ -103,13 +101,12 @@ impl Wire {
     }
 
     /// Takes a scripted flip. What the wire has already committed is safe from it.
-    pub(crate) fn strike(&mut self, now: Time, event: LinkEvent, line: &mut impl Line) {
+    pub(crate) fn strike(&mut self, now: Time, aim: Aim, bits: Vec<u32>, line: &mut impl Line) {
         let slot = self.slots.next_header(now) + 1;
         self.trouble.open_from = slot;
-        match event.kind {
-            LinkEventKind::Flip { aim: Aim::Slot, bits } => self.flip(now, slot, &bits, line),
-            LinkEventKind::Flip { aim, bits } => self.trouble.aims.push((aim, bits)),
-            _ => {}
+        match aim {
+            Aim::Slot => self.flip(now, slot, &bits, line),
+            aim => self.trouble.aims.push((aim, bits)),
         }
         self.look_ahead();
     }

@@ -141,7 +141,7 @@ impl LinkLayer {
         while let Some(change) = self.machine.step(now, &self.params) {
             match change {
                 Change::Stopped => self.stop(now),
-                Change::Struck(event) => self.wire.strike(now, event, line),
+                Change::Flip(aim, bits) => self.wire.strike(now, aim, bits, line),
                 Change::Connected => {
                     self.replay.reset();
                     self.held.drain(self.params.vcs);
