@@ -210,7 +210,7 @@ fn the_parameter_reference_is_current() {
     let page = format!(
         "# Parameters\n\nEvery key of a [scenario](scenarios.md). Defaults are assumed values, which presets override;\n\
          `nvlsim show` gives a system's own. `make docs` generates this page from `fabric/src/keys.rs`.\n\n{}",
-        nvlsim_settings::reference(&nvlsim_fabric::parameters())
+        nvlsim_settings::reference(&nvlsim_fabric::Policies::new().parameters())
     );
     let path = Path::new(ROOT).join("docs/parameters.md");
     if std::env::var_os("UPDATE_DOCS").is_some() {

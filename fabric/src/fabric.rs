@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use nvlsim_link_layer::{LinkLayer, LinkParams, Plug, Spray};
+use nvlsim_link_layer::{LinkLayer, Plug, Spray};
 use nvlsim_rtl_model::{Clock, Design, Handle, Simulation, Time};
-use nvlsim_switch::{Islip, Switch};
-use nvlsim_traffic::{Algorithm, Board, Contents, Gpu, GpuPlan, Job, Memory, MessageEvent};
+use nvlsim_switch::{AllocatorSite, Switch};
+use nvlsim_traffic::{Board, Contents, Gpu, GpuPlan, Memory, MessageEvent};
 
+use crate::Config;
+use crate::jobs::job;
 use crate::manager::Manager;
-use crate::routing::{Needs, routes};
+use crate::routing::routes;
 use crate::topology::{End, Node};
-use crate::{Config, Workload};
 
 /// GPUs are clocked in groups with up to this many links. It affects only the speed.
 const LINKS_PER_BOARD: usize = 256;
@@ -40,17 +41,9 @@ impl Fabric {
         let topology = &hardware.topology;
         let mut design = Design::new(config.seed);
 
-        let buffer_flits = |node| match node {
-            Node::Gpu(_) => hardware.gpu_keys.buffer_flits,
-            Node::Switch(_) => hardware.switch_keys.buffer_flits,
-        };
-        let lay_cable = |(ends, link): (&[End; 2], &LinkParams)| {
-            let paths = ends.map(|end| end.to_string());
-            let ends = [0, 1].map(|side| (paths[side].as_str(), buffer_flits(ends[side].node)));
-            Plug::pair(&mut design, link, ends)
-        };
-        let links = || hardware.links.iter().map(|link| &link.params);
-        let cables: Vec<[Plug; 2]> = topology.links.iter().zip(links()).map(lay_cable).collect();
+        let links = topology.links.iter().zip(&hardware.links);
+        let cables: Vec<[Plug; 2]> =
+            links.map(|(ends, link)| link.lay(&mut design, ends)).collect();
         let plugs = |node| -> Vec<Plug> {
             topology
                 .sockets(node)
@@ -59,13 +52,9 @@ impl Fabric {
                 .collect()
         };
 
-        let needs = match &config.workload {
-            Workload::Collective(it) => {
-                Needs { gpus: it.operation.ranks, multicast: it.algorithm == Algorithm::Nvls }
-            }
-            Workload::Synthetic(_) => Needs { gpus: topology.gpus, multicast: false },
-        };
-        let capacity: Vec<u64> = links().map(LinkParams::capacity_at_start).collect();
+        let needs = &config.needs;
+        let capacity: Vec<u64> =
+            hardware.links.iter().map(|link| link.params.capacity_at_start()).collect();
         let routes = routes(topology, needs, &capacity);
         let routes_of = |node| Arc::clone(&routes[topology.index(node)]);
         let spray = |stage| Spray::new(stage, hardware.max_payload.into());
@@ -105,8 +94,11 @@ impl Fabric {
         }
         for node in (0..topology.switches).map(Node::Switch) {
             let side_band = manage(&mut design, &node.to_string(), vec![node]);
-            let allocator = Box::new(Islip::new(hardware.switch_keys.iterations));
             switches.push(design.module(&node.to_string(), hardware.switch_clock, |binder| {
+                let random = binder.random(&format!("{node}.allocator"));
+                let site =
+                    AllocatorSite::new(topology.sockets(node).len(), hardware.switch.vcs, random);
+                let allocator = hardware.allocator.make(site);
                 Switch::new(
                     binder,
                     &hardware.switch,
@@ -118,7 +110,7 @@ impl Fabric {
             }));
         }
         let manager = design.module("manager", gpu_clock, |binder| {
-            Manager::new(binder, topology, needs, &capacity, charges)
+            Manager::new(binder, topology, needs.clone(), &capacity, charges)
         });
 
         let mut simulation =
@@ -184,24 +176,4 @@ impl Fabric {
                 .flat_map(|(id, switch)| ends(Node::Switch(id), switch.links())),
         )
     }
-}
-
-fn job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
-    let mut job = Job::default();
-    job.memory = memory;
-    job.tampers = config
-        .tampers
-        .iter()
-        .filter(|&&(target, _)| target == gpu)
-        .map(|&(_, tamper)| tamper)
-        .collect();
-    match &config.workload {
-        Workload::Synthetic(traffic) => job.synthetic = Some(traffic.clone()),
-        Workload::Collective(collective) if gpu < collective.operation.ranks => {
-            job.programs =
-                collective.operation.programs(collective.algorithm, gpu, &config.hardware.gpu);
-        }
-        Workload::Collective(_) => {}
-    }
-    job
 }

@@ -77,7 +77,7 @@ impl Manager {
     fn reroute(&mut self, ctx: &mut Context<'_>) {
         self.round = None;
         let capacity: Vec<u64> = self.reported.iter().map(|&[a, b]| a.min(b)).collect();
-        let routes = routes(&self.topology, self.needs, &capacity);
+        let routes = routes(&self.topology, &self.needs, &capacity);
         self.failure = self.needs.unmet_by(&self.topology, &routes, &capacity);
         if self.failure.is_none() {
             self.reroutes += 1;

@@ -45,6 +45,7 @@ impl Fabric {
             ("wrong", 0.into()),
         ]);
         let (config, counters) = (self.config.to_json(), self.simulation.counters());
+        metrics.extend(self.occupancy_metrics(&counters));
         Report {
             status,
             messages,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use nvlsim_settings::kinds::text;
 use nvlsim_settings::{Error, Layer, Level, Placed, Settings, nearest};
 
-use crate::{Config, Preset, parameters};
+use crate::{Config, Policies, Preset};
 
 /// How many system files may be based one on another. It also ends a circle of them.
 const MAX_DEPTH: usize = 16;
@@ -14,6 +14,7 @@ const MAX_DEPTH: usize = 16;
 #[derive(Clone, Default)]
 pub struct Scenario {
     layers: Vec<Layer>,
+    policies: Policies,
 }
 
 impl Scenario {
@@ -24,12 +25,18 @@ impl Scenario {
 
     /// Reads a scenario file.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(Self { layers: vec![Layer::file(Level::Scenario, path)?] })
+        Ok(Self { layers: vec![Layer::file(Level::Scenario, path)?], ..Self::new() })
     }
 
     /// Parses a scenario. Errors call it `name`.
     pub fn from_text(name: &str, text: &str) -> Result<Self, Error> {
-        Ok(Self { layers: vec![Layer::text(Level::Scenario, name, text)?] })
+        Ok(Self { layers: vec![Layer::text(Level::Scenario, name, text)?], ..Self::new() })
+    }
+
+    /// Lets the scenario name `policies`, and set their keys.
+    #[must_use]
+    pub fn with_policies(self, policies: &Policies) -> Self {
+        Self { policies: policies.clone(), ..self }
     }
 
     /// Overrides one key, given as `KEY=VALUE`.
@@ -47,20 +54,20 @@ impl Scenario {
     /// Loads the system and checks everything.
     pub fn resolve(&self) -> Result<Config, Error> {
         let (settings, preset) = self.settings()?;
-        Config::new(settings, preset)
+        Config::new(settings, preset, &self.policies)
     }
 
     /// Like [`resolve`](Self::resolve), but supplies an example workload if there is none.
     pub fn resolve_with_example(&self) -> Result<Config, Error> {
         let (mut settings, preset) = self.settings()?;
         if !settings.is_set_by_user("workload") {
-            let workload = match crate::keys::SwitchKeys::read(&settings)?.vcs {
+            let workload = match crate::keys::switch::SwitchKeys::read(&settings)?.vcs {
                 1 => "workload.kind = 'synthetic'",
                 _ => "workload = { kind = 'collective', size = '1MiB' }",
             };
             settings.push(&Layer::preset("example", workload)?)?;
         }
-        Config::new(settings, preset)
+        Config::new(settings, preset, &self.policies)
     }
 
     fn settings(&self) -> Result<(Settings, Option<Preset>), Error> {
@@ -83,7 +90,7 @@ impl Scenario {
             system = layer.peek("system", text())?;
             bases.push(layer);
         }
-        let mut settings = Settings::new(parameters());
+        let mut settings = Settings::new(self.policies.parameters());
         for layer in bases.iter().rev().chain(&self.layers) {
             settings.push(layer)?;
         }

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output, and everything that varies between runs to
 //! standard error.
 
+mod buffers;
 mod collective;
 mod links;
 mod nccl_table;
@@ -39,6 +40,8 @@ enum Command {
     Collective(Box<collective::Args>),
     /// Run one scenario, and print each link's state, rate and counters
     Links(run::Args),
+    /// Run one scenario, and print how full its buffers and tables were
+    Buffers(run::Args),
     /// List the presets
     Systems(show::SystemsArgs),
     /// Print the resolved configuration as a scenario, with each value's origin
@@ -83,6 +86,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Run(args) => run::run(&args, out),
         Command::Collective(args) => collective::run(&args, out),
         Command::Links(args) => links::run(&args, out),
+        Command::Buffers(args) => buffers::run(&args, out),
         Command::Systems(args) => show::systems(&args, out),
         Command::Show(args) => show::show(&args, out),
     };

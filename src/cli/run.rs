@@ -24,7 +24,16 @@ pub(super) struct Args {
 impl Args {
     /// The checked scenario. Settings that have no effect are warned of.
     pub(super) fn config(&self) -> Result<Config, Error> {
-        let config = self.overrides.on_file(self.scenario.as_deref())?.resolve()?;
+        self.config_with(&[])
+    }
+
+    /// The same, with each `(command, key, value)` set on behalf of a command.
+    pub(super) fn config_with(&self, fixed: &[(&str, &str, &str)]) -> Result<Config, Error> {
+        let mut scenario = self.overrides.on_file(self.scenario.as_deref())?;
+        for (command, key, value) in fixed {
+            scenario = scenario.set_by_flag(command, key, value)?;
+        }
+        let config = scenario.resolve()?;
         runner::warn(std::slice::from_ref(&config));
         Ok(config)
     }

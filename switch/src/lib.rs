@@ -10,7 +10,7 @@ mod ports;
 mod reduction;
 mod switch;
 
-pub use allocator::{Allocator, Islip, Match, Requests};
+pub use allocator::{Allocator, AllocatorSite, Islip, Match, Requests};
 pub use params::{Queues, ReductionParams, SwitchParams};
 pub use ports::PortSet;
 pub use reduction::EngineUsage;

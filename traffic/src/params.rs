@@ -20,6 +20,8 @@ pub struct GpuParams {
     pub format: Format,
     /// How far a GPU may run ahead of a link's wire.
     pub output_flits: u32,
+    /// Whether a response stays in its request's set of channels. Otherwise it starts in the first.
+    pub answers_in_kind: bool,
     /// The most data in a load or a store, a power of two. No packet crosses a multiple of it.
     pub access_bytes: u64,
     /// From a request's or response's arrival to its effect.
@@ -44,6 +46,7 @@ impl Default for GpuParams {
             vcs: 2,
             format: Format::new(16),
             output_flits: 0,
+            answers_in_kind: false,
             access_bytes: 128,
             latency: Time::ZERO,
             requests_in_flight: 4096,

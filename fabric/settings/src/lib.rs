@@ -110,6 +110,6 @@ pub use place::{Level, Place, Placed};
 pub use reference::reference;
 #[doc(hidden)]
 pub use section::Field;
-pub use section::Scope;
+pub use section::{Scope, Section};
 pub use settings::Settings;
 pub use value::Value;

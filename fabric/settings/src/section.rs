@@ -53,7 +53,36 @@ macro_rules! section {
                 )+})
             }
         }
+
+        impl $crate::Section for $name {
+            fn parameters() -> ::std::vec::Vec<$crate::Parameter> {
+                Self::parameters()
+            }
+
+            fn read(scope: &impl $crate::Scope) -> ::std::result::Result<Self, $crate::Error> {
+                Self::read(scope)
+            }
+        }
     )+};
+}
+
+/// A struct that [`section!`] declared, or `()` for no keys.
+pub trait Section: Sized {
+    /// Its keys, in the order declared.
+    fn parameters() -> Vec<Parameter>;
+
+    /// Reads it from the settings, or from an entry of a list.
+    fn read(scope: &impl Scope) -> Result<Self, Error>;
+}
+
+impl Section for () {
+    fn parameters() -> Vec<Parameter> {
+        Vec::new()
+    }
+
+    fn read(_: &impl Scope) -> Result<Self, Error> {
+        Ok(())
+    }
 }
 
 /// What a section is read from: [`Settings`](crate::Settings) or an [`Entry`](crate::Entry).

@@ -8,7 +8,7 @@ use nvlsim_settings::{Entry, Error, Settings};
 use nvlsim_traffic::{Damage, Tamper};
 
 use super::Hardware;
-use crate::keys::{FaultKeys, FaultKind, Flit};
+use crate::keys::fault::{FaultKeys, FaultKind, Flit};
 use crate::topology::Node;
 
 /// Adds the link events to `hardware`, and returns the tampers, each with its GPU.

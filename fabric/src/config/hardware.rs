@@ -1,17 +1,20 @@
 //! The machine's parameters: wiring, links, switches and GPUs.
 
-use nvlsim_link_layer::{Command, Format, LinkParams, MAX_NODES};
+use nvlsim_link_layer::LinkParams;
 use nvlsim_rtl_model::{Clock, Frequency, Time};
 use nvlsim_settings::{Error, Settings};
 use nvlsim_switch::SwitchParams;
-use nvlsim_traffic::{GpuParams, Library, MAX_LINKS, Path};
+use nvlsim_traffic::{GpuParams, Library, Path};
 
 use super::link::Link;
-use super::require_power_of_two;
-use crate::keys::{
-    EndpointKeys, LibraryKeys, LinkKeys, ManagerKeys, OverheadKeys, ReductionKeys, SwitchKeys,
-    TopologyKeys,
-};
+use super::{collective, endpoint, reduction, switch, topology};
+use crate::Policies;
+use crate::keys::endpoint::EndpointKeys;
+use crate::keys::link::LinkKeys;
+use crate::keys::switch::SwitchKeys;
+use crate::keys::topology::ManagerKeys;
+use crate::policy::Source;
+use crate::policy::allocators::ChosenAllocator;
 use crate::topology::Topology;
 
 #[derive(Clone)]
@@ -25,6 +28,7 @@ pub(crate) struct Hardware {
     pub(crate) manager_latency: Time,
     pub(crate) switch: SwitchParams,
     pub(crate) switch_keys: SwitchKeys,
+    pub(crate) allocator: ChosenAllocator,
     pub(crate) switch_clock: Clock,
     pub(crate) gpu: GpuParams,
     pub(crate) gpu_keys: EndpointKeys,
@@ -32,30 +36,45 @@ pub(crate) struct Hardware {
 }
 
 impl Hardware {
-    pub(super) fn new(settings: &Settings) -> Result<Self, Error> {
+    pub(super) fn new(settings: &Settings, policies: &Policies) -> Result<Self, Error> {
         let (link_keys, switch_keys) = (LinkKeys::read(settings)?, SwitchKeys::read(settings)?);
-        let (gpu_keys, library_keys) =
-            (EndpointKeys::read(settings)?, LibraryKeys::read(settings)?);
-        let (topology, gpu_links) = topology(settings, switch_keys.ports)?;
+        let gpu_keys = EndpointKeys::read(settings)?;
+        let (topology, gpu_links) = topology::topology(settings, switch_keys.ports)?;
 
         let base = Link::new(settings, settings)?;
         let (links, link) = (base.each(settings, &topology)?, base.params);
         let switch_clock =
             Clock::new(switch_keys.clock.map_or(link.flit_time(), Frequency::period));
+        let mut switch = switch::params(settings, &switch_keys, switch_clock)?;
+        switch.reduction = reduction::params(settings)?;
+        let mut gpu = endpoint::params(settings, &gpu_keys, &link)?;
+        let library = collective::library(settings, &mut gpu)?;
+        let source = Source::Settings(settings);
         Ok(Self {
             topology,
             gpu_links,
             max_payload: link_keys.max_payload,
             links,
             manager_latency: ManagerKeys::read(settings)?.latency,
-            switch: switch(&switch_keys, &ReductionKeys::read(settings)?, switch_clock),
+            switch,
+            allocator: policies.allocators.choose(
+                source,
+                "switch.allocator",
+                &switch_keys.allocator,
+            )?,
             switch_keys,
             switch_clock,
-            gpu: gpu(settings, &gpu_keys, &library_keys, &link)?,
+            gpu,
             gpu_keys,
-            library: library(&library_keys),
+            library,
             link,
         })
+    }
+
+    /// How many virtual channels, from the first, GPUs may start packets on. Routes that need the
+    /// second set to avoid deadlock keep it to themselves.
+    pub(crate) fn free_vcs(&self) -> usize {
+        self.switch.vcs
     }
 
     /// The way between two GPUs, for the cost model.
@@ -113,89 +132,4 @@ impl Hardware {
         }
         Ok(())
     }
-}
-
-fn topology(settings: &Settings, ports: u32) -> Result<(Topology, u32), Error> {
-    let TopologyKeys { gpus, links } = TopologyKeys::read(settings)?;
-    let total: u64 = links.iter().copied().map(u64::from).sum();
-    if !(1..=MAX_LINKS as u64).contains(&total) {
-        let remedy = format!(
-            "list a count for each switch, with a total from 1 to {MAX_LINKS}, such as [4, 5, 5, 4]"
-        );
-        return Err(settings.error(
-            &["topology.links"],
-            format!("gives each GPU {total} links"),
-            remedy,
-        ));
-    }
-    let (switch, &widest) =
-        links.iter().enumerate().rev().max_by_key(|&(_, count)| count).expect("it has links");
-    let gpus = gpus.unwrap_or((ports / widest).clamp(2, MAX_NODES as u32));
-    if gpus * widest > ports {
-        let needed = gpus * widest;
-        return Err(settings.error(
-            &["switch.ports", "topology.gpus", "topology.links"],
-            format!("{gpus} GPUs with {widest} links each need {needed} ports on sw{switch}, which has {ports}"),
-            format!("raise `switch.ports` to {needed}, or lower `topology.gpus` or `topology.links`"),
-        ));
-    }
-    Ok((Topology::one_level(gpus as u16, &links), total as u32))
-}
-
-fn switch(keys: &SwitchKeys, reduction: &ReductionKeys, core: Clock) -> SwitchParams {
-    let mut switch = SwitchParams::default();
-    switch.vcs = keys.vcs;
-    switch.queues = keys.queues;
-    switch.latency = keys.latency.resolve(core.period());
-    switch.speedup = keys.speedup;
-    switch.output_flits = keys.output_flits;
-    switch.reduction.entries = reduction.entries;
-    switch.reduction.alu_bytes = reduction.alu_bytes;
-    switch.reduction.alu_depth = reduction.alu_depth;
-    switch.reduction.accumulate = reduction.accumulate;
-    switch
-}
-
-fn gpu(
-    settings: &Settings,
-    keys: &EndpointKeys,
-    library: &LibraryKeys,
-    link: &LinkParams,
-) -> Result<GpuParams, Error> {
-    require_power_of_two(settings, "endpoint.access_bytes", keys.access_bytes)?;
-    let overhead = OverheadKeys::read(settings)?;
-    let mut gpu = GpuParams::default();
-    gpu.vcs = link.vcs;
-    gpu.format = Format::new(link.flit_bytes)
-        .with_overhead(Command::Read, overhead.read)
-        .with_overhead(Command::ReadResponse, overhead.read_response)
-        .with_overhead(Command::ReduceResponse, overhead.read_response)
-        .with_overhead(Command::Write, overhead.write)
-        .with_overhead(Command::StreamWrite, overhead.write)
-        .with_overhead(Command::WriteAck, overhead.write_ack)
-        .with_overhead(Command::MulticastAck, overhead.write_ack)
-        .with_overhead(Command::LoadReduce, overhead.ld_reduce)
-        .with_overhead(Command::MulticastStore, overhead.multicast_store);
-    gpu.output_flits = keys.output_flits;
-    gpu.access_bytes = keys.access_bytes.into();
-    gpu.latency = keys.latency.resolve(link.flit_time());
-    gpu.requests_in_flight = keys.requests_in_flight;
-    gpu.collapse = keys.collapse;
-    gpu.collapse_wait = keys.collapse_wait.resolve(link.flit_time());
-    gpu.worker_rate = library.channel_rate;
-    gpu.load_bytes = library.load_bytes;
-    gpu.burst_bytes = library.burst_bytes;
-    Ok(gpu)
-}
-
-fn library(keys: &LibraryKeys) -> Library {
-    let mut library = Library::default();
-    library.launch = keys.launch;
-    library.sync = keys.sync;
-    library.ring_channels = keys.ring_channels;
-    library.nvls_channels = keys.nvls_channels;
-    library.channel_min_bytes = keys.channel_min_bytes;
-    library.slice_bytes = keys.slice_bytes;
-    library.slots = keys.slots;
-    library
 }

@@ -1,12 +1,16 @@
 //! A link's parameters: `[link]`, and the entries of `[[link.override]]` that change them for some.
 
-use nvlsim_link_layer::{Bursts, Fidelity, Format, LinkParams, MARKER_BITS, Phy, serdes};
-use nvlsim_rtl_model::Time;
+use nvlsim_link_layer::{
+    Bursts, ErrorModel, Fidelity, Format, LinkEventKind, LinkParams, MARKER_BITS, Phy, Plug, serdes,
+};
+use nvlsim_rtl_model::{Design, Time};
 use nvlsim_settings::{Error, Scope, Settings};
 
-use super::require_power_of_two;
-use crate::keys::{EndpointKeys, LinkKeys, OverrideKeys, PhyKeys, StateKeys, SwitchKeys};
-use crate::topology::Topology;
+use super::{Reasons, require_power_of_two};
+use crate::keys::endpoint::EndpointKeys;
+use crate::keys::link::{LinkKeys, OverrideKeys, PhyKeys, StateKeys};
+use crate::keys::switch::SwitchKeys;
+use crate::topology::{End, Node, Topology};
 
 /// Keys that shape the packets, which cross many links and so must find them all alike.
 const SHARED_KEYS: [&str; 2] = ["link.flit_bytes", "link.max_payload"];
@@ -16,6 +20,8 @@ const SHARED_KEYS: [&str; 2] = ["link.flit_bytes", "link.max_payload"];
 pub(crate) struct Link {
     pub(crate) params: LinkParams,
     pub(crate) round_trip: Time,
+    /// The receive buffers at a GPU and at a switch.
+    buffer_flits: [u32; 2],
 }
 
 impl Link {
@@ -78,7 +84,19 @@ impl Link {
         if link.fidelity == Fidelity::Bit {
             check_lanes(scope, &link, keys.max_payload)?;
         }
-        Ok(Self { params: link, round_trip })
+        let buffer_flits = [EndpointKeys::read(settings)?.buffer_flits, switch.buffer_flits];
+        Ok(Self { params: link, round_trip, buffer_flits })
+    }
+
+    /// Lays its cable between `ends`.
+    pub(crate) fn lay(&self, design: &mut Design, ends: &[End; 2]) -> [Plug; 2] {
+        let paths = ends.map(|end| end.to_string());
+        let buffer = |end: End| self.buffer_flits[usize::from(matches!(end.node, Node::Switch(_)))];
+        Plug::pair(
+            design,
+            &self.params,
+            [0, 1].map(|side| (paths[side].as_str(), buffer(ends[side]))),
+        )
     }
 
     /// One for each link of `topology`. Where several overrides name a link, that is an error.
@@ -188,4 +206,52 @@ fn check_lanes(scope: &impl Scope, link: &LinkParams, max_payload: u32) -> Resul
     serdes::check(link).map_err(|refusal| {
         scope.error(&[refusal.key, "link.fidelity"], refusal.problem, refusal.remedy)
     })
+}
+
+/// The keys that affect none of `links`.
+pub(super) fn irrelevant(links: &[&LinkParams]) -> Reasons {
+    let mut reasons = Reasons::default();
+    let mut unless = |applies: fn(&LinkParams) -> bool, keys: &[&str], reason| {
+        if !links.iter().copied().any(applies) {
+            reasons.add(keys, reason);
+        }
+    };
+    unless(
+        |link| link.ack_packets > 1,
+        &["link.ack_delay"],
+        "every packet is acknowledged at once while `link.ack_packets` is 1",
+    );
+    unless(
+        |link| link.errors.bursts.is_some(),
+        &["link.burst_bits", "link.burst_ber"],
+        "`link.burst_rate` is 0",
+    );
+    unless(
+        |link| link.phy.fec_interleave.is_some(),
+        &["link.fec_interleave", "link.fec_latency"],
+        "`link.fec` is `none`",
+    );
+    unless(
+        |link| link.states.sleep_after.is_some(),
+        &["link.wake_time"],
+        "links never sleep without `link.sleep_after`",
+    );
+    let keys = ["link.modulation", "link.reversed", "link.inverted_lanes"];
+    unless(|link| link.fidelity == Fidelity::Bit, &keys, "it applies only at `bit` fidelity");
+    let trains = |link: &LinkParams| {
+        !link.states.start_trained
+            || link.events.iter().any(|event| event.kind == LinkEventKind::Up)
+    };
+    unless(
+        trains,
+        &["link.detect_time", "link.safe_time", "link.training_time"],
+        "links start trained, and none comes up",
+    );
+    let keys = ["link.recovery_time", "link.retrain_after", "link.fault_after", "manager"];
+    unless(has_trouble, &keys, "no link has errors or faults");
+    reasons
+}
+
+pub(super) fn has_trouble(link: &LinkParams) -> bool {
+    link.errors != ErrorModel::default() || !link.events.is_empty()
 }

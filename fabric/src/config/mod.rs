@@ -1,58 +1,76 @@
 //! The checked configuration: settings turned into the model's parameters, or refused with a reason.
 
+pub(crate) mod collective;
+mod endpoint;
 mod faults;
 mod hardware;
 mod link;
-mod relevance;
-mod workload;
+mod reasons;
+mod reduction;
+mod switch;
+mod topology;
+pub(crate) mod workload;
 
 use nvlsim_settings::{Error, Expectation, Placed, Scope, Settings, Warning};
-use nvlsim_traffic::{RESPONSE_VC, Tamper};
+use nvlsim_traffic::Tamper;
 
 pub(crate) use self::hardware::Hardware;
-pub use self::workload::{Collective, Workload};
-use crate::Preset;
-use crate::keys::{KernelKeys, OverrideKeys, Top};
+pub(crate) use self::reasons::Reasons;
+use crate::keys::link::OverrideKeys;
+use crate::keys::{KernelKeys, Top};
+use crate::routing::Needs;
+use crate::{Policies, Preset, Workload};
 
 /// A scenario that has been checked, and can be built.
 #[derive(Clone)]
 pub struct Config {
-    settings: Settings,
+    pub(crate) settings: Settings,
     preset: Option<Preset>,
     /// Keys and tables that cannot affect this run, each with the reason.
-    irrelevant: Vec<(String, &'static str)>,
+    irrelevant: Reasons,
     pub(crate) seed: u64,
     pub(crate) kernel: KernelKeys,
     pub(crate) hardware: Hardware,
     pub(crate) workload: Workload,
+    pub(crate) needs: Needs,
     pub(crate) check: bool,
     /// Each with its GPU.
     pub(crate) tampers: Vec<(u16, Tamper)>,
 }
 
 impl Config {
-    pub(crate) fn new(settings: Settings, preset: Option<Preset>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        settings: Settings,
+        preset: Option<Preset>,
+        policies: &Policies,
+    ) -> Result<Self, Error> {
         let top = Top::read(&settings)?;
         if top.system.is_none() && settings.get("topology.links").is_none() {
             let remedy =
                 "add `system = \"dgx-h100\"` or pass --system; `nvlsim systems` lists the presets";
             return Err(settings.error(&["system"], "is required but not set", remedy));
         }
-        let mut hardware = Hardware::new(&settings)?;
-        let (workload, check) = Workload::new(&settings, &hardware)?;
+        let mut hardware = Hardware::new(&settings, policies)?;
+        let (workload, check) = Workload::new(&settings, &hardware, policies)?;
         hardware.check_room_for(
             &settings,
             workload.longest_packet(&hardware),
             workload.size_keys(),
         )?;
 
-        if hardware.switch_keys.responses_first && matches!(workload, Workload::Collective(_)) {
-            hardware.switch.priority_vcs = 1 << RESPONSE_VC;
-        }
+        let needs = workload.needs(&hardware);
+        switch::fit_to_traffic(&mut hardware, needs.has_responses());
+        hardware.gpu.answers_in_kind = needs.starts_in_second_set();
 
         let tampers = faults::read(&settings, &mut hardware, check)?;
+        let mut irrelevant =
+            link::irrelevant(&hardware.links.iter().map(|link| &link.params).collect::<Vec<_>>());
+        switch::irrelevant(&mut irrelevant, &hardware, needs.has_responses());
+        endpoint::irrelevant(&mut irrelevant, &hardware, &needs);
+        workload.irrelevant(&mut irrelevant, check);
         Ok(Self {
-            irrelevant: relevance::irrelevant(&hardware, &workload, check),
+            irrelevant,
+            needs,
             seed: top.seed,
             kernel: KernelKeys::read(&settings)?,
             settings,
@@ -92,18 +110,21 @@ impl Config {
 
     /// One for each setting of the user's that cannot affect this run.
     pub fn warnings(&self) -> Vec<Warning> {
-        let mut warnings: Vec<_> = self
+        let mut warnings: Vec<Warning> = self
             .irrelevant
+            .0
             .iter()
             .flat_map(|(key, reason)| self.settings.unused(key, reason))
             .collect();
+        warnings.extend(self.workload.warnings(&self.settings));
         for entry in self.settings.entries("link.override") {
             let target = OverrideKeys::read(&entry).map(|keys| keys.target).unwrap_or_default();
             let sockets = self.hardware.topology.find_sockets(&target).unwrap_or_default();
             let links: Vec<_> =
                 sockets.iter().map(|socket| &self.hardware.links[socket.link].params).collect();
             warnings.extend(
-                relevance::for_links(&links)
+                link::irrelevant(&links)
+                    .0
                     .iter()
                     .filter_map(|(key, reason)| entry.unused(key, reason)),
             );
@@ -130,7 +151,7 @@ impl Config {
 
     /// Leaves out the other kind of workload's keys.
     fn applies(&self, key: &str) -> bool {
-        !key.starts_with("workload.") || self.irrelevant.iter().all(|(other, _)| other != key)
+        !key.starts_with("workload.") || self.irrelevant.0.iter().all(|(other, _)| other != key)
     }
 }
 

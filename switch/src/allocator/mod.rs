@@ -4,6 +4,8 @@ mod islip;
 
 pub use islip::Islip;
 
+use nvlsim_rtl_model::Random;
+
 use crate::{MAX_PORTS, PortSet};
 
 /// A connection through the crossbar, held for one whole packet.
@@ -13,6 +15,25 @@ pub struct Match {
     pub input: usize,
     /// The port that it leaves by.
     pub output: usize,
+}
+
+/// The switch that an allocator is made for.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct AllocatorSite {
+    /// Its ports that have links.
+    pub ports: usize,
+    /// Its virtual channels.
+    pub vcs: usize,
+    /// A random stream of the allocator's own.
+    pub random: Random,
+}
+
+impl AllocatorSite {
+    /// A switch of this size.
+    pub fn new(ports: usize, vcs: usize, random: Random) -> Self {
+        Self { ports, vcs, random }
+    }
 }
 
 /// A policy for the crossbar.

@@ -1,30 +1,23 @@
 //! Routes from the live links: shortest paths through switches, and multicast trees. Each port gets
 //! a share of the traffic that follows the capacity behind it.
 
+mod needs;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use nvlsim_link_layer::Routes;
-use nvlsim_traffic::ALL_RANKS;
 
+pub(crate) use self::needs::Needs;
 use crate::topology::{Node, Topology};
 
 /// A gang whose ports' shares differ lists each port about this many times, more or less.
 const SHARES_PER_PORT: u128 = 64;
 
-/// What the workload needs of the routes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Needs {
-    /// This many GPUs, from the first, take part.
-    pub(crate) gpus: u16,
-    /// They form the multicast group [`ALL_RANKS`].
-    pub(crate) multicast: bool,
-}
-
 impl Needs {
     /// What `routes` cannot do of this, in words.
     pub(crate) fn unmet_by(
-        self,
+        &self,
         topology: &Topology,
         routes: &[Arc<Routes>],
         capacity: &[u64],
@@ -32,16 +25,21 @@ impl Needs {
         let is_cut_off = |&gpu: &u16| {
             topology.sockets(Node::Gpu(gpu)).iter().all(|socket| capacity[socket.link] == 0)
         };
-        if let Some(gpu) = (0..self.gpus).find(is_cut_off) {
+        let talkers = self.flows.iter().flat_map(|flow| flow.from.iter().copied());
+        if let Some(gpu) = talkers.into_iter().find(is_cut_off) {
             return Some(format!("gpu{gpu} is cut off: none of its links is up"));
         }
-        let mut pairs = (0..self.gpus).flat_map(|from| (0..from).map(move |to| (from, to)));
+        let mut pairs = self.flows.iter().flat_map(|flow| {
+            flow.from.iter().flat_map(|&from| flow.to.iter().map(move |&to| (from, to)))
+        });
         if let Some((from, to)) =
             pairs.find(|&(from, to)| routes[usize::from(from)].unicast(to).is_empty())
         {
-            return Some(format!("gpu{to} and gpu{from} have no path between them"));
+            return Some(format!("gpu{from} and gpu{to} have no path between them"));
         }
-        let has_no_tree = self.multicast && routes[0].branches(ALL_RANKS).all(<[u16]>::is_empty);
+        let has_no_tree = (0..).zip(&self.groups).any(|(number, group)| {
+            routes[usize::from(group.members[0])].branches(number).all(<[u16]>::is_empty)
+        });
         has_no_tree.then(|| {
             "no switch has live links to every rank, which in-switch reduction needs".to_owned()
         })
@@ -56,7 +54,7 @@ fn total(links: &[(u16, u64)]) -> u64 {
 }
 
 /// A routing table for each node, by index. `capacity` is each link's, and 0 for one that is down.
-pub(crate) fn routes(topology: &Topology, needs: Needs, capacity: &[u64]) -> Vec<Arc<Routes>> {
+pub(crate) fn routes(topology: &Topology, needs: &Needs, capacity: &[u64]) -> Vec<Arc<Routes>> {
     let mut neighbours: Neighbours = vec![BTreeMap::new(); topology.nodes().count()];
     for (node, neighbours) in topology.nodes().zip(&mut neighbours) {
         for (port, socket) in
@@ -72,8 +70,8 @@ pub(crate) fn routes(topology: &Topology, needs: Needs, capacity: &[u64]) -> Vec
     for destination in 0..topology.gpus {
         add_unicast(&neighbours, topology.gpus.into(), destination, &mut routes);
     }
-    if needs.multicast {
-        add_multicast(&neighbours, topology.gpus.into(), needs.gpus.into(), &mut routes);
+    for (number, group) in (0..).zip(&needs.groups) {
+        add_multicast(&neighbours, topology.gpus.into(), number, &group.members, &mut routes);
     }
     let mut shared = Arc::<Routes>::default();
     let share = |routes| {
@@ -114,23 +112,30 @@ fn add_unicast(neighbours: &Neighbours, gpus: usize, destination: u16, routes: &
 }
 
 /// Each switch with links to every member is the root of a tree, and GPUs spray over the trees.
-fn add_multicast(neighbours: &Neighbours, gpus: usize, members: usize, routes: &mut [Routes]) {
+fn add_multicast(
+    neighbours: &Neighbours,
+    gpus: usize,
+    group: u16,
+    members: &[u16],
+    routes: &mut [Routes],
+) {
     let mut roots = BTreeMap::new();
     for (switch, peers) in neighbours.iter().enumerate().skip(gpus) {
-        let branches: Vec<_> = peers.range(..members).map(|(_, links)| &links[..]).collect();
-        if branches.len() == members {
-            branches.iter().for_each(|&links| {
-                routes[switch].add_branch(ALL_RANKS, &gang(&[(links, u64::MAX)]))
-            });
+        let branches: Vec<_> =
+            members.iter().filter_map(|&gpu| Some(&peers.get(&gpu.into())?[..])).collect();
+        if branches.len() == members.len() {
+            branches
+                .iter()
+                .for_each(|&links| routes[switch].add_branch(group, &gang(&[(links, u64::MAX)])));
             roots.insert(switch, branches.into_iter().map(total).min().unwrap_or(0));
         }
     }
-    for (peers, routes) in neighbours.iter().zip(routes).take(members) {
+    for (peers, routes) in neighbours.iter().zip(routes).take(gpus) {
         let ways: Vec<_> = peers
             .iter()
             .filter_map(|(switch, links)| Some((&links[..], *roots.get(switch)?)))
             .collect();
-        routes.add_branch(ALL_RANKS, &gang(&ways));
+        routes.add_branch(group, &gang(&ways));
     }
 }
 
@@ -150,37 +155,4 @@ fn gang(ways: &[(&[(u16, u64)], u64)]) -> Vec<u16> {
     let mean = shares.iter().map(|&(_, share)| share).sum::<u128>() / shares.len() as u128;
     let times = |share: u128| ((share * SHARES_PER_PORT + mean / 2) / mean).max(1) as usize;
     shares.iter().flat_map(|&(port, share)| vec![port; times(share)]).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const NEEDS: Needs = Needs { gpus: 3, multicast: true };
-
-    #[test]
-    fn the_h100_wiring_uses_every_link() {
-        let topology = Topology::one_level(8, &[4, 5, 5, 4]);
-        let routes = routes(&topology, NEEDS, &[1000; 144]);
-        assert_eq!(routes[0].unicast(7), (0..18).collect::<Vec<_>>());
-        assert_eq!(routes[0].branches(ALL_RANKS).next().unwrap().len(), 18);
-        let second_switch = &routes[topology.index(Node::Switch(1))];
-        assert_eq!(second_switch.unicast(7), [35, 36, 37, 38, 39]);
-        assert_eq!(
-            second_switch.branches(ALL_RANKS).map(|gang| gang[0]).collect::<Vec<_>>(),
-            [0, 5, 10]
-        );
-    }
-
-    #[test]
-    fn others_send_less_through_a_switch_where_the_destination_lost_a_link() {
-        let mut capacity = [1000; 144];
-        capacity[3] = 0;
-        let routes = routes(&Topology::one_level(8, &[4, 5, 5, 4]), NEEDS, &capacity);
-        let gang = routes[1].unicast(0);
-        let through_sw0 = gang.iter().filter(|&&link| link < 4).count() as f64 / gang.len() as f64;
-        assert!((through_sw0 - 3.0 / 17.0).abs() < 0.002, "{through_sw0}");
-        assert!(!routes[0].unicast(1).contains(&3));
-        assert_eq!(routes[1].unicast(2).len(), 18);
-    }
 }

@@ -1,0 +1,73 @@
+//! A GPU's parameters.
+
+use nvlsim_link_layer::{Command, Format, LinkParams};
+use nvlsim_settings::{Error, Settings};
+use nvlsim_traffic::GpuParams;
+
+use super::{Hardware, Reasons, require_power_of_two};
+use crate::keys::endpoint::{EndpointKeys, OverheadKeys};
+use crate::routing::Needs;
+
+pub(super) fn params(
+    settings: &Settings,
+    keys: &EndpointKeys,
+    link: &LinkParams,
+) -> Result<GpuParams, Error> {
+    require_power_of_two(settings, "endpoint.access_bytes", keys.access_bytes)?;
+    let overhead = OverheadKeys::read(settings)?;
+    let mut gpu = GpuParams::default();
+    gpu.vcs = link.vcs;
+    gpu.format = Format::new(link.flit_bytes)
+        .with_overhead(Command::Read, overhead.read)
+        .with_overhead(Command::ReadResponse, overhead.read_response)
+        .with_overhead(Command::ReduceResponse, overhead.read_response)
+        .with_overhead(Command::Write, overhead.write)
+        .with_overhead(Command::StreamWrite, overhead.write)
+        .with_overhead(Command::WriteAck, overhead.write_ack)
+        .with_overhead(Command::MulticastAck, overhead.write_ack)
+        .with_overhead(Command::LoadReduce, overhead.ld_reduce)
+        .with_overhead(Command::MulticastStore, overhead.multicast_store);
+    gpu.output_flits = keys.output_flits;
+    gpu.access_bytes = keys.access_bytes.into();
+    gpu.latency = keys.latency.resolve(link.flit_time());
+    gpu.requests_in_flight = keys.requests_in_flight;
+    gpu.collapse = keys.collapse;
+    gpu.collapse_wait = keys.collapse_wait.resolve(link.flit_time());
+    Ok(gpu)
+}
+
+/// Adds the keys of the kinds of packet that the run never sends.
+pub(super) fn irrelevant(reasons: &mut Reasons, hardware: &Hardware, needs: &Needs) {
+    use Command::*;
+    let mut unless = |commands: &[Command], keys: &[&str], reason| {
+        if !commands.iter().any(|&command| needs.uses(command)) {
+            reasons.add(keys, reason);
+        }
+    };
+    unless(&[Read], &["endpoint.overhead.read"], "this run makes no plain reads");
+    unless(&[Read, LoadReduce], &["endpoint.overhead.read_response"], "this run loads nothing");
+    unless(&[Write, StreamWrite], &["endpoint.overhead.write"], "this run makes no plain writes");
+    unless(
+        &[Write, StreamWrite, MulticastStore],
+        &["endpoint.overhead.write_ack"],
+        "this run stores nothing",
+    );
+    unless(&[LoadReduce], &["endpoint.overhead.ld_reduce"], "this run has no `ld_reduce`");
+    unless(
+        &[MulticastStore],
+        &["endpoint.overhead.multicast_store"],
+        "this run has no multicast stores",
+    );
+    unless(
+        &[StreamWrite],
+        &["endpoint.collapse", "endpoint.collapse_wait"],
+        "this run has no stream of writes",
+    );
+    if !needs.has_responses() {
+        let keys = ["endpoint.access_bytes", "endpoint.latency", "endpoint.requests_in_flight"];
+        reasons.add(&keys, "messages are one-way, with no loads or stores");
+    } else if hardware.gpu.collapse == 1 && needs.uses(StreamWrite) {
+        let reason = "every write is acknowledged at once while `endpoint.collapse` is 1";
+        reasons.add(&["endpoint.collapse_wait"], reason);
+    }
+}

@@ -1,0 +1,45 @@
+//! The policies that a scenario can name: the built-in ones, and a user's own.
+
+pub(crate) mod allocators;
+mod catalog;
+pub(crate) mod patterns;
+
+use nvlsim_settings::Parameter;
+
+pub(crate) use self::catalog::{Catalog, Chosen, Source};
+use crate::keys;
+
+/// The allocators, sprays and traffic patterns that scenarios can choose from.
+#[derive(Clone)]
+pub struct Policies {
+    pub(crate) allocators: allocators::Allocators,
+    pub(crate) patterns: patterns::Patterns,
+}
+
+impl Default for Policies {
+    fn default() -> Self {
+        Self { allocators: allocators::built_in(), patterns: patterns::built_in() }
+    }
+}
+
+impl Policies {
+    /// The built-in policies.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Every parameter that a scenario can set, in the order of the reference.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let own = self.allocators.parameters().chain(self.patterns.parameters());
+        let mut all = keys::fixed();
+        for parameter in own {
+            if all.iter().all(|known| known.key() != parameter.key()) {
+                let table =
+                    |it: &Parameter| it.key().rsplit_once('.').map(|(table, _)| table.to_owned());
+                let last = all.iter().rposition(|known| table(known) == table(parameter));
+                all.insert(last.map_or(all.len(), |last| last + 1), parameter.clone());
+            }
+        }
+        all
+    }
+}
