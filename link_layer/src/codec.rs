@@ -4,7 +4,7 @@ use nvlsim_rtl_model::Element;
 
 use crate::header::*;
 use crate::{
-    Command, Format, MASKED_BYTES, NEAR_ADDRESSES, Packet, Status, UNIT_BYTES, header_crc,
+    AtomicOp, Command, Format, MASKED_BYTES, NEAR_ADDRESSES, Packet, Status, UNIT_BYTES, header_crc,
 };
 
 const IDLE: u64 = 0;
@@ -13,8 +13,6 @@ const REPLAY_START: u64 = 2;
 /// The opcode of the first of [`Command::ALL`].
 const FIRST_COMMAND: u64 = 8;
 const CONTROL_SIGNATURE: u64 = 0x2_b5e3_1c97;
-/// The element types in the order of their codes, which start at 1.
-const ELEMENTS: [Element; 3] = [Element::I32, Element::Bf16, Element::F32];
 
 /// What a header starts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,17 +110,19 @@ impl Encoder {
     /// Everything after the header: extensions, byte enables, data.
     fn lay_out(&mut self, packet: &Packet) {
         let flit_bytes = self.format.flit_bytes();
-        let element = ELEMENTS.iter().position(|&element| Some(element) == packet.element());
-        let mut extension = ADDRESS_HIGH.put(packet.address / NEAR_ADDRESSES)
-            | ELEMENT.put(element.map_or(0, |code| code as u64 + 1));
+        let mut extension = ADDRESS_HIGH.put(packet.address / NEAR_ADDRESSES);
+        if let Some((element, op)) = packet.operation() {
+            extension |= ELEMENT.put(element as u64 + 1) | OPERATION.put(op.code());
+        }
         for _ in 0..self.extensions(packet) {
             push_flit(&mut self.payload, std::mem::take(&mut extension), flit_bytes);
         }
         let offset = (packet.address % UNIT_BYTES) as usize;
         if packet.is_masked() {
             assert!(packet.units() * UNIT_BYTES <= MASKED_BYTES, "too long for byte enables");
-            let enables = !(u128::MAX >> packet.length()) >> offset;
-            push_flit(&mut self.payload, enables, flit_bytes);
+            let contiguous = !u128::MAX.unbounded_shl(packet.length().into());
+            let enables = packet.enables().unwrap_or(contiguous) << offset;
+            push_flit(&mut self.payload, enables.reverse_bits(), flit_bytes);
         }
         let start = self.payload.len() + offset;
         self.payload.resize(usize::from(packet.flits() - 1) * flit_bytes, 0);
@@ -198,35 +198,37 @@ impl Decoder {
         let address =
             ADDRESS_HIGH.get(extension) * NEAR_ADDRESSES + ADDRESS.get(header) * UNIT_BYTES;
         let scale = if command.acknowledges() { 1 } else { UNIT_BYTES };
-        let mut bytes = 0..(LENGTH.get(header) * scale) as usize;
-        if MASKED.get(header) == 1 {
-            let enables = leading_word(data);
-            let enabled = enables.leading_zeros() as usize..128 - enables.trailing_zeros() as usize;
-            if enables == 0
-                || enabled.len() != enables.count_ones() as usize
-                || enabled.end > bytes.end
-            {
-                return Err(malformed(MASKED, header));
-            }
-            (bytes, data) = (enabled, &data[flit_bytes..]);
-        }
-        let element = match ELEMENT.get(extension) as usize {
-            0 => None,
-            code => Some(*ELEMENTS.get(code - 1).ok_or(malformed(ELEMENT, extension))?),
+        let length = (LENGTH.get(header) * scale) as usize;
+        let packet = if MASKED.get(header) == 1 {
+            let enables = leading_word(data).reverse_bits();
+            data = &data[flit_bytes..];
+            let store = self.format.masked_store(command, address, enables, data.get(..length));
+            store.filter(Packet::is_masked).ok_or(malformed(MASKED, header))?
+        } else {
+            let has_data = command.carries_data() && length > 0;
+            let payload = has_data.then(|| data[..length].to_vec().into());
+            self.format.packet(command, address, length as u16).carrying(payload)
         };
-        let has_data = command.carries_data() && !bytes.is_empty();
-        let address = address.wrapping_add(bytes.start as u64);
-        let packet = self
-            .format
-            .packet(command, address, bytes.len() as u16)
+        let packet = packet
             .with_flits((1 + payload.len() / flit_bytes) as u16)
             .on_vc(VC.get(header) as u8)
             .from(SOURCE.get(header) as u16)
             .to(DESTINATION.get(header) as u16)
-            .tagged(TAG.get(header) as u16)
-            .carrying(has_data.then(|| data[bytes].to_vec().into()));
-        Ok(element.into_iter().fold(packet, Packet::adding))
+            .tagged(TAG.get(header) as u16);
+        with_operation(packet, extension)
     }
+}
+
+fn with_operation(packet: Packet, extension: u128) -> Result<Packet, Malformed> {
+    let (element, op) = (ELEMENT.get(extension) as usize, OPERATION.get(extension));
+    if (element, op) == (0, 0) {
+        return Ok(packet);
+    }
+    let element = Element::ALL.get(element.wrapping_sub(1)).ok_or(malformed(ELEMENT, extension))?;
+    AtomicOp::from_code(op)
+        .map(|op| packet.operating(*element, op))
+        .filter(|packet| packet.operation().is_some())
+        .ok_or(malformed(OPERATION, extension))
 }
 
 fn command_of(header: u128) -> Option<Command> {

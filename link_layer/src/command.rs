@@ -1,5 +1,7 @@
 //! The kinds of packet.
 
+use nvlsim_rtl_model::Op;
+
 /// What a packet asks or answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -12,18 +14,55 @@ pub enum Command {
     Write,
     /// Data to store, whose acknowledgement may wait to be collapsed with later ones.
     StreamWrite,
-    /// Asks for the sum of the data at every member of a multicast group.
+    /// Asks for a reduction of the data at every member of a multicast group.
     LoadReduce,
     /// Data to store at every member of a multicast group.
     MulticastStore,
-    /// Answers a [`Read`](Self::Read).
+    /// Answers a [`Read`](Self::Read) or an [`Atomic`](Self::Atomic).
     ReadResponse,
     /// Answers one or more writes.
     WriteAck,
     /// Answers a [`LoadReduce`](Self::LoadReduce), on the link that brought it.
     ReduceResponse,
-    /// Answers a [`MulticastStore`](Self::MulticastStore), on the link that brought it.
+    /// Answers a multicast store or reduction, on the link that brought it.
     MulticastAck,
+    /// Data to combine with what memory holds, acknowledged like a [`Write`](Self::Write).
+    Reduce,
+    /// Data to combine with what every member of a multicast group holds.
+    MulticastReduce,
+    /// Changes memory by an [`AtomicOp`], and asks for what it held before.
+    Atomic,
+}
+
+/// What a [`Command::Atomic`] does to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AtomicOp {
+    /// Combines the data with it.
+    Reduce(Op),
+    /// Replaces it with the data.
+    Exchange,
+    /// Replaces it with the data's second half if its bits equal the first half.
+    CompareAndSwap,
+}
+
+impl AtomicOp {
+    /// Its code in an extension flit, where 0 means none.
+    pub(crate) fn code(self) -> u64 {
+        match self {
+            Self::Reduce(op) => op as u64 + 1,
+            Self::Exchange => 14,
+            Self::CompareAndSwap => 15,
+        }
+    }
+
+    pub(crate) fn from_code(code: u64) -> Option<Self> {
+        match code {
+            14 => Some(Self::Exchange),
+            15 => Some(Self::CompareAndSwap),
+            _ => Op::ALL.get(code.checked_sub(1)? as usize).copied().map(Self::Reduce),
+        }
+    }
 }
 
 impl Command {
@@ -39,6 +78,9 @@ impl Command {
         Self::WriteAck,
         Self::ReduceResponse,
         Self::MulticastAck,
+        Self::Reduce,
+        Self::MulticastReduce,
+        Self::Atomic,
     ];
 
     /// The command at this place in [`ALL`](Self::ALL). Unlike a look-up there, a test of the result
@@ -55,7 +97,10 @@ impl Command {
             6 => Self::ReadResponse,
             7 => Self::WriteAck,
             8 => Self::ReduceResponse,
-            _ => Self::MulticastAck,
+            9 => Self::MulticastAck,
+            10 => Self::Reduce,
+            11 => Self::MulticastReduce,
+            _ => Self::Atomic,
         }
     }
 
@@ -69,6 +114,31 @@ impl Command {
     #[inline]
     pub fn stores(self) -> bool {
         matches!(self, Self::Write | Self::StreamWrite | Self::MulticastStore)
+            || !self.is_repeatable()
+    }
+
+    /// Whether its destination is a multicast group.
+    #[inline]
+    pub fn is_multicast(self) -> bool {
+        matches!(self, Self::LoadReduce | Self::MulticastStore | Self::MulticastReduce)
+    }
+
+    /// Whether serving it twice leaves memory as serving it once does, so that a requester may send
+    /// it again when it does not know its fate.
+    #[inline]
+    pub fn is_repeatable(self) -> bool {
+        !matches!(self, Self::Reduce | Self::MulticastReduce | Self::Atomic)
+    }
+
+    /// Whether it names an element format and an operation.
+    #[inline]
+    pub fn computes(self) -> bool {
+        matches!(self, Self::LoadReduce | Self::Reduce | Self::MulticastReduce | Self::Atomic)
+    }
+
+    /// The fewest header and extension flits that it can have. An operation needs an extension.
+    pub fn least_overhead(self) -> u8 {
+        1 + u8::from(self.computes())
     }
 
     /// Whether it acknowledges stores, in which case its length is their number.

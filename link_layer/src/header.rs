@@ -83,8 +83,10 @@ fields! {
     EXTENSION {
         /// Bits 63 to 36 of the address.
         ADDRESS_HIGH "address_high" 127:100;
-        /// The element type of a reduction.
+        /// The element format of a reduction or an atomic.
         ELEMENT "element" 99:96;
+        /// Its operation.
+        OPERATION "operation" 95:92;
     }
 }
 

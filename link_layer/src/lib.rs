@@ -38,7 +38,7 @@ mod state;
 mod wire;
 
 pub use codec::{Decoder, Encoder, Item, Malformed};
-pub use command::Command;
+pub use command::{AtomicOp, Command};
 pub use crc::{CRC_BITS, detects, header_crc};
 pub use faults::{Aim, Bursts, ErrorModel, LinkEvent, LinkEventKind};
 pub use frame::{Control, Frame, Line, Status};
@@ -51,8 +51,8 @@ pub use packet::{
 pub use params::{EndParams, Fidelity, LinkParams};
 pub use phy::{CODEWORD_BITS, MARKER_BITS, MAX_LANES, Modulation, Phy, SlotTiming};
 pub use port::{Plug, Port};
-pub use routes::Routes;
+pub use routes::*;
 pub use sender::Sender;
 pub use slots::Stall;
-pub use spray::Spray;
+pub use spray::*;
 pub use state::{LinkState, StateParams};

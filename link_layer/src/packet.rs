@@ -4,9 +4,9 @@ use std::fmt;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use nvlsim_rtl_model::{Element, Time};
+use nvlsim_rtl_model::{Element, Reduction, Time};
 
-use crate::Command;
+use crate::{AtomicOp, Command};
 
 /// The most virtual channels that a link can have.
 pub const MAX_VCS: usize = 8;
@@ -23,18 +23,25 @@ pub const NEAR_ADDRESSES: u64 = 1 << 36;
 
 /// The bytes that a packet carries. Copies in replay buffers and multicast branches share them.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Payload(Arc<Box<[u8]>>);
+pub struct Payload(Arc<Data>);
+
+#[derive(Debug, PartialEq, Eq)]
+struct Data {
+    bytes: Box<[u8]>,
+    /// In a store with holes, bit `n` enables byte `n`.
+    enables: Option<u128>,
+}
 
 impl Payload {
     /// The bytes.
     pub fn bytes(&self) -> &[u8] {
-        &self.0
+        &self.0.bytes
     }
 }
 
 impl From<Vec<u8>> for Payload {
     fn from(bytes: Vec<u8>) -> Self {
-        Self(Arc::new(bytes.into_boxed_slice()))
+        Self(Arc::new(Data { bytes: bytes.into(), enables: None }))
     }
 }
 
@@ -45,9 +52,9 @@ impl From<Vec<u8>> for Payload {
 pub struct Packet {
     /// The small fields. Bit 0 is set, which makes an `Option<Packet>` no larger.
     fields: NonZeroU64,
-    /// The first byte's address. Only a store may start or end inside a 16-byte unit.
+    /// The first byte's address. The wire keeps its place inside a 16-byte unit only for a store.
     pub address: u64,
-    /// A message's time of creation, or a reduction's element type.
+    /// A message's time of creation, or another packet's operation and [`HOLES`] in the low half.
     detail: u64,
     /// Its [`length`](Self::length) in bytes, or nothing in a run that carries only lengths.
     pub payload: Option<Payload>,
@@ -63,6 +70,12 @@ const LENGTH: Bits = (17, 13);
 const TAG: Bits = (30, 10);
 const SOURCE: Bits = (40, 12);
 const DESTINATION: Bits = (52, 12);
+
+/// The parts of [`Packet::detail`].
+const ELEMENT: Bits = (0, 4);
+const OPERATION: Bits = (4, 4);
+/// Set in a store whose enabled bytes are not contiguous.
+const HOLES: u64 = 1 << 8;
 
 impl Packet {
     #[inline(always)]
@@ -127,10 +140,24 @@ impl Packet {
         Time::from_fs(self.detail)
     }
 
+    /// The format and the operation of a command that [computes](Command::computes).
+    pub fn operation(&self) -> Option<(Element, AtomicOp)> {
+        let part = |(low, width): Bits| self.detail >> low & ((1 << width) - 1);
+        let op = AtomicOp::from_code(part(OPERATION)).filter(|_| self.command().computes())?;
+        Some((*Element::ALL.get(part(ELEMENT) as usize)?, op))
+    }
+
+    /// Its [`operation`](Self::operation), unless that is an exchange or a compare-and-swap.
+    pub fn reduction(&self) -> Option<Reduction> {
+        match self.operation()? {
+            (element, AtomicOp::Reduce(op)) => Some(Reduction::new(element, op)),
+            (_, AtomicOp::Exchange | AtomicOp::CompareAndSwap) => None,
+        }
+    }
+
     /// What a [`Command::LoadReduce`] adds.
     pub fn element(&self) -> Option<Element> {
-        let code = self.detail.checked_sub(1).filter(|_| self.command() == Command::LoadReduce)?;
-        Element::ALL.get(code as usize).copied()
+        self.reduction().map(|reduction| reduction.element)
     }
 
     /// The packet on another virtual channel, below [`MAX_VCS`].
@@ -173,13 +200,32 @@ impl Packet {
         self
     }
 
-    /// The packet with an element type, if it is a reduction.
+    /// The packet with a reduction, if its command [computes](Command::computes).
     #[must_use]
-    pub fn adding(mut self, element: Element) -> Self {
-        if self.command() == Command::LoadReduce {
-            self.detail = element as u64 + 1;
+    pub fn reducing(self, Reduction { element, op, .. }: Reduction) -> Self {
+        self.operating(element, AtomicOp::Reduce(op))
+    }
+
+    /// The packet with an operation, if its command can have that one. Only a [`Command::Atomic`]
+    /// exchanges or compares.
+    #[must_use]
+    pub fn operating(mut self, element: Element, op: AtomicOp) -> Self {
+        let applies = match op {
+            AtomicOp::Reduce(_) => self.command().computes(),
+            AtomicOp::Exchange | AtomicOp::CompareAndSwap => self.command() == Command::Atomic,
+        };
+        if applies {
+            for ((low, width), code) in [(ELEMENT, element as u64), (OPERATION, op.code())] {
+                self.detail = self.detail & !(((1 << width) - 1) << low) | code << low;
+            }
         }
         self
+    }
+
+    /// The packet with an element type, if it is a reduction.
+    #[must_use]
+    pub fn adding(self, element: Element) -> Self {
+        self.reducing(Reduction::new(element, nvlsim_rtl_model::Op::Sum))
     }
 
     /// The packet with, or without, its bytes.
@@ -193,8 +239,18 @@ impl Packet {
     /// Whether a byte-enable flit must say which of its bytes count.
     #[inline]
     pub fn is_masked(&self) -> bool {
-        !(self.address | u64::from(self.length())).is_multiple_of(UNIT_BYTES)
-            && self.command().stores()
+        let is_ragged = !(self.address | u64::from(self.length())).is_multiple_of(UNIT_BYTES);
+        (is_ragged || self.detail & HOLES != 0) && self.command().stores()
+    }
+
+    /// If it is a store that skips some bytes between its first and its last, the ones that count:
+    /// bit `n` stands for `address + n`. A packet that holds only a length knows of just those two.
+    #[inline]
+    pub fn enables(&self) -> Option<u128> {
+        (self.detail & HOLES != 0 && self.command().stores()).then(|| {
+            let known = self.payload.as_ref().and_then(|payload| payload.0.enables);
+            known.unwrap_or(1 | 1 << (self.length() - 1))
+        })
     }
 
     /// Its length in whole 16-byte units, from the start of the first.
@@ -235,19 +291,20 @@ impl Format {
     pub fn new(flit_bytes: u32) -> Self {
         assert!(flit_bytes.is_power_of_two() && u64::from(flit_bytes) >= UNIT_BYTES);
         let unit_shift = flit_bytes.ilog2() - UNIT_BYTES.ilog2();
-        Self { unit_shift, overhead: [1; Command::ALL.len()] }.with_overhead(Command::LoadReduce, 2)
+        Self {
+            unit_shift,
+            overhead: std::array::from_fn(|code| Command::ALL[code].least_overhead()),
+        }
     }
 
     /// Gives `command` this many header and extension flits.
     ///
     /// # Panics
     ///
-    /// Unless `flits` is from 1 to [`MAX_OVERHEAD`](Self::MAX_OVERHEAD). A `LoadReduce` needs 2,
-    /// because its element type travels in the extension.
+    /// Unless `flits` is from [`Command::least_overhead`] to [`MAX_OVERHEAD`](Self::MAX_OVERHEAD).
     #[must_use]
     pub fn with_overhead(mut self, command: Command, flits: u8) -> Self {
-        let least = if command == Command::LoadReduce { 2 } else { 1 };
-        assert!((least..=Self::MAX_OVERHEAD).contains(&flits));
+        assert!((command.least_overhead()..=Self::MAX_OVERHEAD).contains(&flits));
         self.overhead[command as usize] = flits;
         self
     }
@@ -265,6 +322,40 @@ impl Format {
         let overhead = self.overhead[command as usize].max(1 + u8::from(address >= NEAR_ADDRESSES));
         let flits = u16::from(overhead) + u16::from(packet.is_masked()) + self.data_flits(&packet);
         packet.with(FLITS, flits)
+    }
+
+    /// A store of the bytes at `address + n` for each bit `n` of `enables`, taken from `data[n]` in
+    /// a run that carries data. The packet reaches from the first of them to the last, and has a
+    /// byte-enable flit unless they fill whole units.
+    ///
+    /// `None` unless `command` stores, `data` has those bytes, and there are some, all within
+    /// [`MASKED_BYTES`] of the start of the first one's unit.
+    pub fn masked_store(
+        &self,
+        command: Command,
+        address: u64,
+        enables: u128,
+        data: Option<&[u8]>,
+    ) -> Option<Packet> {
+        let (first, last) = (enables.trailing_zeros(), enables.checked_ilog2()?);
+        let (enables, length) = (enables >> first, last - first + 1);
+        let mut packet = self.packet(command, address.checked_add(first.into())?, length as u16);
+        if !command.stores() || packet.units() * UNIT_BYTES > MASKED_BYTES {
+            return None;
+        }
+        let has_holes = enables.count_ones() < length;
+        if has_holes {
+            let flits = packet.flits() + u16::from(!packet.is_masked());
+            packet = packet.with_flits(flits);
+            packet.detail |= HOLES;
+        }
+        if let Some(data) = data {
+            let bytes = data.get(first as usize..=last as usize)?.iter().enumerate();
+            let bytes = bytes.map(|(n, &byte)| if enables >> n & 1 == 1 { byte } else { 0 });
+            let data = Data { bytes: bytes.collect(), enables: has_holes.then_some(enables) };
+            packet.payload = Some(Payload(Arc::new(data)));
+        }
+        Some(packet)
     }
 
     #[inline]
@@ -288,6 +379,20 @@ mod tests {
         assert_eq!(flits(Command::Write, 12, 8), 1 + 1 + 2);
         assert_eq!(flits(Command::WriteAck, 0, 4), 1);
         assert_eq!(Format::new(64).packet(Command::ReadResponse, 16, 80).flits(), 3);
+    }
+
+    #[test]
+    fn holes_cost_one_flit_with_or_without_data() {
+        let store = |address, enables, data| {
+            let packet = Format::new(16).masked_store(Command::Write, address, enables, data)?;
+            Some((packet.address, packet.length(), packet.flits()))
+        };
+        for data in [None, Some(&[7; 128][..])] {
+            assert_eq!(store(0, u128::MAX, data), Some((0, 128, 1 + 8)));
+            assert_eq!(store(0, u128::MAX - 2, data), Some((0, 128, 1 + 1 + 8)));
+            assert_eq!(store(0, 0b101 << 31, data), Some((31, 3, 1 + 1 + 2)));
+            assert_eq!([store(0, 0, data), store(1, u128::MAX, data)], [None; 2]);
+        }
     }
 
     #[test]

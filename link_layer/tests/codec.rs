@@ -2,7 +2,7 @@
 
 use nvlsim_link_layer::header::{CONTROL, CRC, EXTENSION, HEADER};
 use nvlsim_link_layer::*;
-use nvlsim_rtl_model::{Element, Random};
+use nvlsim_rtl_model::{Element, Op, Random};
 
 const DOCUMENT: &str = include_str!("../../docs/link-protocol.md");
 
@@ -17,14 +17,22 @@ fn random_packet(format: &Format, random: &mut Random) -> Packet {
     let data = command
         .carries_data()
         .then(|| (0..length).map(|_| random.bits() as u8).collect::<Vec<_>>());
-    format
-        .packet(command, address, length as u16)
+    let enables = u128::from(random.bits()) << 64 | u128::from(random.bits() | 1);
+    let packet = if command.stores() && length <= 112 && random.below(2) == 0 {
+        format.masked_store(command, address, enables % (1 << length), data.as_deref()).unwrap()
+    } else {
+        format.packet(command, address, length as u16).carrying(data.map(Payload::from))
+    };
+    let op = match Op::ALL.get(random.below(Op::ALL.len() as u64 + 2) as usize) {
+        Some(&op) => AtomicOp::Reduce(op),
+        None => [AtomicOp::Exchange, AtomicOp::CompareAndSwap][random.below(2) as usize],
+    };
+    packet
         .from(random.below(4096) as u16)
         .to(random.below(4096) as u16)
         .tagged(random.below(1024) as u16)
         .on_vc(random.below(8) as u8)
-        .adding(Element::ALL[random.below(Element::ALL.len() as u64) as usize])
-        .carrying(data.map(Payload::from))
+        .operating(Element::ALL[random.below(Element::ALL.len() as u64) as usize], op)
 }
 
 fn header_of(flits: &[u8]) -> u128 {

@@ -1,135 +1,143 @@
-//! Element formats and their addition, shared by the GPUs and the switches' reduction engines.
-//!
-//! Floating-point sums round to nearest even and keep subnormals. Any NaN result is the canonical
-//! one, with every bit but the sign set, since hosts disagree on NaN payloads. Integers wrap.
+//! The formats of the elements in a buffer, and conversions to and from them.
 
-use half::bf16;
+use crate::float::{Float, Number};
 
 /// The format of the elements in a buffer. Buffers are little-endian.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// An element on its own is its bits, in the low end of a `u64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Element {
+    /// Two's complement, 8 bits.
+    I8,
+    /// Unsigned, 8 bits.
+    U8,
     /// Two's complement, 32 bits.
     I32,
+    /// Unsigned, 32 bits.
+    U32,
+    /// Two's complement, 64 bits.
+    I64,
+    /// Unsigned, 64 bits.
+    U64,
+    /// IEEE 754 binary16.
+    F16,
     /// bfloat16.
     Bf16,
     /// IEEE 754 binary32.
     F32,
-}
-
-/// The precision in which a sum of several operands is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Accumulate {
-    /// Rounded to the element's format after each operand.
-    Element,
-    /// Narrower floating-point formats are summed in f32 and rounded once more at the end.
-    F32,
+    /// IEEE 754 binary64.
+    F64,
+    /// The OCP 8-bit float with 4 exponent bits. It has no infinity, and saturates at 448.
+    E4M3,
+    /// The OCP 8-bit float with 5 exponent bits. Finite results saturate at 57344.
+    E5M2,
 }
 
 impl Element {
-    /// Every format.
-    pub const ALL: &[Self] = &[Self::I32, Self::Bf16, Self::F32];
+    /// Every format, in the order of their codes on the wire.
+    pub const ALL: &[Self] = &[
+        Self::I8,
+        Self::U8,
+        Self::I32,
+        Self::U32,
+        Self::I64,
+        Self::U64,
+        Self::F16,
+        Self::Bf16,
+        Self::F32,
+        Self::F64,
+        Self::E4M3,
+        Self::E5M2,
+    ];
 
     /// The size of one element.
     pub fn bytes(self) -> usize {
         match self {
-            Self::Bf16 => 2,
-            Self::I32 | Self::F32 => 4,
+            Self::I8 | Self::U8 | Self::E4M3 | Self::E5M2 => 1,
+            Self::F16 | Self::Bf16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
         }
     }
 
     /// The format's name in nccl-tests.
     pub fn name(self) -> &'static str {
         match self {
+            Self::I8 => "int8",
+            Self::U8 => "uint8",
             Self::I32 => "int32",
+            Self::U32 => "uint32",
+            Self::I64 => "int64",
+            Self::U64 => "uint64",
+            Self::F16 => "half",
             Self::Bf16 => "bfloat16",
             Self::F32 => "float",
-        }
-    }
-
-    /// The bits of the element nearest to `value`. `None` if an integer format cannot hold it
-    /// exactly, or a floating-point one would overflow.
-    pub fn from_f64(self, value: f64) -> Option<u64> {
-        let bits = match self {
-            Self::I32 => u64::from(value as i32 as u32),
-            Self::Bf16 if value.is_nan() => 0x7fff,
-            Self::Bf16 => bf16::from_f64(value).to_bits().into(),
-            Self::F32 => u32::from_le_bytes(store_f32(value as f32)).into(),
-        };
-        let held = self.to_f64(bits);
-        let fits =
-            if self.is_float() { held.is_finite() == value.is_finite() } else { held == value };
-        fits.then_some(bits)
-    }
-
-    /// The value of the element with these bits.
-    pub fn to_f64(self, bits: u64) -> f64 {
-        match self {
-            Self::I32 => (bits as i32).into(),
-            Self::Bf16 => bf16::from_bits(bits as u16).to_f64(),
-            Self::F32 => f32::from_bits(bits as u32).into(),
+            Self::F64 => "double",
+            Self::E4M3 => "f8e4m3",
+            Self::E5M2 => "f8e5m2",
         }
     }
 
     /// Whether it is a floating-point format.
     pub fn is_float(self) -> bool {
-        self != Self::I32
+        self.float().is_some()
+    }
+
+    pub(crate) fn float(self) -> Option<Float> {
+        match self {
+            Self::I8 | Self::U8 | Self::I32 | Self::U32 | Self::I64 | Self::U64 => None,
+            Self::F16 => Some(Float::F16),
+            Self::Bf16 => Some(Float::BF16),
+            Self::F32 => Some(Float::F32),
+            Self::F64 => Some(Float::F64),
+            Self::E4M3 => Some(Float::E4M3),
+            Self::E5M2 => Some(Float::E5M2),
+        }
+    }
+
+    /// The bits of the element nearest to `value`. `None` if an integer format cannot hold it
+    /// exactly, or if it is beyond a floating-point one's range.
+    pub fn from_f64(self, value: f64) -> Option<u64> {
+        match self.float() {
+            Some(float) => float.nearest_in_range(Float::F64.unpack(value.to_bits())),
+            None => self.from_i128(value as i128).filter(|_| (value as i128) as f64 == value),
+        }
+    }
+
+    /// As [`from_f64`](Self::from_f64), for integers that an `f64` may not hold.
+    pub fn from_i128(self, value: i128) -> Option<u64> {
+        if let Some(float) = self.float() {
+            return float.nearest_in_range(Number::scaled(value < 0, value.unsigned_abs(), 0));
+        }
+        let bits = value as u64 & u64::MAX >> (64 - 8 * self.bytes());
+        (self.integer(bits) == value).then_some(bits)
+    }
+
+    /// The value of the element with these bits. Only integers beyond 2^53 are rounded.
+    pub fn to_f64(self, bits: u64) -> f64 {
+        match self.float() {
+            Some(float) => f64::from_bits(Float::F64.pack(float.unpack(bits))),
+            None => self.integer(bits) as f64,
+        }
+    }
+
+    /// The exact value of the element with these bits, in an integer format.
+    pub fn to_i128(self, bits: u64) -> Option<i128> {
+        (!self.is_float()).then(|| self.integer(bits))
+    }
+
+    fn integer(self, bits: u64) -> i128 {
+        let unused = 64 - 8 * self.bytes();
+        if matches!(self, Self::I8 | Self::I32 | Self::I64) {
+            ((bits << unused) as i64 >> unused).into()
+        } else {
+            (bits << unused >> unused).into()
+        }
     }
 
     /// Adds `operands` to `sum`, element by element and in order. All have the same length.
-    pub fn add(self, accumulate: Accumulate, sum: &mut [u8], operands: &[&[u8]]) {
-        match (self, accumulate) {
-            (Self::I32, _) => {
-                fold(sum, operands, i32::from_le_bytes, i32::wrapping_add, i32::to_le_bytes)
-            }
-            (Self::F32, _) => fold(sum, operands, f32::from_le_bytes, |a, b| a + b, store_f32),
-            (Self::Bf16, Accumulate::F32) => {
-                fold(sum, operands, load_bf16, |a, b| a + b, store_bf16)
-            }
-            // Rounding to f32 and then to bf16 equals rounding once, as 24 >= 2 * 8 + 2.
-            (Self::Bf16, Accumulate::Element) => {
-                fold(sum, operands, load_bf16, |a, b| load_bf16(store_bf16(a + b)), store_bf16);
-            }
-        }
-    }
-}
-
-fn store_f32(value: f32) -> [u8; 4] {
-    (if value.is_nan() { 0x7fff_ffff } else { value.to_bits() }).to_le_bytes()
-}
-
-fn load_bf16(bytes: [u8; 2]) -> f32 {
-    f32::from_bits(u32::from(u16::from_le_bytes(bytes)) << 16)
-}
-
-fn store_bf16(value: f32) -> [u8; 2] {
-    (if value.is_nan() { 0x7fff } else { bf16::from_f32(value).to_bits() }).to_le_bytes()
-}
-
-/// Works through a block of accumulators at a time, so that the inner loops vectorise.
-fn fold<const N: usize, A: Copy + Default>(
-    sum: &mut [u8],
-    operands: &[&[u8]],
-    load: impl Fn([u8; N]) -> A,
-    combine: impl Fn(A, A) -> A,
-    store: impl Fn(A) -> [u8; N],
-) {
-    const BLOCK: usize = 32;
-    for (block, sums) in sum.as_chunks_mut::<N>().0.chunks_mut(BLOCK).enumerate() {
-        let mut totals = [A::default(); BLOCK];
-        for (total, &first) in totals.iter_mut().zip(&*sums) {
-            *total = load(first);
-        }
-        for operand in operands {
-            for (total, &next) in
-                totals.iter_mut().zip(&operand.as_chunks::<N>().0[block * BLOCK..])
-            {
-                *total = combine(*total, load(next));
-            }
-        }
-        for (sum, total) in sums.iter_mut().zip(totals) {
-            *sum = store(total);
-        }
+    pub fn add(self, accumulate: crate::Accumulate, sum: &mut [u8], operands: &[&[u8]]) {
+        crate::Reduction::new(self, crate::Op::Sum).apply(accumulate, sum, operands);
     }
 }

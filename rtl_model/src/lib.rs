@@ -95,14 +95,19 @@
 //! The `0` above is a *trigger*: a number for a reason to wake. A module with many ports gives each
 //! its own and asks [`Agenda::take_triggers`] which fired, instead of polling them all.
 
+mod alu;
 mod channel;
 mod clock;
 mod context;
 mod counters;
 mod design;
 mod element;
+mod exact;
+mod float;
+mod gauge;
 mod probe;
 mod random;
+mod reduction;
 mod ring;
 mod signal;
 mod simulation;
@@ -116,9 +121,11 @@ pub use clock::Clock;
 pub use context::{Agenda, Alarm, Context, Ports, set_bits};
 pub use counters::Counters;
 pub use design::{Binder, Design, WiringError};
-pub use element::{Accumulate, Element};
+pub use element::Element;
+pub use gauge::Gauge;
 pub use probe::Probe;
 pub use random::{Geometric, Random};
+pub use reduction::{Accumulate, Op, Reduction};
 pub use ring::Ring;
 pub use signal::{Signal, SignalIn, SignalOut};
 pub use simulation::{Handle, Module, Schedule, Simulation};

@@ -1,12 +1,12 @@
-//! The target side of a GPU: it serves other GPUs' loads and stores from its memory.
+//! The target side of a GPU: it serves other GPUs' loads, stores, reductions and atomics.
 //!
 //! A response leaves by the link that brought its request. Requests are served in order of arrival
 //! and without limit, so a GPU never blocks the fabric.
 
 use std::collections::VecDeque;
 
-use nvlsim_link_layer::{Command, Format, NEAR_ADDRESSES, Packet, UNIT_BYTES};
-use nvlsim_rtl_model::Time;
+use nvlsim_link_layer::{AtomicOp, Command, Format, NEAR_ADDRESSES, Packet, UNIT_BYTES};
+use nvlsim_rtl_model::{Accumulate, Reduction, Time};
 
 use crate::links::{Io, Links};
 use crate::{FLAGS, GpuParams, Memory, RESPONSE_VC};
@@ -15,20 +15,40 @@ use crate::{FLAGS, GpuParams, Memory, RESPONSE_VC};
 /// that finds its place taken sends the other's acknowledgement early.
 const COLLAPSE_ENTRIES: usize = 256;
 
+/// What a response repeats of its request.
+#[derive(Clone, Copy, Default)]
+struct Requester {
+    id: u16,
+    tag: u16,
+    vc: u8,
+    address: u64,
+}
+
+impl Requester {
+    #[inline]
+    fn of(request: &Packet) -> Self {
+        Self {
+            id: request.source(),
+            tag: request.tag(),
+            vc: request.vc(),
+            address: request.address,
+        }
+    }
+}
+
 /// Writes of one requester and tag that share an acknowledgement not yet sent.
 #[derive(Clone, Copy, Default)]
 struct Unacknowledged {
-    requester: u16,
-    tag: u16,
+    requester: Requester,
     writes: u16,
     link: u16,
-    address: u64,
     due: Time,
 }
 
 pub(crate) struct Responder {
     id: u16,
     format: Format,
+    answers_in_kind: bool,
     collapse: u16,
     collapse_wait: Time,
     /// Present in a run that carries data.
@@ -43,6 +63,7 @@ impl Responder {
         Self {
             id,
             format: params.format.clone(),
+            answers_in_kind: params.answers_in_kind,
             collapse: params.collapse,
             collapse_wait: params.collapse_wait,
             memory,
@@ -71,19 +92,20 @@ impl Responder {
         request: &Packet,
         links: &mut Links,
     ) -> Option<u32> {
-        let (command, length) = match request.command() {
-            Command::Read => (Command::ReadResponse, request.length()),
-            Command::LoadReduce => (Command::ReduceResponse, request.length()),
-            Command::MulticastStore => (Command::MulticastAck, 1),
+        let command = match request.command() {
+            Command::Read | Command::Atomic => Command::ReadResponse,
+            Command::LoadReduce => Command::ReduceResponse,
+            Command::MulticastStore | Command::MulticastReduce => Command::MulticastAck,
             _ => {
                 self.acknowledge(io, link, request, links);
                 return self.store(request);
             }
         };
-        let mut response =
-            self.response(command, request.source(), request.tag(), request.address, length);
+        let length = if command.carries_data() { bytes_returned(request) } else { 1 };
+        let mut response = self.response(command, Requester::of(request), length);
         if command.carries_data() {
-            let load = |memory: &Memory| memory.load(request.address, length.into()).into();
+            let first_unit = request.address / UNIT_BYTES * UNIT_BYTES;
+            let load = |memory: &Memory| memory.load(first_unit, length.into()).into();
             response.payload = self.memory.as_ref().map(load);
         }
         links.push(io, link, response);
@@ -91,47 +113,49 @@ impl Responder {
     }
 
     #[inline]
-    fn response(
-        &self,
-        command: Command,
-        requester: u16,
-        tag: u16,
-        address: u64,
-        length: u16,
-    ) -> Packet {
+    fn response(&self, command: Command, to: Requester, length: u16) -> Packet {
         // The low address bits place a response within its transfer, so it needs no extension.
-        let response =
-            self.format.packet(command, address % NEAR_ADDRESSES / UNIT_BYTES * UNIT_BYTES, length);
-        response.from(self.id).to(requester).tagged(tag).on_vc(RESPONSE_VC)
+        let address = to.address % NEAR_ADDRESSES / UNIT_BYTES * UNIT_BYTES;
+        let response = self.format.packet(command, address, length);
+        let vc = if self.answers_in_kind { to.vc & 2 | RESPONSE_VC } else { RESPONSE_VC };
+        response.from(self.id).to(to.id).tagged(to.tag).on_vc(vc)
     }
 
     #[inline]
     fn store(&mut self, request: &Packet) -> Option<u32> {
-        let bytes = request.payload.as_ref()?.bytes();
+        let data = request.payload.as_ref()?.bytes();
         if !FLAGS.contains(&request.address) {
-            self.memory.as_mut()?.write(request.address, bytes);
+            let memory = self.memory.as_mut()?;
+            if request.command().is_repeatable() && request.enables().is_none() {
+                memory.write(request.address, data);
+            } else {
+                let mut held = memory.load(request.address, bytes_touched(request).into());
+                modify(&mut held, request, data);
+                memory.write(request.address, &held);
+            }
             return None;
         }
         let flag = (request.address / UNIT_BYTES) as usize;
         self.flags.resize(self.flags.len().max(flag + 1), 0);
-        self.flags[flag] = u64::from_le_bytes(*bytes.first_chunk()?);
+        // A flag only rises, since an earlier value may come later by another link.
+        self.flags[flag] = self.flags[flag].max(u64::from_le_bytes(*data.first_chunk()?));
         Some(flag as u32)
     }
 
     #[inline]
     fn acknowledge(&mut self, io: &mut Io<'_>, link: usize, write: &Packet, links: &mut Links) {
         self.table.resize(COLLAPSE_ENTRIES, Unacknowledged::default());
+        let requester = Requester::of(write);
         let place =
-            (usize::from(write.source()) * 67 + usize::from(write.tag())) % COLLAPSE_ENTRIES;
-        let held = self.table[place];
-        if (held.requester, held.tag) != (write.source(), write.tag()) {
+            (usize::from(requester.id) * 67 + usize::from(requester.tag)) % COLLAPSE_ENTRIES;
+        let held = self.table[place].requester;
+        if (held.id, held.tag) != (requester.id, requester.tag) {
             self.flush(io, place, links);
         }
         let entry = &mut self.table[place];
-        (entry.requester, entry.tag) = (write.source(), write.tag());
-        (entry.link, entry.address) = (link as u16, write.address);
+        (entry.requester, entry.link) = (requester, link as u16);
         entry.writes += 1;
-        if entry.writes >= self.collapse || write.command() == Command::Write {
+        if entry.writes >= self.collapse || write.command() != Command::StreamWrite {
             self.flush(io, place, links);
         } else if entry.writes == 1 {
             entry.due = io.now() + self.collapse_wait;
@@ -141,14 +165,10 @@ impl Responder {
 
     #[inline]
     fn flush(&mut self, io: &mut Io<'_>, place: usize, links: &mut Links) {
-        let Unacknowledged { requester, tag, writes, link, address, .. } = self.table[place];
+        let Unacknowledged { requester, writes, link, .. } = self.table[place];
         if writes > 0 {
             self.table[place].writes = 0;
-            links.push(
-                io,
-                link.into(),
-                self.response(Command::WriteAck, requester, tag, address, writes),
-            );
+            links.push(io, link.into(), self.response(Command::WriteAck, requester, writes));
         }
     }
 
@@ -166,5 +186,42 @@ impl Responder {
             self.deadlines.pop_front();
         }
         Time::NEVER
+    }
+}
+
+/// The bytes of memory that `request` reads or changes.
+#[inline]
+fn bytes_touched(request: &Packet) -> u16 {
+    let has_two_values = request.command() == Command::Atomic
+        && matches!(request.operation(), Some((_, AtomicOp::CompareAndSwap)));
+    request.length() >> u32::from(has_two_values)
+}
+
+/// The whole units that hold them.
+#[inline]
+fn bytes_returned(request: &Packet) -> u16 {
+    let offset = (request.address % UNIT_BYTES) as u16;
+    (offset + bytes_touched(request)).next_multiple_of(UNIT_BYTES as u16)
+}
+
+/// Changes `held`, the bytes that `request` touches, in the elements that it wholly enables.
+fn modify(held: &mut [u8], request: &Packet, data: &[u8]) {
+    let mut new = held.to_vec();
+    match request.operation() {
+        None | Some((_, AtomicOp::Exchange)) => new.copy_from_slice(data),
+        Some((element, AtomicOp::Reduce(op))) => {
+            Reduction::new(element, op).apply(Accumulate::Element, &mut new, &[data]);
+        }
+        Some((_, AtomicOp::CompareAndSwap)) if data.starts_with(held) => {
+            new.copy_from_slice(&data[held.len()..][..held.len()]);
+        }
+        Some(_) => return,
+    }
+    let width = request.operation().map_or(1, |(element, _)| element.bytes());
+    let whole = (1 << width) - 1;
+    for (index, (held, new)) in held.chunks_exact_mut(width).zip(new.chunks(width)).enumerate() {
+        if request.enables().is_none_or(|enables| enables >> (index * width) & whole == whole) {
+            held.copy_from_slice(new);
+        }
     }
 }
