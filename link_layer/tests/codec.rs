@@ -72,6 +72,23 @@ fn every_item_survives_the_wire() {
 }
 
 #[test]
+fn a_store_with_holes_and_no_data_keeps_its_shape() {
+    let format = Format::new(16);
+    let store = format.masked_store(Command::Reduce, 0x40, 0xf0f0_f0ff, None).unwrap();
+    let mut flits = Vec::new();
+    Encoder::new(format.clone()).encode(
+        &Item::Packet(store.clone()),
+        Status::default(),
+        &mut flits,
+    );
+    let Ok(Item::Packet(decoded)) = Decoder::new(format).item(header_of(&flits), &flits[16..])
+    else {
+        panic!("it was not decoded");
+    };
+    assert_eq!((store.flits(), decoded.carrying(None)), (2 + 1 + 2, store));
+}
+
+#[test]
 fn noise_is_refused_or_decoded_without_a_panic() {
     let (decoder, mut random) = (Decoder::new(Format::new(16)), Random::new(1, "noise"));
     let refused = (0..100_000).filter(|_| {

@@ -137,8 +137,13 @@ impl Responder {
         }
         let flag = (request.address / UNIT_BYTES) as usize;
         self.flags.resize(self.flags.len().max(flag + 1), 0);
+        let mut value = *data.first_chunk()?;
+        if request.command().computes() {
+            value = self.flags[flag].to_le_bytes();
+            modify(&mut value, request, data);
+        }
         // A flag only rises, since an earlier value may come later by another link.
-        self.flags[flag] = self.flags[flag].max(u64::from_le_bytes(*data.first_chunk()?));
+        self.flags[flag] = self.flags[flag].max(u64::from_le_bytes(value));
         Some(flag as u32)
     }
 
@@ -208,12 +213,12 @@ fn bytes_returned(request: &Packet) -> u16 {
 fn modify(held: &mut [u8], request: &Packet, data: &[u8]) {
     let mut new = held.to_vec();
     match request.operation() {
-        None | Some((_, AtomicOp::Exchange)) => new.copy_from_slice(data),
+        None | Some((_, AtomicOp::Exchange)) => new.copy_from_slice(&data[..held.len()]),
         Some((element, AtomicOp::Reduce(op))) => {
             Reduction::new(element, op).apply(Accumulate::Element, &mut new, &[data]);
         }
         Some((_, AtomicOp::CompareAndSwap)) if data.starts_with(held) => {
-            new.copy_from_slice(&data[held.len()..][..held.len()]);
+            new.copy_from_slice(&data[data.len() - held.len()..]);
         }
         Some(_) => return,
     }
@@ -223,5 +228,74 @@ fn modify(held: &mut [u8], request: &Packet, data: &[u8]) {
         if request.enables().is_none_or(|enables| enables >> (index * width) & whole == whole) {
             held.copy_from_slice(new);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nvlsim_rtl_model::{Element, Op};
+
+    use super::*;
+    use crate::OUTPUT;
+
+    const SUM: AtomicOp = AtomicOp::Reduce(Op::Sum);
+
+    fn responder() -> Responder {
+        Responder::new(0, &GpuParams::default(), Some(Memory::default()))
+    }
+
+    fn request(command: Command, address: u64, enables: u128, data: &[u8]) -> Packet {
+        Format::new(16).masked_store(command, address, enables, Some(data)).unwrap()
+    }
+
+    #[test]
+    fn only_enabled_bytes_and_wholly_enabled_elements_change() {
+        let (mut responder, at) = (responder(), OUTPUT.start + 12);
+        let mut after = |request: Packet| {
+            responder.store(&request);
+            responder.memory.as_ref().unwrap().load(at, 12)
+        };
+        after(request(Command::Write, at, 0xfff, &[1; 12]));
+        let write = request(Command::Write, at, 0b1001_0010, &[7; 12]);
+        assert_eq!(after(write), [1, 7, 1, 1, 7, 1, 1, 7, 1, 1, 1, 1]);
+        let add = request(Command::Reduce, at, 0xf7f, &[2; 12]).operating(Element::U32, SUM);
+        assert_eq!(after(add), [3, 9, 3, 3, 7, 1, 1, 7, 3, 3, 3, 3]);
+    }
+
+    #[test]
+    fn a_compare_and_swap_acts_on_half_its_length_and_only_on_a_match() {
+        let (mut responder, at) = (responder(), OUTPUT.start + 12);
+        for (op, data, expected) in [
+            (AtomicOp::Exchange, &[5, 0, 0, 0][..], 5),
+            (AtomicOp::CompareAndSwap, &[4, 0, 0, 0, 9, 0, 0, 0], 5),
+            (AtomicOp::CompareAndSwap, &[5, 0, 0, 0, 9, 0, 0, 0], 9),
+        ] {
+            let atomic = request(Command::Atomic, at, (1 << data.len()) - 1, data);
+            let atomic = atomic.operating(Element::U32, op);
+            responder.store(&atomic);
+            assert_eq!(bytes_returned(&atomic), 16);
+            let held = responder.memory.as_ref().unwrap().load(at, 8);
+            assert_eq!(held, [expected, 0, 0, 0, 0, 0, 0, 0]);
+        }
+    }
+
+    #[test]
+    fn an_unaligned_read_gets_every_unit_that_it_touches() {
+        let read = |address, length| Format::new(16).packet(Command::Read, address, length);
+        let reads = [read(16, 32), read(17, 15), read(31, 2)];
+        assert_eq!(reads.each_ref().map(bytes_returned), [32, 16, 32]);
+    }
+
+    #[test]
+    fn a_flag_only_rises() {
+        let mut responder = responder();
+        let values = [(Command::Write, 5_u64), (Command::Write, 3), (Command::Reduce, 2)].map(
+            |(command, value)| {
+                let store = request(command, 32, 0xff, &value.to_le_bytes());
+                assert_eq!(responder.store(&store.operating(Element::U64, SUM)), Some(2));
+                responder.flag(2)
+            },
+        );
+        assert_eq!(values, [5, 5, 7]);
     }
 }

@@ -203,7 +203,7 @@ fn agree(record: &Packet, decoded: &Packet) -> bool {
         let length = if is_count { packet.length().into() } else { packet.units() };
         let route = (packet.source(), packet.destination(), packet.vc(), packet.tag());
         let shape = (packet.flits(), packet.address / UNIT_BYTES, length);
-        (packet.command(), packet.operation(), route, shape)
+        (packet.command(), packet.operation(), packet.enables(), route, shape)
     };
     let data = decoded.payload.as_ref().map_or(&[][..], |payload| payload.bytes());
     let has_data = match &record.payload {
