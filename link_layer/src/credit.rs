@@ -1,8 +1,11 @@
 //! Credits for each virtual channel. Counts are cumulative, so a later one makes up for a lost one.
+//!
+//! A shared pool has no count of its own. Whatever a channel holds beyond its reserve is in the
+//! pool, so both ends work out the pool's use from the channels' counts.
 
 use std::hint::select_unpredictable;
 
-use crate::{MAX_VCS, header};
+use crate::{Buffers, MAX_VCS, header};
 
 /// Turns flits into credits, of which one stands for a power of two of them.
 #[derive(Clone, Copy, Debug)]
@@ -22,8 +25,9 @@ impl CreditUnit {
         (u32::from(flits) + self.spare) >> self.shift
     }
 
-    pub(crate) fn in_buffer(self, flits: u32) -> u32 {
-        flits >> self.shift
+    /// The whole credits in each channel's reserve, and in the pool.
+    pub(crate) fn in_buffers(self, buffers: Buffers) -> (u32, u32) {
+        (buffers.reserved_flits >> self.shift, buffers.shared_flits >> self.shift)
     }
 }
 
@@ -36,14 +40,15 @@ fn lane(vc: u8) -> usize {
 #[derive(Debug)]
 #[repr(C)]
 pub(crate) struct CreditsHeld {
-    capacity: u32,
+    reserve: u32,
+    pool: u32,
     /// For each channel, the credits ever spent and ever returned.
     counts: [(u32, u32); MAX_VCS],
 }
 
 impl CreditsHeld {
-    pub(crate) fn new(capacity: u32) -> Self {
-        Self { capacity, counts: [(0, 0); MAX_VCS] }
+    pub(crate) fn new((reserve, pool): (u32, u32)) -> Self {
+        Self { reserve, pool, counts: [(0, 0); MAX_VCS] }
     }
 
     /// Takes every credit as returned, on a link that is down.
@@ -51,10 +56,11 @@ impl CreditsHeld {
         self.counts = [(0, 0); MAX_VCS];
     }
 
-    /// Holds no credit until a newly connected receiver announces its space.
+    /// Holds no credit until a newly connected receiver announces its space. Until every channel
+    /// has been heard of, the pool may be in any one's hands.
     pub(crate) fn drain(&mut self, vcs: usize) {
         self.refill();
-        self.counts[..vcs].fill((self.capacity, 0));
+        self.counts[..vcs].fill((self.reserve + self.pool, 0));
     }
 
     pub(crate) fn are_all_back(&self) -> bool {
@@ -63,8 +69,21 @@ impl CreditsHeld {
 
     #[inline(always)]
     pub(crate) fn covers(&self, vc: u8, credits: u32) -> bool {
+        self.outstanding(vc).wrapping_add(credits) <= self.reserve
+            || self.pool > 0 && self.pool_covers(vc, credits)
+    }
+
+    #[inline(always)]
+    fn outstanding(&self, vc: u8) -> u32 {
         let (spent, returned) = self.counts[lane(vc)];
-        spent.wrapping_sub(returned).wrapping_add(credits) <= self.capacity
+        spent.wrapping_sub(returned)
+    }
+
+    #[cold]
+    fn pool_covers(&self, vc: u8, credits: u32) -> bool {
+        let wanted = |each| self.outstanding(each) + if each == vc { credits } else { 0 };
+        let borrowed = (0..MAX_VCS as u8).map(|each| wanted(each).saturating_sub(self.reserve));
+        borrowed.sum::<u32>() <= self.pool
     }
 
     #[inline(always)]
@@ -77,7 +96,10 @@ impl CreditsHeld {
     #[inline(always)]
     pub(crate) fn update(&mut self, vc: u8, returned: u32) {
         self.counts[lane(vc)].1 = returned;
-        debug_assert!(self.covers(vc, 0), "more credits came back than were spent");
+        debug_assert!(
+            self.outstanding(vc) <= self.reserve + self.pool,
+            "more credits came back than were spent"
+        );
     }
 }
 
@@ -86,7 +108,8 @@ const HEADER_REACH: u32 = header::CREDITS.max() as u32;
 
 #[derive(Clone, Copy, Debug)]
 struct Channel {
-    space: u32,
+    /// What is left of its reserve. Below zero, it has borrowed from the pool.
+    space: i32,
     announced: u32,
 }
 
@@ -105,29 +128,56 @@ pub(crate) struct CreditsOwed {
     news: u8,
     channels: [Channel; MAX_VCS],
     waiting: Box<[u32; MAX_VCS]>,
+    reserve: u32,
+    pool: u32,
 }
 
 impl CreditsOwed {
-    pub(crate) fn new(capacity: u32) -> Self {
+    pub(crate) fn new((reserve, pool): (u32, u32)) -> Self {
         Self {
             slot: u64::MAX,
             turn: 0,
             reach: 0,
             news: 0,
-            channels: [Channel { space: capacity, announced: 0 }; MAX_VCS],
+            channels: [Channel { space: reserve.cast_signed(), announced: 0 }; MAX_VCS],
             waiting: Box::default(),
+            reserve,
+            pool,
         }
     }
 
     #[inline(always)]
     pub(crate) fn occupy(&mut self, vc: u8, credits: u32) {
         let space = &mut self.channels[lane(vc)].space;
-        *space = space.checked_sub(credits).expect("a packet arrived without credits");
+        *space -= credits.cast_signed();
+        if *space < 0 {
+            self.check_pool();
+        }
+    }
+
+    #[cold]
+    fn check_pool(&self) {
+        assert!(self.borrowed() <= self.pool, "a packet arrived without credits");
+    }
+
+    fn borrowed(&self) -> u32 {
+        self.channels.iter().map(|channel| channel.space.min(0).unsigned_abs()).sum()
+    }
+
+    /// The credits of the pool that are in use, and those that are free.
+    pub(crate) fn pool(&self) -> (u32, u32) {
+        (self.borrowed(), self.pool - self.borrowed())
+    }
+
+    /// The credits that a channel has in use, the pool's included, and those free in its reserve.
+    pub(crate) fn channel(&self, vc: u8) -> (u32, u32) {
+        let space = self.channels[lane(vc)].space;
+        (self.reserve.wrapping_sub(space.cast_unsigned()), space.max(0).cast_unsigned())
     }
 
     #[inline(always)]
     pub(crate) fn vacate(&mut self, vc: u8, credits: u32) {
-        self.channels[lane(vc)].space += credits;
+        self.channels[lane(vc)].space += credits.cast_signed();
     }
 
     #[inline(always)]
@@ -153,7 +203,9 @@ impl CreditsOwed {
 
     /// Owes a newly connected sender all the free space, which the next refresh announces.
     pub(crate) fn reset(&mut self) {
-        self.channels.iter_mut().for_each(|channel| channel.announced = channel.space);
+        for channel in &mut self.channels {
+            channel.announced = self.pool.wrapping_add_signed(channel.space);
+        }
         (*self.waiting, self.news, self.slot) = ([0; MAX_VCS], 0, u64::MAX);
     }
 
@@ -203,7 +255,7 @@ mod tests {
 
     #[test]
     fn counts_wrap() {
-        let mut held = CreditsHeld::new(32);
+        let mut held = CreditsHeld::new((32, 0));
         held.counts[0] = (u32::MAX - 3, u32::MAX - 3);
         held.spend(0, 17);
         assert!(held.covers(0, 15) && !held.covers(0, 16));
@@ -212,15 +264,37 @@ mod tests {
     }
 
     #[test]
+    fn a_new_sender_learns_who_holds_the_pool() {
+        let (mut held, mut owed) = (CreditsHeld::new((10, 20)), CreditsOwed::new((10, 20)));
+        owed.occupy(1, 25);
+        held.drain(2);
+        owed.reset();
+        let most = [0, 1].map(|vc| {
+            owed.refresh(vc);
+            held.update(vc, owed.in_header().1);
+            [0, 1].map(|vc| (1..40).filter(|&credits| held.covers(vc, credits)).count())
+        });
+        assert_eq!(most, [[10, 0], [15, 5]]);
+    }
+
+    #[test]
+    #[should_panic(expected = "without credits")]
+    fn the_receiver_notices_an_overrun_pool() {
+        let mut owed = CreditsOwed::new((10, 20));
+        owed.occupy(0, 25);
+        owed.occupy(1, 16);
+    }
+
+    #[test]
     fn a_packet_takes_whole_credits() {
         let unit = CreditUnit::new(4);
         assert_eq!([1, 4, 5, 17].map(|flits| unit.for_packet(flits)), [1, 1, 2, 5]);
-        assert_eq!(unit.in_buffer(19), 4);
+        assert_eq!(unit.in_buffers(Buffers::new(19, 9)), (4, 2));
     }
 
     #[test]
     fn channels_take_turns_and_a_header_moves_a_count_by_at_most_255() {
-        let mut owed = CreditsOwed::new(1024);
+        let mut owed = CreditsOwed::new((1024, 0));
         assert!(owed.announce(0, 1, 200));
         for (vc, credits) in [(0, 5), (1, 100)] {
             assert!(!owed.announce(0, vc, credits));

@@ -48,7 +48,7 @@ pub use module::LinkModule;
 pub use packet::{
     Format, MASKED_BYTES, MAX_NODES, MAX_VCS, NEAR_ADDRESSES, Packet, Payload, TAGS, UNIT_BYTES,
 };
-pub use params::{EndParams, Fidelity, LinkParams};
+pub use params::{Buffers, EndParams, Fidelity, LinkParams};
 pub use phy::{CODEWORD_BITS, MARKER_BITS, MAX_LANES, Modulation, Phy, SlotTiming};
 pub use port::{Plug, Port};
 pub use routes::*;

@@ -48,6 +48,8 @@ pub struct LinkParams {
     pub ack_packets: u32,
     /// ...or when the first of them has waited this long.
     pub ack_delay: Time,
+    /// Whether each end measures how full its buffers are. That changes nothing else.
+    pub measures_occupancy: bool,
 }
 
 impl Default for LinkParams {
@@ -69,6 +71,7 @@ impl Default for LinkParams {
             sequence_bits: header::ACK.width,
             ack_packets: 1,
             ack_delay: Time::ZERO,
+            measures_occupancy: false,
         }
     }
 }
@@ -85,14 +88,37 @@ impl LinkParams {
     }
 }
 
+/// The receive buffers of one end of a link. A plain number stands for private buffers of that size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Buffers {
+    /// What each virtual channel has to itself.
+    pub reserved_flits: u32,
+    /// A pool that any channel may use once its reserve is full.
+    pub shared_flits: u32,
+}
+
+impl Buffers {
+    /// A reserve for each channel, and a pool for all.
+    pub fn new(reserved_flits: u32, shared_flits: u32) -> Self {
+        Self { reserved_flits, shared_flits }
+    }
+}
+
+impl From<u32> for Buffers {
+    fn from(reserved_flits: u32) -> Self {
+        Self::new(reserved_flits, 0)
+    }
+}
+
 /// What differs between the two ends of a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct EndParams {
-    /// This end's receive buffer, for each virtual channel.
-    pub buffer_flits: u32,
-    /// The other end's, which sets the first credits.
-    pub far_buffer_flits: u32,
+    /// This end's receive buffers.
+    pub buffers: Buffers,
+    /// The other end's, which set the first credits.
+    pub far_buffers: Buffers,
     /// A packet is taken if its first slot starts less than this far ahead. It must be at least
     /// the owner's clock period, or the wire would idle between packets.
     pub lead: Time,
@@ -102,7 +128,7 @@ pub struct EndParams {
 
 impl EndParams {
     /// End 0, with these buffers and this lead.
-    pub fn new(buffer_flits: u32, far_buffer_flits: u32, lead: Time) -> Self {
-        Self { buffer_flits, far_buffer_flits, lead, side: 0 }
+    pub fn new(buffers: impl Into<Buffers>, far_buffers: impl Into<Buffers>, lead: Time) -> Self {
+        Self { buffers: buffers.into(), far_buffers: far_buffers.into(), lead, side: 0 }
     }
 }

@@ -3,7 +3,8 @@
 use nvlsim_rtl_model::{Binder, Channel, Design, In, Out, Ports, Time};
 
 use crate::{
-    Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, Packet, Stall, Status, serdes,
+    Buffers, Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, Packet, Stall,
+    Status, serdes,
 };
 
 /// One end of a cable, ready to plug into a module.
@@ -12,17 +13,20 @@ pub struct Plug {
     path: String,
     peer: String,
     params: LinkParams,
-    buffer_flits: u32,
-    far_buffer_flits: u32,
+    buffers: Buffers,
+    far_buffers: Buffers,
     side: usize,
     rx: Channel<Frame>,
     tx: Channel<Frame>,
 }
 
 impl Plug {
-    /// Lays a cable between two ends, each given as its path and its receive buffer for one
-    /// virtual channel.
-    pub fn pair(design: &mut Design, params: &LinkParams, ends: [(&str, u32); 2]) -> [Self; 2] {
+    /// Lays a cable between two ends, each given as its path and its receive buffers.
+    pub fn pair(
+        design: &mut Design,
+        params: &LinkParams,
+        ends: [(&str, impl Into<Buffers> + Copy); 2],
+    ) -> [Self; 2] {
         // The wire stamps each frame's arrival, so the channels need add no latency.
         let wires = ends.map(|(path, _)| design.channel(&format!("{path}.tx"), Time::ZERO));
         let far_ends = [0, 1].map(|side| {
@@ -39,8 +43,8 @@ impl Plug {
             path: ends[end].0.to_owned(),
             peer: ends[1 - end].0.to_owned(),
             params: params.clone(),
-            buffer_flits: ends[end].1,
-            far_buffer_flits: ends[1 - end].1,
+            buffers: ends[end].1.into(),
+            far_buffers: ends[1 - end].1.into(),
             tx: wires[end],
             rx: far_ends[1 - end],
         })
@@ -97,10 +101,8 @@ impl Port {
     /// The port takes packets up to `queue_flits` ahead of the wire.
     pub fn new(binder: &mut Binder<'_>, plug: &Plug, trigger: usize, queue_flits: u32) -> Self {
         let lead = binder.clock().period() + plug.params.flit_time() * u64::from(queue_flits);
-        let end = EndParams {
-            side: plug.side,
-            ..EndParams::new(plug.buffer_flits, plug.far_buffer_flits, lead)
-        };
+        let end =
+            EndParams { side: plug.side, ..EndParams::new(plug.buffers, plug.far_buffers, lead) };
         Self {
             link: LinkLayer::new(&plug.params, end, binder.random(&plug.path)),
             rx: binder.input(plug.rx, trigger),
@@ -198,8 +200,8 @@ impl Port {
     /// [news of its capacity](Self::capacity_news).
     #[inline(always)]
     pub fn advance(&mut self, io: &mut Ports<'_, Frame>) -> bool {
-        if self.link.is_due(io.now()) {
-            return self.run_timers(io);
+        if self.link.is_due(io.now()) || self.link.is_measured() {
+            return self.catch_up(io);
         }
         let (link, now, mut line) = self.split(io);
         link.advance(now, &mut line);
@@ -207,8 +209,11 @@ impl Port {
     }
 
     #[cold]
-    fn run_timers(&mut self, io: &mut Ports<'_, Frame>) -> bool {
+    fn catch_up(&mut self, io: &mut Ports<'_, Frame>) -> bool {
         self.read_status(io);
+        if self.link.is_measured() {
+            io.watch(&self.rx);
+        }
         let (link, now, mut line) = self.split(io);
         link.advance(now, &mut line);
         self.link.capacity() != self.known_capacity

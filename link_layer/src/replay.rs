@@ -49,8 +49,23 @@ impl ReplayBuffer {
 
     #[inline(always)]
     pub(crate) fn has_room(&self, flits: u16) -> bool {
-        self.stored.wrapping_sub(self.freed) + u32::from(flits) <= self.capacity
+        self.fits(flits, self.capacity)
+    }
+
+    /// Whether it is what it holds, and not the link's state, that leaves no room for `flits`.
+    pub(crate) fn is_too_full_for(&self, flits: u16) -> bool {
+        !self.fits(flits, self.size)
+    }
+
+    #[inline(always)]
+    fn fits(&self, flits: u16, capacity: u32) -> bool {
+        self.flits_held() + u32::from(flits) <= capacity
             && self.entries.len() < usize::from(self.sequence_mask)
+    }
+
+    #[inline(always)]
+    pub(crate) fn flits_held(&self) -> u32 {
+        self.stored.wrapping_sub(self.freed)
     }
 
     pub(crate) fn set_open(&mut self, is_open: bool) {

@@ -60,10 +60,12 @@ impl Gauge {
         (self.level, self.is_full) = (level, is_full);
     }
 
-    /// Adds `peak_<unit>`, `p99_<unit>` and `full_cycles`, for the time from zero to `now`.
+    /// Adds `size_<unit>`, and for the time from zero to `now` `peak_<unit>`, `p99_<unit>` and
+    /// `full_cycles`.
     pub fn report(&self, now: Time, clock: &Clock, unit: &str, counters: &mut Counters<'_>) {
         let mut closed = self.clone();
         closed.set(now, 0);
+        counters.add(&format!("size_{unit}"), self.capacity);
         counters.add(&format!("peak_{unit}"), closed.peak);
         counters.add(&format!("p99_{unit}"), closed.p99());
         counters.add("full_cycles", clock.cycles_in(closed.time_full));
@@ -93,7 +95,7 @@ mod tests {
         assert!(gauge.time_in_bin.len() as u64 <= BINS);
         let clock = Clock::new(Time::from_ns(1));
         gauge.report(Time::from_us(1), &clock, "flits", &mut Counters::new("rx", &mut all));
-        all.into_iter().map(|(_, value)| value).collect()
+        all.into_iter().skip(1).map(|(_, value)| value).collect()
     }
 
     #[test]

@@ -1,9 +1,97 @@
-//! `nvlsim buffers`: how full each kind of buffer was in a run.
+//! `nvlsim buffers`: how full each kind of buffer was in a run, and the memory that a switch needs.
 
-use std::io::Write;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
 
-use super::{Outcome, run};
+use nvlsim::Report;
+
+use super::{Outcome, run, runner};
 
 pub(super) fn run(args: &run::Args, out: &mut impl Write) -> Outcome {
-    run::run(args, out)
+    let configs = [args.config_with(&[("buffers", "measure.occupancy", "true")])?];
+    runner::run_all(&configs, &args.execution, out, |out, _, report| {
+        occupancy(out, report)?;
+        sram(out, report)
+    })
+}
+
+/// One buffer's figures, from the counters under its path.
+struct Buffer<'a> {
+    /// Its link end, such as `sw0.port3`.
+    place: &'a str,
+    kind: String,
+    unit: &'a str,
+    size: u64,
+    peak: u64,
+    p99: u64,
+    full_cycles: u64,
+}
+
+fn buffers(report: &Report) -> Vec<Buffer<'_>> {
+    let counters: BTreeMap<&str, u64> =
+        report.counters.iter().map(|(path, count)| (path.as_str(), *count)).collect();
+    let buffers = report.counters.iter().filter_map(|(name, size)| {
+        let (path, unit) = name.rsplit_once(".size_")?;
+        let count = |name: &str| counters.get(format!("{path}.{name}").as_str()).copied();
+        let (dot, _) = path.match_indices('.').nth(1)?;
+        let (place, part) = (&path[..dot], &path[dot + 1..]);
+        Some(Buffer {
+            place,
+            kind: kind(place, part),
+            unit,
+            size: *size,
+            peak: count(&format!("peak_{unit}"))?,
+            p99: count(&format!("p99_{unit}"))?,
+            full_cycles: count("full_cycles")?,
+        })
+    });
+    buffers.collect()
+}
+
+fn kind(place: &str, part: &str) -> String {
+    let owner = if place.starts_with("gpu") { "GPU" } else { "Switch" };
+    let part = part.replace("rx.", "input ").replace("tx.", "").replace("sram", "SRAM");
+    format!("{owner} {}", part.replace('.', " "))
+}
+
+/// A row for each kind, with the figures of its worst buffer.
+fn occupancy(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    let mut kinds: BTreeMap<String, Vec<Buffer<'_>>> = BTreeMap::new();
+    for buffer in buffers(report) {
+        kinds.entry(buffer.kind.clone()).or_default().push(buffer);
+    }
+    let width = kinds.keys().map(String::len).max().unwrap_or(0);
+    writeln!(
+        out,
+        "{:width$} {:>6}  {:<7} {:>8} {:>8} {:>8} {:>12}  Worst",
+        "Buffer", "Count", "Unit", "Size", "Peak", "p99", "Full cycles"
+    )?;
+    for (kind, all) in &kinds {
+        // Of equals, the first is named.
+        let worst = all.iter().rev().max_by_key(|it| (it.full_cycles, it.peak, it.p99));
+        let Some(Buffer { place, unit, size, peak, p99, full_cycles, .. }) = worst else {
+            continue;
+        };
+        let (count, place) = (all.len(), if *peak > 0 { place } else { "-" });
+        writeln!(
+            out,
+            "{kind:width$} {count:>6}  {unit:<7} {size:>8} {peak:>8} {p99:>8} {full_cycles:>12}  {place}"
+        )?;
+    }
+    Ok(())
+}
+
+fn sram(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    writeln!(out, "\n{:<16} {:>10}", "SRAM per switch", "KiB")?;
+    for (label, metric) in [
+        ("Input buffers", "sram_input_bytes"),
+        ("Shared pools", "sram_pool_bytes"),
+        ("Replay buffers", "sram_replay_bytes"),
+        ("Output queues", "sram_output_bytes"),
+        ("Reduction", "sram_reduction_bytes"),
+        ("Total", "switch_sram_bytes"),
+    ] {
+        writeln!(out, "{label:<16} {:>10.1}", report.number(metric).unwrap_or(0.0) / 1024.0)?;
+    }
+    Ok(())
 }

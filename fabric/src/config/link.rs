@@ -1,14 +1,15 @@
 //! A link's parameters: `[link]`, and the entries of `[[link.override]]` that change them for some.
 
 use nvlsim_link_layer::{
-    Bursts, ErrorModel, Fidelity, Format, LinkEventKind, LinkParams, MARKER_BITS, Phy, Plug, serdes,
+    Buffers, Bursts, ErrorModel, Fidelity, Format, LinkEventKind, LinkParams, MARKER_BITS, Phy,
+    Plug, serdes,
 };
 use nvlsim_rtl_model::{Design, Time};
 use nvlsim_settings::{Error, Scope, Settings};
 
 use super::{Reasons, require_power_of_two};
 use crate::keys::endpoint::EndpointKeys;
-use crate::keys::link::{LinkKeys, OverrideKeys, PhyKeys, StateKeys};
+use crate::keys::link::{LinkKeys, MeasureKeys, OverrideKeys, PhyKeys, PoolKeys, StateKeys};
 use crate::keys::switch::SwitchKeys;
 use crate::topology::{End, Node, Topology};
 
@@ -20,8 +21,9 @@ const SHARED_KEYS: [&str; 2] = ["link.flit_bytes", "link.max_payload"];
 pub(crate) struct Link {
     pub(crate) params: LinkParams,
     pub(crate) round_trip: Time,
-    /// The receive buffers at a GPU and at a switch.
-    buffer_flits: [u32; 2],
+    /// The receive buffers of an end at a GPU, and of one at a switch.
+    at_gpu: Buffers,
+    pub(crate) at_switch: Buffers,
 }
 
 impl Link {
@@ -57,6 +59,7 @@ impl Link {
         link.ack_packets = keys.ack_packets;
         link.ack_delay =
             if keys.ack_packets > 1 { keys.ack_delay.resolve(cycle) } else { Time::ZERO };
+        link.measures_occupancy = MeasureKeys::read(settings)?.occupancy;
         set_states(&mut link, &StateKeys::read(scope)?);
 
         // The acknowledgement may wait for the other end's output queue, longest packet and waking.
@@ -84,14 +87,28 @@ impl Link {
         if link.fidelity == Fidelity::Bit {
             check_lanes(scope, &link, keys.max_payload)?;
         }
-        let buffer_flits = [EndpointKeys::read(settings)?.buffer_flits, switch.buffer_flits];
-        Ok(Self { params: link, round_trip, buffer_flits })
+        let shared_flits = PoolKeys::read(settings)?.shared_flits;
+        if (1..keys.credit_flits).contains(&shared_flits) {
+            return Err(scope.error(
+                &["switch.shared_flits", "link.credit_flits"],
+                format!("a pool of {shared_flits} flits is less than one credit, and could never be used"),
+                format!("set `switch.shared_flits` to 0, or to {} or more", keys.credit_flits),
+            ));
+        }
+        Ok(Self {
+            params: link,
+            round_trip,
+            at_gpu: EndpointKeys::read(settings)?.buffer_flits.into(),
+            at_switch: Buffers::new(switch.buffer_flits, shared_flits),
+        })
     }
 
     /// Lays its cable between `ends`.
     pub(crate) fn lay(&self, design: &mut Design, ends: &[End; 2]) -> [Plug; 2] {
         let paths = ends.map(|end| end.to_string());
-        let buffer = |end: End| self.buffer_flits[usize::from(matches!(end.node, Node::Switch(_)))];
+        let buffer = |end: End| {
+            if matches!(end.node, Node::Switch(_)) { self.at_switch } else { self.at_gpu }
+        };
         Plug::pair(
             design,
             &self.params,

@@ -116,6 +116,19 @@ section! {
         wake_time: Time = state_time(), default "1us";
     }
 
+    /// The input buffers may share a pool.
+    pub(crate) struct PoolKeys in "switch" {
+        /// A pool at each input that any virtual channel may use once its own `buffer_flits` are
+        /// full. With 0, the buffers are private.
+        shared_flits: u32 = count(0..=MAX_FLITS), default "0";
+    }
+
+    /// Probes. They add counters and metrics, and change no other result.
+    pub(crate) struct MeasureKeys in "measure" {
+        /// Whether to measure how full every buffer and reduction table is.
+        occupancy: bool = flag(), default "false";
+    }
+
     pub(crate) struct OverrideKeys in "link.override" {
         /// A link by either end, as in `gpu0.link3` or `sw1.port7`, or every link of `gpu0` or `sw1`.
         target: String = text(), required;
@@ -129,6 +142,8 @@ pub(super) fn parameters() -> Vec<Parameter> {
         PhyKeys::parameters(),
         StateKeys::parameters(),
         vec![Parameter::overlay("link.override", about, OverrideKeys::parameters(), "link")],
+        MeasureKeys::parameters(),
+        PoolKeys::parameters(),
     ]
     .concat()
 }

@@ -1,6 +1,6 @@
 //! What a link end has counted, and the state that it is in.
 
-use nvlsim_rtl_model::{Counters, Time};
+use nvlsim_rtl_model::{Clock, Counters, Time};
 
 use super::LinkLayer;
 use crate::{LinkState, MAX_LANES, Stall};
@@ -143,6 +143,9 @@ impl LinkLayer {
         }
         for (lane, &errors) in (0..self.params.phy.lanes).zip(&counted.lane_crc_errors) {
             counters.add(&format!("rx.lane{lane}.crc_errors"), errors);
+        }
+        if let Some(occupancy) = &self.occupancy {
+            occupancy.report(now, &Clock::new(self.params.flit_time()), counters);
         }
     }
 }

@@ -4,6 +4,7 @@
 //! names its next deadline. `docs/link-protocol.md` specifies what it does.
 
 mod counters;
+mod occupancy;
 mod recovery;
 
 use std::collections::VecDeque;
@@ -12,6 +13,7 @@ use std::hint::cold_path;
 use nvlsim_rtl_model::{Random, Time};
 
 pub use self::counters::LinkCounters;
+use self::occupancy::Occupancy;
 use self::recovery::Health;
 use crate::credit::{CreditUnit, CreditsHeld, CreditsOwed};
 use crate::replay::ReplayBuffer;
@@ -36,12 +38,14 @@ pub struct LinkLayer {
     /// The acknowledgement that headers carry, and whether the other end has yet to be told.
     ack: u16,
     ack_is_news: bool,
-    coalesces_acks: bool,
+    /// Whether an arrival needs neither coalescing nor the occupancy probe.
+    accepts_plainly: bool,
     delays_credits: bool,
     /// Nothing needs doing before this. It may be early.
     deadline: Time,
     lead: Time,
     replay_timeout: Time,
+    occupancy: Option<Box<Occupancy>>,
     wire: Wire,
     replay: ReplayBuffer,
     owed: CreditsOwed,
@@ -69,14 +73,17 @@ impl LinkLayer {
             wire: Wire::new(params, random),
             replay: ReplayBuffer::new(params.replay_flits, sequence_mask),
             unit,
-            held: CreditsHeld::new(unit.in_buffer(end.far_buffer_flits)),
-            owed: CreditsOwed::new(unit.in_buffer(end.buffer_flits)),
+            held: CreditsHeld::new(unit.in_buffers(end.far_buffers)),
+            owed: CreditsOwed::new(unit.in_buffers(end.buffers)),
             sequence_mask,
             expected: 0,
             duplicates: DEAF,
             ack: 0,
             ack_is_news: false,
-            coalesces_acks: params.ack_packets > 1,
+            accepts_plainly: params.ack_packets <= 1 && !params.measures_occupancy,
+            occupancy: params
+                .measures_occupancy
+                .then(|| Box::new(Occupancy::new(params, end.buffers))),
             delays_credits: params.credit_delay > Time::ZERO,
             replay_timeout: params.replay_timeout,
             deadline: Time::ZERO,
@@ -103,7 +110,8 @@ impl LinkLayer {
         (self.wire.slots.busy_until() + Time::INSTANT).saturating_sub(self.lead)
     }
 
-    /// Whether the far buffer of `vc` has room for `flits`.
+    /// Whether the far buffer of `vc` has room for `flits`. With a shared pool, a packet sent on
+    /// one channel can change the answer for the others.
     #[inline(always)]
     pub fn has_credits(&self, vc: u8, flits: u16) -> bool {
         self.held.covers(vc, self.unit.for_packet(flits))
@@ -142,6 +150,9 @@ impl LinkLayer {
         let sent = self.wire.slots.busy_until();
         self.replay.push(packet, sent);
         self.wake_by(sent + self.replay_timeout, line);
+        if self.is_measured() {
+            self.measure(now, flits);
+        }
     }
 
     /// Takes a status that has arrived. It needs no prompt handling, but all must be taken before
@@ -182,9 +193,12 @@ impl LinkLayer {
         self.owed.occupy(packet.vc(), self.unit.for_packet(packet.flits()));
         self.counters.rx_packets += 1;
         self.expected = (self.expected + 1) & self.sequence_mask;
-        if !self.coalesces_acks {
+        if self.accepts_plainly {
             (self.ack, self.ack_is_news) = (self.expected, true);
         } else {
+            if let Some(occupancy) = &mut self.occupancy {
+                occupancy.note_arrival(packet);
+            }
             self.coalesce_ack(now, line);
         }
         true
@@ -201,6 +215,9 @@ impl LinkLayer {
         } else {
             self.defer_credits(now, vc, credits, line);
         }
+        if self.is_measured() {
+            self.measure(now, 0);
+        }
     }
 
     /// Whether [`advance`](Self::advance) has timers to run, and so needs every status first.
@@ -215,6 +232,9 @@ impl LinkLayer {
     pub fn advance(&mut self, now: Time, line: &mut impl Line) {
         if self.is_due(now) {
             self.run_timers(now, line);
+        }
+        if self.is_measured() {
+            self.measure(now, 0);
         }
         if self.ack_is_news {
             self.send_status(now, self.wire.slots.next_header(now), line);

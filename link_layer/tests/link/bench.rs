@@ -12,6 +12,7 @@ pub struct User {
     deliver: In<Packet>,
     release: Out<Packet>,
     max_hold: u64,
+    blocked_vc: Option<u8>,
     random: Random,
     held: VecDeque<(Time, Packet)>,
     pub received: Vec<(Time, Packet)>,
@@ -23,7 +24,9 @@ impl Module for User {
         while let Some(packet) = ctx.read(&self.deliver) {
             let until = ctx.now() + Time::from_ns(self.random.below(self.max_hold + 1));
             self.received.push((ctx.now(), packet.clone()));
-            self.held.push_back((until, packet));
+            if self.blocked_vc != Some(packet.vc()) {
+                self.held.push_back((until, packet));
+            }
         }
         while let Some((_, packet)) = self.held.pop_front_if(|(until, _)| *until <= ctx.now()) {
             ctx.write(&self.release, packet);
@@ -36,6 +39,9 @@ impl Module for User {
 pub struct Setup {
     pub params: LinkParams,
     pub buffer_flits: u32,
+    pub shared_flits: u32,
+    /// A channel whose packets the users never release.
+    pub blocked_vc: Option<u8>,
     pub max_hold_ns: u64,
     pub seed: u64,
     pub schedule: Schedule,
@@ -46,6 +52,8 @@ impl Default for Setup {
         Self {
             params: LinkParams::default(),
             buffer_flits: 4096,
+            shared_flits: 0,
+            blocked_vc: None,
             max_hold_ns: 0,
             seed: 1,
             schedule: Schedule::OnDemand,
@@ -76,8 +84,8 @@ impl Bench {
     pub fn new(setup: &Setup, scripts: [Vec<Packet>; 2]) -> Self {
         let mut design = Design::new(setup.seed);
         let clock = Clock::new(Time::from_ns(1));
-        let plugs =
-            Plug::pair(&mut design, &setup.params, ["a", "b"].map(|end| (end, setup.buffer_flits)));
+        let buffers = Buffers::new(setup.buffer_flits, setup.shared_flits);
+        let plugs = Plug::pair(&mut design, &setup.params, ["a", "b"].map(|end| (end, buffers)));
         let ends = [0, 1].map(|end| {
             let [send, deliver, release] =
                 ["send", "deliver", "release"].map(|name| design.channel(name, Time::ZERO));
@@ -90,6 +98,7 @@ impl Bench {
                 deliver: binder.input(deliver, 0),
                 release: binder.output(release),
                 max_hold: setup.max_hold_ns,
+                blocked_vc: setup.blocked_vc,
                 random: binder.random(binder.path()),
                 held: VecDeque::new(),
                 received: Vec::new(),

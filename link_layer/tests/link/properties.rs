@@ -27,7 +27,7 @@ prop_compose! {
         vcs in 1..=8_usize,
         (credit_flits, credit_delay) in (select(vec![1, 1, 4]), select(vec![0, 0, 9])),
         (buffer_flits, replay_flits) in (select(vec![20, 50, 600]), select(vec![17, 40, 1024])),
-        sequence_bits in select(vec![1, 2, 4, 10]),
+        (sequence_bits, shared_flits) in (select(vec![1, 2, 4, 10]), select(vec![0, 0, 7, 40, 300])),
         ack_packets in select(vec![1, 1, 3]),
         (max_hold_ns, seed) in (select(vec![0, 30, 300]), any::<u64>()),
     ) -> Setup {
@@ -50,7 +50,8 @@ prop_compose! {
         params.sequence_bits = sequence_bits;
         params.ack_packets = ack_packets.min((1 << sequence_bits) - 1);
         params.ack_delay = Time::from_ns(25);
-        Setup { params, buffer_flits, max_hold_ns, seed, schedule: Schedule::OnDemand }
+        params.measures_occupancy = seed % 2 == 0;
+        Setup { params, buffer_flits, shared_flits, max_hold_ns, seed, ..Setup::default() }
     }
 }
 
