@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use nvlsim_link_layer::{LinkLayer, Plug, Spray};
-use nvlsim_rtl_model::{Clock, Design, Handle, Simulation, Time};
+use nvlsim_link_layer::{LinkLayer, Plug};
+use nvlsim_rtl_model::{Clock, Design, Handle, Random, Simulation, Time};
 use nvlsim_switch::{AllocatorSite, Switch};
 use nvlsim_traffic::{Board, Contents, Gpu, GpuPlan, Memory, MessageEvent};
 
@@ -56,8 +56,12 @@ impl Fabric {
         let capacity: Vec<u64> =
             hardware.links.iter().map(|link| link.params.capacity_at_start()).collect();
         let routes = routes(topology, needs, &capacity);
-        let routes_of = |node| Arc::clone(&routes[topology.index(node)]);
-        let spray = |stage| Spray::new(stage, hardware.max_payload.into());
+        let routing = |node: Node| {
+            let stage = usize::from(matches!(node, Node::Switch(_)));
+            let random = Random::new(config.seed, &format!("{node}.spray"));
+            let sprayer = hardware.sprayer(stage, topology.sockets(node).len(), random);
+            (Arc::clone(&routes[topology.index(node)]), sprayer)
+        };
 
         let mut charges = Vec::new();
         let mut manage = |design: &mut Design, path: &str, nodes: Vec<Node>| {
@@ -78,18 +82,12 @@ impl Fabric {
                 GpuPlan::new(
                     id,
                     plugs(Node::Gpu(id)),
-                    routes_of(Node::Gpu(id)),
+                    routing(Node::Gpu(id)),
                     job(config, id, memory(id)),
                 )
             };
             boards.push(design.module(&path, gpu_clock, |binder| {
-                Board::new(
-                    binder,
-                    &hardware.gpu,
-                    spray(0),
-                    ids.iter().map(plan).collect(),
-                    side_band,
-                )
+                Board::new(binder, &hardware.gpu, ids.iter().map(plan).collect(), side_band)
             }));
         }
         for node in (0..topology.switches).map(Node::Switch) {
@@ -103,7 +101,7 @@ impl Fabric {
                     binder,
                     &hardware.switch,
                     &plugs(node),
-                    (routes_of(node), spray(1)),
+                    routing(node),
                     side_band,
                     allocator,
                 )

@@ -15,10 +15,10 @@ const NONE: u32 = 0;
 pub(crate) enum Holds {
     /// Its own space in the input buffer.
     Buffer,
+    /// The same, in the channel that it came on, which is not the one that it leaves on.
+    BufferOf(u16),
     /// A share of a multicast request's space. The number is the request's table entry.
     Branch(u16),
-    /// The table entry whose result it is.
-    Entry(u16),
 }
 
 struct Cell {

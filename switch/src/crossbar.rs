@@ -80,6 +80,11 @@ impl<const W: usize> Crossbar<W> {
         self.buffers.len()
     }
 
+    /// The flits of the longest packet that requests `output`, or 0.
+    pub(crate) fn longest_request(&self, output: usize) -> u16 {
+        self.buffers.demand[output].longest as u16
+    }
+
     #[inline(always)]
     pub(crate) fn push(&mut self, input: usize, output: usize, packet: Packet, holds: Holds) {
         let is_head = self.buffers.push(input, output, packet, holds);

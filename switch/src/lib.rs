@@ -11,7 +11,7 @@ mod reduction;
 mod switch;
 
 pub use allocator::{Allocator, AllocatorSite, Islip, Match, Requests};
-pub use params::{Queues, ReductionParams, SwitchParams};
+pub use params::{Queues, SwitchParams};
 pub use ports::PortSet;
-pub use reduction::EngineUsage;
+pub use reduction::*;
 pub use switch::{MAX_PORTS, Switch};

@@ -1,6 +1,8 @@
 //! A switch's fixed parameters.
 
-use nvlsim_rtl_model::{Accumulate, Time};
+use nvlsim_rtl_model::Time;
+
+use crate::ReductionParams;
 
 /// How an input's buffer for one virtual channel is organised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,30 +45,5 @@ impl Default for SwitchParams {
             output_flits: 0,
             reduction: ReductionParams::default(),
         }
-    }
-}
-
-/// The parameters of one port's reduction engine.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ReductionParams {
-    /// How many multicast requests can be open, at most [`MAX_ENTRIES`](Self::MAX_ENTRIES).
-    pub entries: u32,
-    /// The bytes of one operand that the ALU adds in a core cycle.
-    pub alu_bytes: u32,
-    /// The core cycles from the last addition to the result.
-    pub alu_depth: u32,
-    /// The precision of sums.
-    pub accumulate: Accumulate,
-}
-
-impl ReductionParams {
-    /// The most entries that a header can tell apart.
-    pub const MAX_ENTRIES: u32 = 1 << 13;
-}
-
-impl Default for ReductionParams {
-    fn default() -> Self {
-        Self { entries: 256, alu_bytes: 16, alu_depth: 8, accumulate: Accumulate::F32 }
     }
 }

@@ -8,7 +8,7 @@
 
 use std::sync::Arc;
 
-use nvlsim_link_layer::{LinkLayer, Notice, Order, Plug, Routes, Spray};
+use nvlsim_link_layer::{LinkLayer, Notice, Order, Plug, Routes, Sprayer};
 use nvlsim_rtl_model::{Binder, Channel, Context, Counters, Module, Time};
 
 use crate::crossbar::Crossbar;
@@ -51,7 +51,7 @@ impl Switch {
         binder: &mut Binder<'_>,
         params: &SwitchParams,
         plugs: &[Plug],
-        routing: (Arc<Routes>, Spray),
+        routing: (Arc<Routes>, Sprayer),
         side_band: (Channel<Order>, Channel<Notice>),
         allocator: Box<dyn Allocator>,
     ) -> Self {
@@ -73,7 +73,11 @@ impl Switch {
 
     /// How hard each port's reduction engine has been worked, up to `now`.
     pub fn engines(&self, now: Time) -> impl Iterator<Item = EngineUsage> {
-        self.datapath.engines.iter().map(move |engine| engine.usage(now, &self.datapath.clock))
+        self.datapath
+            .multicast
+            .engines
+            .iter()
+            .map(move |engine| engine.usage(now, &self.datapath.clock))
     }
 
     /// Whether it holds no packet and no open request.
@@ -90,7 +94,7 @@ impl Switch {
     pub fn waits(&self) -> Vec<(String, String)> {
         let mut waits = Vec::new();
         for (number, (port, engine)) in
-            self.datapath.ports.iter().zip(&self.datapath.engines).enumerate()
+            self.datapath.ports.iter().zip(&self.datapath.multicast.engines).enumerate()
         {
             waits.extend(port.link.waits_for().map(|what| (format!("port{number}"), what)));
             if engine.open_entries() > 0 {
@@ -112,7 +116,9 @@ impl Module for Switch {
     fn counters(&self, now: Time, counters: &mut Counters<'_>) {
         counters.add("discarded", self.discarded());
         counters.add("flushed", self.datapath.flushed);
-        for (number, (link, engine)) in self.links().zip(&self.datapath.engines).enumerate() {
+        for (number, (link, engine)) in
+            self.links().zip(&self.datapath.multicast.engines).enumerate()
+        {
             let mut counters = counters.part(format_args!("port{number}"));
             link.report(now, &mut counters);
             engine.report(now, &self.datapath.clock, &mut counters.part("reduction"));

@@ -3,7 +3,7 @@
 //! The GPUs share nothing but the clock. They are one module so that an edge handles all their
 //! arrivals together, then all their sends, which is much faster than visiting each in turn.
 
-use nvlsim_link_layer::{Agent, Notice, Order, Spray};
+use nvlsim_link_layer::{Agent, Notice, Order};
 use nvlsim_rtl_model::{Binder, Channel, Context, Counters, Module, Time, set_bits};
 
 use crate::deliveries::Meter;
@@ -34,7 +34,7 @@ impl Board {
     /// The most GPUs on a board.
     pub const MAX_GPUS: usize = 64;
 
-    /// A board with a GPU for each of `plans`. `spray` picks among the links that their routes offer.
+    /// A board with a GPU for each of `plans`.
     ///
     /// # Panics
     ///
@@ -42,7 +42,6 @@ impl Board {
     pub fn new(
         binder: &mut Binder<'_>,
         params: &GpuParams,
-        spray: Spray,
         plans: Vec<GpuPlan>,
         side_band: (Channel<Order>, Channel<Notice>),
     ) -> Self {
@@ -72,7 +71,7 @@ impl Board {
             board
                 .workers
                 .extend((0..plan.job.programs.len()).map(|worker| (gpu as u8, worker as u8)));
-            board.gpus.push(Gpu::new(binder, params, spray, plan, triggers));
+            board.gpus.push(Gpu::new(binder, params, plan, triggers));
         }
         binder.triggers((PORTS + 2 * link_words) * 64 + board.workers.len());
         board

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use nvlsim_link_layer::{Command, LinkLayer, Packet, Plug, Port, Routes, Sender, Spray};
+use nvlsim_link_layer::{Command, LinkLayer, Packet, Plug, Port, Routes, Sender, Sprayer};
 use nvlsim_rtl_model::{Alarm, Binder, Counters, Probe, Time};
 
 use crate::deliveries::Meter;
@@ -52,14 +52,21 @@ pub struct GpuPlan {
     pub plugs: Vec<Plug>,
     /// The links that lead to each destination. GPUs with the same table may share it.
     pub routes: Arc<Routes>,
+    /// Chooses among those links.
+    pub sprayer: Sprayer,
     /// What it does, with at most [`MAX_LINKS`] workers.
     pub job: Job,
 }
 
 impl GpuPlan {
     /// A plan with these parts.
-    pub fn new(id: u16, plugs: Vec<Plug>, routes: Arc<Routes>, job: Job) -> Self {
-        Self { id, plugs, routes, job }
+    pub fn new(
+        id: u16,
+        plugs: Vec<Plug>,
+        (routes, sprayer): (Arc<Routes>, Sprayer),
+        job: Job,
+    ) -> Self {
+        Self { id, plugs, routes, sprayer, job }
     }
 }
 
@@ -99,11 +106,10 @@ impl Gpu {
     pub(crate) fn new(
         binder: &mut Binder<'_>,
         params: &GpuParams,
-        spray: Spray,
         plan: GpuPlan,
         triggers: Triggers,
     ) -> Self {
-        let GpuPlan { id, plugs, routes, job } = plan;
+        let GpuPlan { id, plugs, routes, sprayer, job } = plan;
         let (links, clock, with_data) = (plugs.len(), binder.clock(), job.memory.is_some());
         assert!(links <= MAX_LINKS && job.programs.len() <= MAX_LINKS);
         let senders = plugs.iter().enumerate().map(|(link, plug)| {
@@ -114,7 +120,7 @@ impl Gpu {
             )
         });
         Self {
-            links: Links::new(senders.collect(), routes, spray),
+            links: Links::new(senders.collect(), routes, sprayer),
             is_flushing: false,
             generator_trigger: triggers.generator,
             generator_alarm: Alarm::default(),

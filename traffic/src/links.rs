@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nvlsim_link_layer::{Command, Frame, Packet, Routes, Sender, Spray};
+use nvlsim_link_layer::{Command, Frame, LinkLayer, Packet, Routes, Sender, Sprayer};
 use nvlsim_rtl_model::Ports;
 
 pub(crate) type Io<'a> = Ports<'a, Frame>;
@@ -10,7 +10,7 @@ pub(crate) type Io<'a> = Ports<'a, Frame>;
 pub(crate) struct Links {
     pub(crate) senders: Vec<Sender>,
     pub(crate) routes: Arc<Routes>,
-    spray: Spray,
+    sprayer: Sprayer,
     /// The messages that wait in the queues.
     pub(crate) messages_queued: u32,
     /// The first destination that a packet had no route to.
@@ -23,16 +23,21 @@ fn counting(queued: &mut u32) -> impl FnMut(&Packet) {
     |packet| *queued -= u32::from(packet.command() == Command::Message)
 }
 
+fn link(senders: &[Sender], link: u16) -> &LinkLayer {
+    senders[usize::from(link)].port.link()
+}
+
 impl Links {
-    pub(crate) fn new(senders: Vec<Sender>, routes: Arc<Routes>, spray: Spray) -> Self {
-        Self { senders, routes, spray, messages_queued: 0, unreachable: None }
+    pub(crate) fn new(senders: Vec<Sender>, routes: Arc<Routes>, sprayer: Sprayer) -> Self {
+        Self { senders, routes, sprayer, messages_queued: 0, unreachable: None }
     }
 
-    /// Sends a message by the link that its address selects.
+    /// Sends a message by the link that the spray selects.
     #[inline(always)]
     pub(crate) fn message(&mut self, io: &mut Io<'_>, message: Packet) {
         self.messages_queued += 1;
-        match self.spray.pick(&message, self.routes.unicast(message.destination())) {
+        let (gang, senders) = (self.routes.unicast(message.destination()), &self.senders);
+        match self.sprayer.pick(io.now(), &message, gang, |it| link(senders, it)) {
             Some(link) => self.senders[usize::from(link)].push(
                 io,
                 message,
@@ -42,23 +47,31 @@ impl Links {
         }
     }
 
-    /// Sends a request by the link that its address selects.
+    /// Sends a request by the link that the spray selects.
     #[inline(always)]
     pub(crate) fn request(&mut self, io: &mut Io<'_>, packet: Packet) {
         let gang = match packet.command() {
-            Command::LoadReduce | Command::MulticastStore => {
-                self.routes.branches(packet.destination()).next().unwrap_or_default()
+            command if command.is_multicast() => {
+                self.routes.branches(packet.destination(), None).next().unwrap_or_default()
             }
             _ => self.routes.unicast(packet.destination()),
         };
-        match self.spray.pick(&packet, gang) {
-            Some(link) => self.push(io, link.into(), packet),
+        let senders = &self.senders;
+        match self.sprayer.pick(io.now(), &packet, gang, |it| link(senders, it)) {
+            Some(link) => self.queue(io, link.into(), packet),
             None => _ = self.unreachable.get_or_insert(packet.destination()),
         }
     }
 
-    #[inline(never)]
+    /// Sends a response by the link that brought its request.
+    #[inline(always)]
     pub(crate) fn push(&mut self, io: &mut Io<'_>, link: usize, packet: Packet) {
+        self.sprayer.note(link, packet.flits());
+        self.queue(io, link, packet);
+    }
+
+    #[inline(never)]
+    fn queue(&mut self, io: &mut Io<'_>, link: usize, packet: Packet) {
         self.senders[link].push(io, packet, counting(&mut self.messages_queued));
     }
 

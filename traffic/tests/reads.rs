@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nvlsim_link_layer::{LinkParams, Notice, Order, Plug, Routes, Spray};
+use nvlsim_link_layer::{LinkParams, Notice, Order, Plug, Routes, Sprayer};
 use nvlsim_rtl_model::*;
 use nvlsim_traffic::*;
 
@@ -34,7 +34,7 @@ fn copy(requests_in_flight: u32, flush_at: Option<Time>) -> (Time, u64) {
     link.latency = Time::from_ns(50);
     let plugs = Plug::pair(&mut design, &link, [("gpu0.link0", 512), ("gpu1.link0", 512)]);
     let mut routes = Routes::default();
-    (0..2).for_each(|gpu| routes.set_unicast(gpu, &[0]));
+    routes.set_unicast(&[0, 1], &[0]);
     let routes = Arc::new(routes);
 
     let mut jobs = [Job::default(), Job::default()];
@@ -45,18 +45,16 @@ fn copy(requests_in_flight: u32, flush_at: Option<Time>) -> (Time, u64) {
     jobs[1].memory = Some(Memory::with_input(Arc::new(|start, bytes| {
         (start..).zip(bytes).for_each(|(offset, it)| *it = byte(offset));
     })));
-    let plans = (0..)
-        .zip(plugs)
-        .zip(jobs)
-        .map(|((id, plug), job)| GpuPlan::new(id, vec![plug], routes.clone(), job));
+    let plans = (0..).zip(plugs).zip(jobs).map(|((id, plug), job)| {
+        GpuPlan::new(id, vec![plug], (routes.clone(), Sprayer::hashed(0, 256)), job)
+    });
 
     let mut params = GpuParams::default();
     params.requests_in_flight = requests_in_flight;
     let side_band = (design.channel("orders", Time::ZERO), design.channel("notices", Time::ZERO));
     let clock = Clock::new(Time::from_ns(1));
-    let board = design.module("board", clock, |binder| {
-        Board::new(binder, &params, Spray::new(0, 256), plans.collect(), side_band)
-    });
+    let board = design
+        .module("board", clock, |binder| Board::new(binder, &params, plans.collect(), side_band));
     let script = flush_at
         .map(|at| [(at, Order::Flush), (at + Time::from_us(2), Order::Resume(vec![routes; 2]))]);
     design.module("manager", clock, |binder| Manager {

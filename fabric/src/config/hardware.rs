@@ -1,7 +1,7 @@
 //! The machine's parameters: wiring, links, switches and GPUs.
 
-use nvlsim_link_layer::LinkParams;
-use nvlsim_rtl_model::{Clock, Frequency, Time};
+use nvlsim_link_layer::{LinkParams, SpraySite, Sprayer};
+use nvlsim_rtl_model::{Clock, Frequency, Random, Time};
 use nvlsim_settings::{Error, Settings};
 use nvlsim_switch::SwitchParams;
 use nvlsim_traffic::{GpuParams, Library, Path};
@@ -12,9 +12,10 @@ use crate::Policies;
 use crate::keys::endpoint::EndpointKeys;
 use crate::keys::link::LinkKeys;
 use crate::keys::switch::SwitchKeys;
-use crate::keys::topology::ManagerKeys;
+use crate::keys::topology::{ManagerKeys, RoutingKeys};
 use crate::policy::Source;
 use crate::policy::allocators::ChosenAllocator;
+use crate::policy::sprays::ChosenSpray;
 use crate::topology::Topology;
 
 #[derive(Clone)]
@@ -29,6 +30,7 @@ pub(crate) struct Hardware {
     pub(crate) switch: SwitchParams,
     pub(crate) switch_keys: SwitchKeys,
     pub(crate) allocator: ChosenAllocator,
+    pub(crate) spray: ChosenSpray,
     pub(crate) switch_clock: Clock,
     pub(crate) gpu: GpuParams,
     pub(crate) gpu_keys: EndpointKeys,
@@ -62,6 +64,11 @@ impl Hardware {
                 "switch.allocator",
                 &switch_keys.allocator,
             )?,
+            spray: policies.sprays.choose(
+                source,
+                "routing.spray",
+                &RoutingKeys::read(settings)?.spray,
+            )?,
             switch_keys,
             switch_clock,
             gpu,
@@ -75,6 +82,11 @@ impl Hardware {
     /// second set to avoid deadlock keep it to themselves.
     pub(crate) fn free_vcs(&self) -> usize {
         self.switch.vcs
+    }
+
+    /// The spray of a node at `stage` with this many ports.
+    pub(crate) fn sprayer(&self, stage: usize, ports: usize, random: Random) -> Sprayer {
+        self.spray.make(SpraySite::new(stage, ports, self.max_payload.into(), random))
     }
 
     /// The way between two GPUs, for the cost model.

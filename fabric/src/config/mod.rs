@@ -11,6 +11,8 @@ mod switch;
 mod topology;
 pub(crate) mod workload;
 
+use nvlsim_link_layer::Ordering;
+use nvlsim_rtl_model::Random;
 use nvlsim_settings::{Error, Expectation, Placed, Scope, Settings, Warning};
 use nvlsim_traffic::Tamper;
 
@@ -95,6 +97,11 @@ impl Config {
     /// Whether its data is to be checked.
     pub fn is_checked(&self) -> bool {
         self.check
+    }
+
+    /// Which packets its spray delivers in order.
+    pub fn order(&self) -> Ordering {
+        self.hardware.sprayer(0, 1, Random::new(self.seed, "order")).keeps()
     }
 
     /// The system, as the scenario names it.

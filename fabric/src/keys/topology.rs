@@ -15,6 +15,15 @@ section! {
         links: Vec<u32> = list(count(1..=MAX_LINKS as u32)), required;
     }
 
+    /// How packets find their way. Routes are the shortest paths through switches.
+    pub(crate) struct RoutingKeys in "routing" {
+        /// How GPUs and switches choose among equally good ports: `hash` keeps the order of a
+        /// source's packets to one address; `round-robin` and `adaptive` keep none.
+        spray: String = text(), default "hash";
+        /// Whether to run on routes whose channel dependencies have a cycle.
+        allow_deadlock: bool = flag(), default "false";
+    }
+
     /// The fabric manager, which reroutes when a link changes.
     pub(crate) struct ManagerKeys in "manager" {
         /// One way, between it and a GPU or a switch.
@@ -23,5 +32,5 @@ section! {
 }
 
 pub(super) fn parameters() -> Vec<Parameter> {
-    [TopologyKeys::parameters(), ManagerKeys::parameters()].concat()
+    [TopologyKeys::parameters(), RoutingKeys::parameters(), ManagerKeys::parameters()].concat()
 }

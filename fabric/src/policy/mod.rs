@@ -3,6 +3,7 @@
 pub(crate) mod allocators;
 mod catalog;
 pub(crate) mod patterns;
+pub(crate) mod sprays;
 
 use nvlsim_settings::Parameter;
 
@@ -14,11 +15,16 @@ use crate::keys;
 pub struct Policies {
     pub(crate) allocators: allocators::Allocators,
     pub(crate) patterns: patterns::Patterns,
+    pub(crate) sprays: sprays::Sprays,
 }
 
 impl Default for Policies {
     fn default() -> Self {
-        Self { allocators: allocators::built_in(), patterns: patterns::built_in() }
+        Self {
+            allocators: allocators::built_in(),
+            patterns: patterns::built_in(),
+            sprays: sprays::built_in(),
+        }
     }
 }
 
@@ -31,6 +37,7 @@ impl Policies {
     /// Every parameter that a scenario can set, in the order of the reference.
     pub fn parameters(&self) -> Vec<Parameter> {
         let own = self.allocators.parameters().chain(self.patterns.parameters());
+        let own = own.chain(self.sprays.parameters());
         let mut all = keys::fixed();
         for parameter in own {
             if all.iter().all(|known| known.key() != parameter.key()) {

@@ -38,7 +38,7 @@ impl Needs {
             return Some(format!("gpu{from} and gpu{to} have no path between them"));
         }
         let has_no_tree = (0..).zip(&self.groups).any(|(number, group)| {
-            routes[usize::from(group.members[0])].branches(number).all(<[u16]>::is_empty)
+            routes[usize::from(group.members[0])].branches(number, None).all(<[u16]>::is_empty)
         });
         has_no_tree.then(|| {
             "no switch has live links to every rank, which in-switch reduction needs".to_owned()
@@ -96,7 +96,7 @@ fn add_unicast(neighbours: &Neighbours, gpus: usize, destination: u16, routes: &
             .filter(|&((its, _), _)| its == hops)
             .map(|((_, limit), links)| (&links[..], limit))
             .collect();
-        routes[node].set_unicast(destination, &gang(&ways));
+        routes[node].set_unicast(&[destination], &gang(&ways));
         Some((hops + 1, ways.iter().map(|&(links, limit)| total(links).min(limit)).sum()))
     };
     let mut frontier = VecDeque::from([usize::from(destination)]);
@@ -124,9 +124,9 @@ fn add_multicast(
         let branches: Vec<_> =
             members.iter().filter_map(|&gpu| Some(&peers.get(&gpu.into())?[..])).collect();
         if branches.len() == members.len() {
-            branches
-                .iter()
-                .for_each(|&links| routes[switch].add_branch(group, &gang(&[(links, u64::MAX)])));
+            branches.iter().for_each(|&links| {
+                routes[switch].add_branch(group, &gang(&[(links, u64::MAX)]), false)
+            });
             roots.insert(switch, branches.into_iter().map(total).min().unwrap_or(0));
         }
     }
@@ -135,7 +135,7 @@ fn add_multicast(
             .iter()
             .filter_map(|(switch, links)| Some((&links[..], *roots.get(switch)?)))
             .collect();
-        routes.add_branch(group, &gang(&ways));
+        routes.add_branch(group, &gang(&ways), false);
     }
 }
 

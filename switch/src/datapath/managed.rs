@@ -33,7 +33,7 @@ impl Datapath {
                 Order::Resume(mut routes) => {
                     self.is_flushing = false;
                     self.routes = routes.swap_remove(0);
-                    self.engines.iter_mut().for_each(|engine| engine.close_all());
+                    self.multicast.close_all(ctx.now());
                 }
             }
         }
@@ -42,10 +42,10 @@ impl Datapath {
     /// Copies that are already in the crossbar go on, and are discarded where they arrive.
     fn start_flush(&mut self, io: &mut Io<'_>) {
         self.is_flushing = true;
-        self.results.clear();
+        self.multicast.drop_results();
         for port in 0..self.ports.len() {
             self.ports[port].link.read_status(io);
-            for request in self.engines[port].take_waiting(io.now()) {
+            for request in self.multicast.engines[port].flush(io.now()) {
                 self.flush(io, port, &request);
             }
         }

@@ -1,21 +1,21 @@
 //! One core cycle of a switch: receive, route, replicate and merge, allocate, send.
 
+mod forwarding;
 mod managed;
+mod multicast;
 
 use std::array::from_fn;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use nvlsim_link_layer::{
-    Agent, Command, Frame, Notice, Order, Packet, Plug, Port, Routes, Spray, Stall,
-};
+use nvlsim_link_layer::{Agent, Frame, Notice, Order, Packet, Plug, Port, Routes, Sprayer, Stall};
 use nvlsim_rtl_model::{Alarm, Binder, Channel, Clock, Context, Ports, Time, set_bits};
 
+use self::multicast::Multicast;
 use crate::SwitchParams;
 use crate::buffers::Holds;
 use crate::crossbar::{Crossbar, Grant, Outputs, Room};
 use crate::ports::Mask;
-use crate::reduction::{Engine, Ticket};
 
 type Io<'a> = Ports<'a, Frame>;
 
@@ -62,19 +62,17 @@ pub(crate) struct SwitchPort {
 /// Everything in a switch but its crossbar.
 pub(crate) struct Datapath {
     pub(crate) ports: Vec<SwitchPort>,
-    pub(crate) engines: Vec<Engine>,
+    pub(crate) multicast: Multicast,
     /// The ports that have links.
     used: [u64; crate::MAX_PORTS / 64],
     routes: Arc<Routes>,
-    spray: Spray,
+    sprayer: Sprayer,
     pub(crate) clock: Clock,
     latency: Time,
     /// How long a packet holds the crossbar, by its number of flits.
     crossing_time: Box<[Time; MAX_FLITS]>,
     pipeline: VecDeque<(Time, usize, Packet)>,
-    /// Results in the ALUs' pipelines, by when they are ready and then by port and entry.
-    results: BTreeMap<(Time, usize, u16), Packet>,
-    /// When the first of `pipeline` and `results` is due.
+    /// When the first of `pipeline` and the results in the ALUs is due.
     due: Time,
     core_alarm: Alarm,
     /// Packets that had no route, and responses to no request.
@@ -91,7 +89,7 @@ impl Datapath {
         binder: &mut Binder<'_>,
         params: &SwitchParams,
         plugs: &[Plug],
-        (routes, spray): (Arc<Routes>, Spray),
+        (routes, sprayer): (Arc<Routes>, Sprayer),
         side_band: (Channel<Order>, Channel<Notice>),
         _: &Crossbar<W>,
     ) -> Self {
@@ -107,17 +105,16 @@ impl Datapath {
         (0..plugs.len()).for_each(|port| used.insert(port));
         Self {
             ports,
-            engines: plugs.iter().map(|_| Engine::new(&params.reduction)).collect(),
+            multicast: Multicast::new(&params.reduction, plugs.len()),
             used: used.0,
             routes,
-            spray,
+            sprayer,
             clock,
             latency: params.latency,
             crossing_time: Box::new(from_fn(|flits| {
                 clock.edge((flits as f64 / params.speedup).ceil() as u64)
             })),
             pipeline: VecDeque::new(),
-            results: BTreeMap::new(),
             due: Time::NEVER,
             core_alarm: Alarm::default(),
             discarded: 0,
@@ -129,7 +126,7 @@ impl Datapath {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.pipeline.is_empty() && self.engines.iter().all(|engine| engine.open_entries() == 0)
+        self.pipeline.is_empty() && self.multicast.is_empty()
     }
 
     #[inline(never)]
@@ -159,9 +156,15 @@ impl Datapath {
             self.drain_pipelines(crossbar, io);
         }
 
+        if self.multicast.has_results() {
+            self.send_results(crossbar, io, true);
+        }
         crossbar.allocate(&mut Links::<W> { ports: &mut self.ports, io });
         while let Some(grant) = crossbar.take_grant() {
             self.cross(crossbar, io, grant);
+        }
+        if self.multicast.has_results() {
+            self.send_results(crossbar, io, false);
         }
 
         let next = if crossbar.has_changes() { now + Time::INSTANT } else { self.due };
@@ -220,100 +223,7 @@ impl Datapath {
             }
         }
         self.due = self.pipeline.front().map_or(Time::NEVER, |&(due, ..)| due);
-        while let Some(first) = self.results.first_entry() {
-            let (due, port, entry) = *first.key();
-            if due > now {
-                self.due = self.due.min(due);
-                break;
-            }
-            crossbar.push(port, port, first.remove(), Holds::Entry(entry));
-        }
-    }
-
-    #[inline(always)]
-    fn route<const W: usize>(
-        &mut self,
-        crossbar: &mut Crossbar<W>,
-        io: &mut Io<'_>,
-        input: usize,
-        packet: Packet,
-    ) {
-        match packet.command() {
-            command if self.is_flushing && command != Command::Message => {
-                self.flush(io, input, &packet)
-            }
-            Command::LoadReduce | Command::MulticastStore => {
-                self.open_multicast(crossbar, io, input, packet)
-            }
-            Command::ReduceResponse | Command::MulticastAck => {
-                self.merge(crossbar, io, input, packet)
-            }
-            _ => match self.spray.pick(&packet, self.routes.unicast(packet.destination())) {
-                Some(output) => crossbar.push(input, output.into(), packet, Holds::Buffer),
-                None => self.discard(io, input, packet),
-            },
-        }
-    }
-
-    #[cold]
-    fn discard(&mut self, io: &mut Io<'_>, input: usize, packet: Packet) {
-        self.discarded += 1;
-        self.ports[input].link.release(io, packet.vc(), packet.flits());
-    }
-
-    #[inline(never)]
-    fn open_multicast<const W: usize>(
-        &mut self,
-        crossbar: &mut Crossbar<W>,
-        io: &mut Io<'_>,
-        input: usize,
-        request: Packet,
-    ) {
-        if self.routes.branches(request.destination()).len() == 0 {
-            return self.discard(io, input, request);
-        }
-        self.engines[input].request(request);
-        self.replicate(crossbar, io.now(), input);
-    }
-
-    /// Queues a copy of each request that gets a table entry for each branch of its group. The
-    /// copies cross independently, so a blocked branch holds up no other.
-    #[inline(never)]
-    fn replicate<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, now: Time, input: usize) {
-        let branches = |request: &Packet| self.routes.branches(request.destination());
-        while let Some((request, entry)) =
-            self.engines[input].admit(now, |request| branches(request).len())
-        {
-            let copy = Ticket { port: input, entry }.stamp(request.clone());
-            for output in branches(&request).filter_map(|gang| self.spray.pick(&request, gang)) {
-                crossbar.push(input, output.into(), copy.clone(), Holds::Branch(entry));
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn merge<const W: usize>(
-        &mut self,
-        crossbar: &mut Crossbar<W>,
-        io: &mut Io<'_>,
-        input: usize,
-        response: Packet,
-    ) {
-        let Ticket { port, entry } = Ticket::of(&response);
-        if !self.engines.get(port).is_some_and(|engine| engine.awaits(entry)) {
-            return self.discard(io, input, response);
-        }
-        self.ports[input].link.release(io, response.vc(), response.flits());
-        match self.engines[port].merge(io.now(), &self.clock, entry, input, response) {
-            Some((ready, result)) if ready <= io.now() => {
-                crossbar.push(port, port, result, Holds::Entry(entry))
-            }
-            Some((ready, result)) => {
-                self.due = self.due.min(ready);
-                self.results.insert((ready, port, entry), result);
-            }
-            None => {}
-        }
+        self.due = self.due.min(self.multicast.drain_alus(now));
     }
 
     #[inline(always)]
@@ -321,14 +231,10 @@ impl Datapath {
         let Grant { input, output, packet, holds } = grant;
         let (vc, flits) = (packet.vc(), packet.flits());
         self.ports[output].link.send(io, packet);
-        let frees_space = match holds {
-            Holds::Buffer => true,
-            Holds::Branch(entry) => self.engines[input].copy_sent(entry),
-            Holds::Entry(entry) => {
-                self.engines[input].close(entry);
-                self.replicate(crossbar, io.now(), input);
-                false
-            }
+        let (vc, frees_space) = match holds {
+            Holds::Buffer => (vc, true),
+            Holds::BufferOf(came_on) => (came_on as u8, true),
+            Holds::Branch(entry) => (vc, self.multicast.engines[input].copy_sent(entry)),
         };
         let until = io.now() + self.crossing_time[usize::from(flits) % MAX_FLITS];
         let flits_to_free = if frees_space { flits } else { 0 };

@@ -1,4 +1,4 @@
-//! Spraying: spreading packets over parallel links so that each address keeps to one.
+//! The hashed spray, under which each address keeps to one path.
 
 use crate::Packet;
 

@@ -1,0 +1,21 @@
+//! The round-robin spray: perfectly even in packets, and in no order.
+
+use super::{Outlook, SprayPolicy};
+use crate::Packet;
+
+/// The places of a gang take turns. Each gang has its own turn, or packets that alternate between
+/// two gangs would use only every other port of each.
+#[derive(Clone, Debug, Default)]
+pub struct RoundRobin {
+    /// By the gang's first port.
+    turns: Vec<usize>,
+}
+
+impl SprayPolicy for RoundRobin {
+    fn choose(&mut self, _: &Packet, gang: &[u16], _: &Outlook<'_>) -> usize {
+        let first = usize::from(gang[0]);
+        self.turns.resize(self.turns.len().max(first + 1), 0);
+        self.turns[first] += 1;
+        self.turns[first] - 1
+    }
+}
