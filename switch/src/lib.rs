@@ -1,5 +1,6 @@
 //! An NVSwitch-style switch: table routing, virtual channels, an input-queued crossbar, multicast
-//! and reduction engines. `docs/architecture.md` describes how a packet crosses it.
+//! and reduction engines. `docs/architecture.md` describes how a packet crosses it, and
+//! `docs/crossbar.md` the choices that the crossbar offers.
 
 mod allocator;
 mod buffers;
@@ -10,8 +11,11 @@ mod ports;
 mod reduction;
 mod switch;
 
-pub use allocator::{Allocator, AllocatorSite, Islip, Match, Requests};
-pub use params::{Queues, SwitchParams};
+pub use allocator::{
+    Allocator, AllocatorSite, Backlog, BacklogTable, Head, Islip, Match, Oldest, Pim, Requests,
+    Wavefront,
+};
+pub use params::{Priority, Queues, SwitchParams};
 pub use ports::PortSet;
 pub use reduction::*;
 pub use switch::{MAX_PORTS, Switch};

@@ -16,6 +16,18 @@ impl<'a> PortSet<'a> {
         self.0[port / 64] >> (port % 64) & 1 == 1
     }
 
+    /// The number of members.
+    #[inline]
+    pub fn len(self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    /// Whether it has none.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0.iter().all(|&word| word == 0)
+    }
+
     /// The first member at or after `start`, going round past the highest port to the lowest.
     #[inline]
     pub fn first_from(self, start: usize) -> Option<usize> {

@@ -3,8 +3,9 @@
 //!
 //! A packet that has passed its CRC spends the switch's latency in the ingress pipeline, is routed,
 //! and waits in its input's buffer. Once matched it holds its input and output for one core cycle
-//! per `speedup` flits, and starts on the output's wire at the next free slot. Its credits go back
-//! when its last flit has crossed. Forwarding is store-and-forward.
+//! per `speedup` flits, and starts on the output's wire at the next free slot after the allocation
+//! and traversal stages. Its credits go back when its last flit has crossed. Forwarding is
+//! store-and-forward.
 
 use std::sync::Arc;
 
@@ -55,12 +56,14 @@ impl Switch {
         side_band: (Channel<Order>, Channel<Notice>),
         allocator: Box<dyn Allocator>,
     ) -> Self {
-        let radix = plugs.len();
+        let (radix, clock) = (plugs.len(), binder.clock());
         assert!(radix <= MAX_PORTS);
         let crossbar = match radix {
-            ..=64 => AnyCrossbar::Narrow(Box::new(Crossbar::new(radix, params, allocator))),
-            65..=128 => AnyCrossbar::Medium(Box::new(Crossbar::new(radix, params, allocator))),
-            _ => AnyCrossbar::Wide(Box::new(Crossbar::new(radix, params, allocator))),
+            ..=64 => AnyCrossbar::Narrow(Box::new(Crossbar::new(radix, params, clock, allocator))),
+            65..=128 => {
+                AnyCrossbar::Medium(Box::new(Crossbar::new(radix, params, clock, allocator)))
+            }
+            _ => AnyCrossbar::Wide(Box::new(Crossbar::new(radix, params, clock, allocator))),
         };
         let datapath = with_crossbar!(&crossbar, it => Datapath::new(binder, params, plugs, routing, side_band, it));
         Self { crossbar, datapath }
@@ -90,6 +93,12 @@ impl Switch {
         self.datapath.discarded
     }
 
+    /// Why the run must fail, in words that follow the switch's name: its allocator made a match
+    /// that it was not offered.
+    pub fn failure(&self) -> Option<String> {
+        with_crossbar!(&self.crossbar, it => it.failure())
+    }
+
     /// What each port waits for, in words, for the watchdog.
     pub fn waits(&self) -> Vec<(String, String)> {
         let mut waits = Vec::new();
@@ -97,6 +106,9 @@ impl Switch {
             self.datapath.ports.iter().zip(&self.datapath.multicast.engines).enumerate()
         {
             waits.extend(port.link.waits_for().map(|what| (format!("port{number}"), what)));
+            if with_crossbar!(&self.crossbar, it => it.is_passed_over(number)) {
+                waits.push((format!("port{number}"), "a match from the allocator".to_owned()));
+            }
             if engine.open_entries() > 0 {
                 let (open, queued) = (engine.open_entries(), engine.waiting());
                 let what =
@@ -116,6 +128,10 @@ impl Module for Switch {
     fn counters(&self, now: Time, counters: &mut Counters<'_>) {
         counters.add("discarded", self.discarded());
         counters.add("flushed", self.datapath.flushed);
+        with_crossbar!(&self.crossbar, it => {
+            counters.add("escapes", it.escapes());
+            counters.add("max_wait_cycles", it.max_wait_cycles(now));
+        });
         for (number, (link, engine)) in
             self.links().zip(&self.datapath.multicast.engines).enumerate()
         {

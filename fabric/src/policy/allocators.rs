@@ -2,7 +2,7 @@
 
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Section, section};
-use nvlsim_switch::{Allocator, AllocatorSite, Islip};
+use nvlsim_switch::{Allocator, AllocatorSite, Islip, Oldest, Pim, Wavefront};
 
 use super::{Catalog, Chosen, Policies};
 
@@ -11,13 +11,17 @@ pub(crate) type ChosenAllocator = Chosen<AllocatorSite, Box<dyn Allocator>>;
 
 section! {
     struct Iterative in "switch" {
-        /// The allocator's iterations in a cycle.
+        /// The iterations of `islip` or `pim` in a cycle.
         iterations: u32 = count(1..=16), default "1";
     }
 }
 
 pub(super) fn built_in() -> Allocators {
-    Allocators::new().with("islip", |keys: &Iterative, _| Box::new(Islip::new(keys.iterations)))
+    Allocators::new()
+        .with("islip", |keys: &Iterative, _| Box::new(Islip::new(keys.iterations)))
+        .with("pim", |keys: &Iterative, site| Box::new(Pim::new(keys.iterations, site.random)))
+        .with("wavefront", |(): &(), site| Box::new(Wavefront::new(site.ports)))
+        .with("oldest", |(): &(), _| Box::new(Oldest::default()))
 }
 
 impl Policies {

@@ -1,6 +1,8 @@
 //! iSLIP (McKeown, 1999): round-robin grants and accepts whose pointers drift apart under load.
 
-use super::{Allocator, Match, Requests};
+use nvlsim_link_layer::MAX_VCS;
+
+use super::{Allocator, Backlog, Match, Requests};
 use crate::MAX_PORTS;
 
 /// Each output grants the next requester from its pointer, and each input accepts the next grant
@@ -13,9 +15,8 @@ pub struct Islip {
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Pointers {
-    /// The port's pointers as an output, and as an input. Requests with priority have their own, or
-    /// they would keep dragging the others' back to the same place.
-    grant_from: [u16; 2],
+    /// The port's pointers as an output, one for each class of requests, and as an input.
+    grant_from: [u16; MAX_VCS],
     accept_from: u16,
     /// Where in this iteration's matches the input's best grant so far is.
     best: Option<u16>,
@@ -35,9 +36,9 @@ impl Islip {
     #[inline]
     fn grant_and_accept(&mut self, requests: &Requests, matches: &mut Vec<Match>) {
         for (output, inputs) in requests.iter() {
-            let Some(input) = inputs.first_from(
-                self.port(output).grant_from[usize::from(requests.has_priority(output))].into(),
-            ) else {
+            let Some(input) =
+                inputs.first_from(self.port(output).grant_from[requests.class(output)].into())
+            else {
                 continue;
             };
             match self.port(input).best {
@@ -59,15 +60,14 @@ impl Islip {
 }
 
 impl Allocator for Islip {
-    fn allocate(&mut self, requests: &mut Requests, matches: &mut Vec<Match>) {
+    fn allocate(&mut self, requests: &mut Requests, _: &dyn Backlog, matches: &mut Vec<Match>) {
         for iteration in 1..=self.iterations {
             let first = matches.len();
             self.grant_and_accept(requests, matches);
             for &Match { input, output } in &matches[first..] {
                 self.port(input).best = None;
                 if iteration == 1 {
-                    self.port(output).grant_from[usize::from(requests.has_priority(output))] =
-                        input as u16 + 1;
+                    self.port(output).grant_from[requests.class(output)] = input as u16 + 1;
                     self.port(input).accept_from = output as u16 + 1;
                 }
             }
@@ -84,6 +84,7 @@ mod tests {
     use nvlsim_rtl_model::Random;
 
     use super::*;
+    use crate::allocator::bench::{random_wants, step};
 
     /// iSLIP as the paper words it, on a table of booleans.
     fn naive(
@@ -120,17 +121,9 @@ mod tests {
             let mut islip = Islip::new(iterations);
             let (mut grant, mut accept) = (vec![0; ports], vec![0; ports]);
             for _ in 0..200 {
-                let sparseness = 1 + random.below(ports as u64);
-                let mut row = || (0..ports).map(|_| random.below(sparseness) == 0).collect();
-                let wants: Vec<Vec<bool>> = (0..ports).map(|_| row()).collect();
-                let mut requests = Requests::new(ports);
-                for (input, row) in wants.iter().enumerate() {
-                    (0..ports).filter(|&o| row[o]).for_each(|o| requests.insert(input, o));
-                }
-                let mut matches = Vec::new();
-                islip.allocate(&mut requests, &mut matches);
+                let wants = random_wants(&mut random, ports);
+                let matches = step(&mut islip, &wants);
                 let mut expected = naive(&wants, &mut grant, &mut accept, iterations);
-                matches.sort_by_key(|m| m.input);
                 expected.sort_by_key(|m| m.input);
                 assert_eq!(matches, expected);
             }

@@ -1,12 +1,22 @@
 //! Allocators: each cycle, they match free inputs to free outputs.
 
+mod backlog;
+#[cfg(test)]
+mod bench;
 mod islip;
-
-pub use islip::Islip;
+mod oldest;
+mod pim;
+mod requests;
+mod wavefront;
 
 use nvlsim_rtl_model::Random;
 
-use crate::{MAX_PORTS, PortSet};
+pub use self::backlog::{Backlog, BacklogTable, Head};
+pub use self::islip::Islip;
+pub use self::oldest::Oldest;
+pub use self::pim::Pim;
+pub use self::requests::Requests;
+pub use self::wavefront::Wavefront;
 
 /// A connection through the crossbar, held for one whole packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,94 +47,43 @@ impl AllocatorSite {
 }
 
 /// A policy for the crossbar.
+///
+/// It is a passive machine, and can be stepped without a switch:
+///
+/// ```
+/// use nvlsim_switch::{Allocator, Backlog, BacklogTable, Match, Requests};
+///
+/// /// Gives each output, lowest first, to its shortest packet.
+/// struct Shortest;
+///
+/// impl Allocator for Shortest {
+///     fn allocate(&mut self, requests: &mut Requests, backlog: &dyn Backlog, matches: &mut Vec<Match>) {
+///         for (output, inputs) in requests.iter() {
+///             let free = inputs.iter().filter(|&input| matches.iter().all(|it| it.input != input));
+///             let input = free.min_by_key(|&input| backlog.head(input, output).flits);
+///             matches.extend(input.map(|input| Match { input, output }));
+///         }
+///     }
+/// }
+///
+/// let (mut requests, mut backlog) = (Requests::new(4), BacklogTable::default());
+/// for (input, flits) in [(0, 17), (3, 2)] {
+///     requests.insert(input, 1);
+///     backlog.head_mut(input, 1).flits = flits;
+/// }
+/// let mut matches = Vec::new();
+/// Shortest.allocate(&mut requests, &backlog, &mut matches);
+/// assert_eq!(matches, [Match { input: 3, output: 1 }]);
+/// ```
 pub trait Allocator: Send {
-    /// Appends requested pairs to `matches`, using no input or output twice.
+    /// Appends requested pairs to `matches`, which is empty, using no input or output twice. Any
+    /// other match [fails](crate::Switch::failure) the run.
     ///
-    /// It is called only on cycles with requests, and those left unmatched come again.
-    fn allocate(&mut self, requests: &mut Requests, matches: &mut Vec<Match>);
-}
-
-/// Who could be connected on this cycle: both ports are free, and the link has room for the packet.
-#[derive(Clone, Debug)]
-pub struct Requests {
-    /// The words in a set of ports.
-    words: usize,
-    /// A row for each requested output, lowest first: its number, then the set of its requesters.
-    rows: Vec<u64>,
-    /// For each output, whether its requests are on a channel with priority.
-    has_priority: Box<[bool; MAX_PORTS]>,
-}
-
-impl Requests {
-    /// No requests, on a crossbar of this many ports.
-    pub fn new(ports: usize) -> Self {
-        Self {
-            words: ports.div_ceil(64),
-            rows: Vec::new(),
-            has_priority: Box::new([false; MAX_PORTS]),
-        }
-    }
-
-    /// Adds a request.
-    pub fn insert(&mut self, input: usize, output: usize) {
-        let start = self.iter().take_while(|&(known, _)| known < output).count() * (1 + self.words);
-        if self.rows.get(start) != Some(&(output as u64)) {
-            self.rows.splice(start..start, [output as u64].into_iter().chain(vec![0; self.words]));
-        }
-        self.rows[start + 1 + input / 64] |= 1 << (input % 64);
-    }
-
-    /// Each requested output, lowest first, with the inputs that request it.
-    #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = (usize, PortSet<'_>)> {
-        let mut rows = &self.rows[..];
-        std::iter::from_fn(move || {
-            let (&output, rest) = rows.split_first()?;
-            let inputs;
-            (inputs, rows) = rest.split_at_checked(self.words)?;
-            Some((output as usize, PortSet(inputs)))
-        })
-    }
-
-    /// Whether the requests for `output` are on a channel with priority, which has shut out the rest.
-    #[inline]
-    pub fn has_priority(&self, output: usize) -> bool {
-        self.has_priority[output % MAX_PORTS]
-    }
-
-    #[inline(always)]
-    pub(crate) fn set_priority(&mut self, output: usize, has_priority: bool) {
-        self.has_priority[output % MAX_PORTS] = has_priority;
-    }
-
-    /// Withdraws every request from or to the ports of `matches`, for another iteration.
-    pub fn withdraw(&mut self, matches: &[Match]) {
-        let (width, mut kept) = (1 + self.words, 0);
-        for start in (0..self.rows.len()).step_by(width) {
-            let row = &mut self.rows[start..start + width];
-            matches
-                .iter()
-                .for_each(|taken| row[1 + taken.input / 64] &= !(1 << (taken.input % 64)));
-            if row[1..].iter().any(|&word| word != 0)
-                && matches.iter().all(|taken| taken.output as u64 != row[0])
-            {
-                self.rows.copy_within(start..start + width, kept);
-                kept += width;
-            }
-        }
-        self.rows.truncate(kept);
-    }
-
-    /// Withdraws every request.
-    #[inline]
-    pub fn clear(&mut self) {
-        self.rows.clear();
-    }
-
-    /// Adds the requests for an output above those so far. The sets are `W` words wide.
-    #[inline(always)]
-    pub(crate) fn push<const W: usize>(&mut self, output: usize, inputs: [u64; W]) {
-        debug_assert_eq!(W, self.words);
-        self.rows.extend([output as u64].into_iter().chain(inputs));
-    }
+    /// It is called on every cycle with requests and on no other. Those left unmatched come again.
+    fn allocate(
+        &mut self,
+        requests: &mut Requests,
+        backlog: &dyn Backlog,
+        matches: &mut Vec<Match>,
+    );
 }

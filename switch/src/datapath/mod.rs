@@ -3,6 +3,7 @@
 mod forwarding;
 mod managed;
 mod multicast;
+mod staged;
 
 use std::array::from_fn;
 use std::collections::VecDeque;
@@ -43,10 +44,11 @@ impl Wake {
     }
 }
 
-/// A connection from an input, and the buffer space to free when it ends.
+/// A connection from a row of queues, and the buffer space to free when it ends.
 #[derive(Clone, Copy)]
 struct Crossing {
     until: Time,
+    input: u16,
     output: u16,
     vc: u8,
     flits_to_free: u16,
@@ -96,7 +98,7 @@ impl Datapath {
         binder.triggers(Wake::Core.trigger::<W>(0) + 1);
         let clock = binder.clock();
         let ports = plugs.iter().enumerate().map(|(port, plug)| SwitchPort {
-            crossing: Crossing { until: Time::NEVER, output: 0, vc: 0, flits_to_free: 0 },
+            crossing: Crossing { until: Time::NEVER, input: 0, output: 0, vc: 0, flits_to_free: 0 },
             wire_alarm: Alarm::default(),
             link: Port::new(binder, plug, port, params.output_flits),
         });
@@ -135,6 +137,9 @@ impl Datapath {
         crossbar: &mut Crossbar<W>,
         ctx: &mut Context<'_>,
     ) {
+        if let Some(next_check) = crossbar.begin_cycle(ctx.now()) {
+            ctx.wake_at(Wake::Core.trigger::<W>(0), next_check);
+        }
         if ctx.take_triggers(Wake::Core as usize * W) > 1 {
             self.obey(crossbar, ctx);
         }
@@ -149,7 +154,7 @@ impl Datapath {
         crossbar.status_arrived(links);
         (Wake::Crossed.ports(io) & used).for_each(
             #[inline(always)]
-            |input| self.finish_crossing(crossbar, io, input),
+            |row| self.finish_crossing(crossbar, io, row),
         );
         crossbar.look_at(Wake::WireReady.ports(io));
         if self.due <= now {
@@ -159,9 +164,14 @@ impl Datapath {
         if self.multicast.has_results() {
             self.send_results(crossbar, io, true);
         }
-        crossbar.allocate(&mut Links::<W> { ports: &mut self.ports, io });
-        while let Some(grant) = crossbar.take_grant() {
-            self.cross(crossbar, io, grant);
+        if crossbar.stages.is_some() {
+            self.allocate_in_stages(crossbar, io);
+        } else {
+            crossbar.allocate(&mut Links::<W> { ports: &mut self.ports, io });
+            while let Some(grant) = crossbar.take_grant() {
+                self.connect::<W>(io, &grant);
+                self.ports[grant.output].link.send(io, grant.packet);
+            }
         }
         if self.multicast.has_results() {
             self.send_results(crossbar, io, false);
@@ -200,15 +210,15 @@ impl Datapath {
         &mut self,
         crossbar: &mut Crossbar<W>,
         io: &mut Io<'_>,
-        input: usize,
+        row: usize,
     ) {
-        let port = &mut self.ports[input];
-        let Crossing { until, output, vc, flits_to_free } = port.crossing;
+        let crossing = &mut self.ports[row].crossing;
+        let Crossing { until, input, output, vc, flits_to_free } = *crossing;
         if until <= io.now() {
-            port.crossing.until = Time::NEVER;
-            crossbar.disconnect(input, output.into());
+            crossing.until = Time::NEVER;
+            crossbar.disconnect(row, output.into());
             if flits_to_free > 0 {
-                port.link.release(io, vc, flits_to_free);
+                self.ports[usize::from(input)].link.release(io, vc, flits_to_free);
             }
         }
     }
@@ -226,11 +236,11 @@ impl Datapath {
         self.due = self.due.min(self.multicast.drain_alus(now));
     }
 
+    /// Holds a grant's row and output for as long as its packet takes to cross.
     #[inline(always)]
-    fn cross<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>, grant: Grant) {
-        let Grant { input, output, packet, holds } = grant;
+    fn connect<const W: usize>(&mut self, io: &mut Io<'_>, grant: &Grant) -> &mut Crossing {
+        let &Grant { input, row, output, ref packet, holds } = grant;
         let (vc, flits) = (packet.vc(), packet.flits());
-        self.ports[output].link.send(io, packet);
         let (vc, frees_space) = match holds {
             Holds::Buffer => (vc, true),
             Holds::BufferOf(came_on) => (came_on as u8, true),
@@ -238,8 +248,11 @@ impl Datapath {
         };
         let until = io.now() + self.crossing_time[usize::from(flits) % MAX_FLITS];
         let flits_to_free = if frees_space { flits } else { 0 };
-        self.ports[input].crossing = Crossing { until, output: output as u16, vc, flits_to_free };
-        io.wake_at(Wake::Crossed.trigger::<W>(input), until);
+        io.wake_at(Wake::Crossed.trigger::<W>(row), until);
+        let crossing = &mut self.ports[row].crossing;
+        *crossing =
+            Crossing { until, input: input as u16, output: output as u16, vc, flits_to_free };
+        crossing
     }
 }
 
