@@ -15,12 +15,32 @@
 //! # Ok::<(), nvlsim::Error>(())
 //! ```
 //!
-//! The parts are crates of their own, for benches and models of your own: start with
+//! [`main`] is the whole command line, with any [`Policies`] of your own; [`policy`] has what those
+//! are written with. The parts are crates of their own, for benches and models of your own: start with
 //! `nvlsim-rtl-model`.
 
-use std::ops::ControlFlow;
+extern crate self as nvlsim;
 
-pub use nvlsim_fabric::{Error, Metric, Report, Scenario, Status};
+mod cli;
+
+use std::ops::ControlFlow;
+use std::process::ExitCode;
+
+pub use nvlsim_fabric::{Error, Metric, Policies, Report, Scenario, Status};
+
+/// What an allocator, a spray or a traffic pattern of your own is written with.
+/// `examples/own_policies.rs` has one of each.
+pub mod policy {
+    pub use nvlsim_link_layer::{Command, Ordering, Outlook, Packet, SprayPolicy, SpraySite};
+    pub use nvlsim_rtl_model::{Random, Time};
+    pub use nvlsim_settings::{kinds, section};
+    pub use nvlsim_switch::{Allocator, AllocatorSite, Match, PortSet, Requests};
+}
+
+/// Runs the `nvlsim` command on this process's arguments. Its scenarios can name any of `policies`.
+pub fn main(policies: Policies) -> ExitCode {
+    cli::main(policies)
+}
 
 /// Runs a scenario to its end.
 ///

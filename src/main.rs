@@ -1,7 +1,5 @@
 //! The `nvlsim` command.
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    nvlsim::main(nvlsim::Policies::new())
 }

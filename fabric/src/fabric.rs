@@ -10,7 +10,6 @@ use nvlsim_traffic::{Board, Contents, Gpu, GpuPlan, Memory, MessageEvent};
 use crate::Config;
 use crate::jobs::job;
 use crate::manager::Manager;
-use crate::routing::routes;
 use crate::topology::{End, Node};
 
 /// GPUs are clocked in groups with up to this many links. It affects only the speed.
@@ -52,15 +51,11 @@ impl Fabric {
                 .collect()
         };
 
-        let needs = &config.needs;
-        let capacity: Vec<u64> =
-            hardware.links.iter().map(|link| link.params.capacity_at_start()).collect();
-        let routes = routes(topology, needs, &capacity);
         let routing = |node: Node| {
-            let stage = usize::from(matches!(node, Node::Switch(_)));
             let random = Random::new(config.seed, &format!("{node}.spray"));
-            let sprayer = hardware.sprayer(stage, topology.sockets(node).len(), random);
-            (Arc::clone(&routes[topology.index(node)]), sprayer)
+            let sprayer =
+                hardware.sprayer(topology.level(node), topology.sockets(node).len(), random);
+            (Arc::clone(&config.plan.routes[topology.index(node)]), sprayer)
         };
 
         let mut charges = Vec::new();
@@ -107,13 +102,11 @@ impl Fabric {
                 )
             }));
         }
-        let manager = design.module("manager", gpu_clock, |binder| {
-            Manager::new(binder, topology, needs.clone(), &capacity, charges)
-        });
+        let manager =
+            design.module("manager", gpu_clock, |binder| Manager::new(binder, config, charges));
 
         let mut simulation =
             design.start(config.kernel.schedule).expect("a topology uses each link end once");
-        simulation[manager].failure = needs.unmet_by(topology, &routes, &capacity);
         if config.kernel.shuffle {
             simulation.shuffle_ticks(config.seed);
         }

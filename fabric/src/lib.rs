@@ -30,4 +30,5 @@ pub use nvlsim_settings::{Error, Warning};
 pub use policy::Policies;
 pub use presets::Preset;
 pub use report::{LinkReport, Metric, Report, Status};
+pub use routing::Operands;
 pub use scenario::Scenario;

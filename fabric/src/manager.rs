@@ -10,7 +10,8 @@ use std::sync::Arc;
 use nvlsim_link_layer::{Notice, Order};
 use nvlsim_rtl_model::{Binder, Channel, Context, Counters, In, Module, Out, Time};
 
-use crate::routing::{Needs, routes};
+use crate::Config;
+use crate::routing::{Needs, Obstacle, Plan, Rules};
 use crate::topology::{Node, Topology};
 
 /// A module's two channels, and the GPUs or the switch in it.
@@ -35,6 +36,7 @@ struct Round {
 pub(crate) struct Manager {
     topology: Topology,
     needs: Needs,
+    rules: Rules,
     managed: Vec<Managed>,
     /// For each link, what each of its ends last reported.
     reported: Vec<[u64; 2]>,
@@ -45,26 +47,26 @@ pub(crate) struct Manager {
 }
 
 impl Manager {
-    pub(crate) fn new(
-        binder: &mut Binder<'_>,
-        topology: &Topology,
-        needs: Needs,
-        capacity: &[u64],
-        charges: Vec<Charge>,
-    ) -> Self {
+    pub(crate) fn new(binder: &mut Binder<'_>, config: &Config, charges: Vec<Charge>) -> Self {
         let managed = charges.into_iter().map(|((orders, notices), nodes)| Managed {
             orders: binder.output(orders),
             notices: binder.input(notices, 0),
             nodes,
         });
         Self {
-            topology: topology.clone(),
-            needs,
+            topology: config.hardware.topology.clone(),
+            needs: config.needs.clone(),
+            rules: config.rules.clone(),
             managed: managed.collect(),
-            reported: capacity.iter().map(|&capacity| [capacity; 2]).collect(),
+            reported: config
+                .hardware
+                .capacity_at_start()
+                .into_iter()
+                .map(|capacity| [capacity; 2])
+                .collect(),
             round: None,
             reroutes: 0,
-            failure: None,
+            failure: config.plan.obstacle.as_ref().map(Obstacle::to_string),
         }
     }
 
@@ -77,8 +79,9 @@ impl Manager {
     fn reroute(&mut self, ctx: &mut Context<'_>) {
         self.round = None;
         let capacity: Vec<u64> = self.reported.iter().map(|&[a, b]| a.min(b)).collect();
-        let routes = routes(&self.topology, &self.needs, &capacity);
-        self.failure = self.needs.unmet_by(&self.topology, &routes, &capacity);
+        let Plan { routes, obstacle } =
+            Plan::new(&self.topology, &self.needs, &self.rules, &capacity);
+        self.failure = obstacle.as_ref().map(Obstacle::to_string);
         if self.failure.is_none() {
             self.reroutes += 1;
             for Managed { orders, nodes, .. } in &self.managed {

@@ -63,6 +63,12 @@ impl Routes {
         self.uphill.get(input) == Some(&true) && self.uphill.get(output) == Some(&true)
     }
 
+    /// A copy with no multicast group.
+    #[must_use]
+    pub fn without_groups(&self) -> Self {
+        Self { multicast: Vec::new(), ..self.clone() }
+    }
+
     /// How many multicast groups have an entry.
     pub fn groups(&self) -> usize {
         self.multicast.iter().filter(|branches| !branches.is_empty()).count()

@@ -80,7 +80,8 @@ fn note(line: impl std::fmt::Display) {
     _ = writeln!(io::stderr(), "{line}");
 }
 
-pub(crate) fn main() -> ExitCode {
+pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
+    options::POLICIES.get_or_init(|| policies);
     let out = &mut io::stdout().lock();
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(&args, out),

@@ -81,7 +81,7 @@ impl Table {
         if self.algorithms.is_empty() {
             self.header(out, config, collective)?;
         }
-        let (bytes, element) = (collective.operation.bytes, collective.operation.element);
+        let (bytes, element) = (collective.operation.bytes, collective.operation.reduction.element);
         match self.algorithms.last_mut() {
             Some((name, _, last)) if *name == collective.algorithm.name() && *last <= bytes => {
                 *last = bytes
@@ -109,7 +109,7 @@ impl Table {
             out,
             "{bytes:12}  {count:12}  {:>8}  {:>6}  {:6}  {result}  {result}",
             element.name(),
-            "sum",
+            collective.operation.reduction.op.name(),
             -1
         )
     }

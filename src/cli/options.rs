@@ -1,13 +1,17 @@
 //! The flags that several commands share.
 
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use nvlsim::{Error, Scenario};
+use nvlsim::{Error, Policies, Scenario};
 use nvlsim_settings::Layer;
 use nvlsim_settings::kinds::text;
 
 use super::Failure;
+
+/// What this program's scenarios can name. It is set before the arguments are read.
+pub(super) static POLICIES: OnceLock<Policies> = OnceLock::new();
 
 /// Flags that override a scenario.
 #[derive(clap::Args)]
@@ -40,6 +44,12 @@ impl Overrides {
     /// The scenario in `file`, if there is one, with these flags over it.
     pub(super) fn on_file(&self, file: Option<&Path>) -> Result<Scenario, Error> {
         let scenario = file.map_or_else(|| Ok(Scenario::new()), Scenario::from_file)?;
+        self.on(scenario)
+    }
+
+    /// `scenario` with these flags over it.
+    pub(super) fn on(&self, scenario: Scenario) -> Result<Scenario, Error> {
+        let scenario = scenario.with_policies(POLICIES.get_or_init(Policies::new));
         let flags = [("--system", "system", &self.system), ("--seed", "seed", &self.seed)];
         self.set.iter().try_fold(set_by_flags(scenario, &flags)?, |scenario, assignment| {
             scenario.set(assignment)

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, TAGS, UNIT_BYTES};
-use nvlsim_rtl_model::{Accumulate, Agenda, Op, Reduction, Stopwatch, Time};
+use nvlsim_rtl_model::{Accumulate, Agenda, Stopwatch, Time};
 
 use crate::links::{Io, Links};
 use crate::responder::Responder;
@@ -335,11 +335,7 @@ impl Executor {
                 };
                 let load = self.request(command, peer, from, length.next_multiple_of(UNIT_BYTES));
                 new_loads += 1;
-                self.issue(
-                    number,
-                    load.reducing(Reduction::new(transfer.element, Op::Sum)),
-                    around,
-                );
+                self.issue(number, load.reducing(transfer.reduction), around);
             } else {
                 let data = around
                     .responder
@@ -410,7 +406,7 @@ fn store_to(peer: Peer, is_last: bool) -> Command {
 fn combine(transfer: &Move, offset: u64, data: &mut [u8], memory: &mut Memory) {
     if let Some(address) = transfer.add {
         let operand = memory.load(address + offset, data.len());
-        Reduction::new(transfer.element, Op::Sum).apply(Accumulate::Element, data, &[&operand]);
+        transfer.reduction.apply(Accumulate::Element, data, &[&operand]);
     }
     if let Some(address) = transfer.keep {
         memory.write(address + offset, data);

@@ -1,6 +1,6 @@
 //! What a GPU's workers run. An algorithm is a list of these steps for each worker of each GPU.
 
-use nvlsim_rtl_model::{Element, Time};
+use nvlsim_rtl_model::{Reduction, Time};
 
 /// One worker's steps, made as they are needed.
 pub type Program = Box<dyn Iterator<Item = Step> + Send>;
@@ -53,8 +53,8 @@ pub enum Step {
 pub struct Move {
     /// How much.
     pub bytes: u64,
-    /// The elements' format.
-    pub element: Element,
+    /// How data is combined: by `add`, or by a load from a group.
+    pub reduction: Reduction,
     /// The address to load from.
     pub from: u64,
     /// Whose memory that is, if not this GPU's.
@@ -69,7 +69,7 @@ pub struct Move {
 
 impl Move {
     /// Loads `bytes` of local memory at `from`, and as yet stores them nowhere.
-    pub fn new(bytes: u64, element: Element, from: u64) -> Self {
-        Self { bytes, element, from, from_peer: None, add: None, keep: None, send: None }
+    pub fn new(bytes: u64, reduction: Reduction, from: u64) -> Self {
+        Self { bytes, reduction, from, from_peer: None, add: None, keep: None, send: None }
     }
 }

@@ -38,7 +38,7 @@ fn copy(requests_in_flight: u32, flush_at: Option<Time>) -> (Time, u64) {
     let routes = Arc::new(routes);
 
     let mut jobs = [Job::default(), Job::default()];
-    let mut transfer = Move::new(BYTES, Element::I32, INPUT.start);
+    let mut transfer = Move::new(BYTES, Reduction::new(Element::I32, Op::Sum), INPUT.start);
     (transfer.from_peer, transfer.keep) = (Some(Peer::Gpu(1)), Some(OUTPUT.start));
     jobs[0].programs.push(Box::new([Step::Move(transfer)].into_iter()));
     jobs[0].memory = Some(Memory::default());

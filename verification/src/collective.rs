@@ -18,16 +18,18 @@ pub(crate) struct CollectiveChecker<'a> {
 impl<'a> CollectiveChecker<'a> {
     pub(crate) fn new(collective: &'a Collective, seed: u64) -> Self {
         let operation = &collective.operation;
-        let format =
-            Type::from_name(operation.element.name()).expect("the reference has every format");
+        let format = Type::from_name(operation.reduction.element.name())
+            .expect("the reference has every format");
+        let op = Op::from_name(operation.reduction.op.name())
+            .expect("the reference has every operation");
         let data = if collective.data == Data::Exact {
             reference::Data::Exact
         } else {
             reference::Data::Random
         };
         let inputs = match &collective.inputs {
-            Some(values) => Inputs::literal(format, Op::Sum, values.clone()),
-            None => Inputs::new(format, Op::Sum, operation.ranks.into(), data, seed),
+            Some(values) => Inputs::literal(format, op, values.clone()),
+            None => Inputs::new(format, op, operation.ranks.into(), data, seed),
         };
         Self { collective, format, inputs: Arc::new(inputs) }
     }
@@ -56,6 +58,10 @@ impl<'a> CollectiveChecker<'a> {
         }
         report.set_metric("checked", verdict.checked.into());
         report.set_metric("wrong", verdict.wrong.into());
+        if self.format.is_float() {
+            report.set_metric("max_error", Metric::Number(verdict.max_error));
+            report.set_metric("max_error_ulps", Metric::Number(verdict.max_error_ulps));
+        }
         if let Some(first) = verdict.first {
             let [actual, expected] = [first.actual, first.expected]
                 .map(|bits| format!("{} ({bits:#x})", self.value(bits)));
@@ -80,7 +86,9 @@ impl<'a> CollectiveChecker<'a> {
     }
 
     fn value(&self, bits: u64) -> Metric {
-        let value = self.format.to_f64(bits);
-        if self.format.is_float() { Metric::Number(value) } else { Metric::Integer(value as i128) }
+        let integer = self.collective.operation.reduction.element.to_i128(bits);
+        integer
+            .filter(|_| !self.format.is_float())
+            .map_or_else(|| Metric::Number(self.format.to_f64(bits)), Metric::Integer)
     }
 }

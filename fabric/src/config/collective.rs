@@ -1,13 +1,14 @@
 //! A collective, checked against the machine.
 
 use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, UNIT_BYTES};
-use nvlsim_rtl_model::Element;
+use nvlsim_rtl_model::{Element, Op, Reduction};
 use nvlsim_settings::{Error, Literal, Settings};
 use nvlsim_traffic::{Algorithm, AllReduce, GpuParams, INPUT, Library, OUTPUT, STAGING};
 
 use super::{Hardware, Reasons};
 use crate::Data;
 use crate::keys::collective::{CollectiveKeys, LibraryKeys};
+use crate::keys::reduction::MulticastKeys;
 use crate::routing::Needs;
 
 /// Collectives up to this size are checked unless the scenario says otherwise.
@@ -25,6 +26,7 @@ pub struct Collective {
     pub algorithm: Algorithm,
     /// Whether the cost model chose it.
     pub is_automatic: bool,
+    access_bytes: u16,
     /// The kind of values to make up.
     pub data: Data,
     /// The user's own values instead, as each rank's elements' bits.
@@ -81,6 +83,7 @@ impl Collective {
         let ranks: Vec<u16> = (0..self.operation.ranks).collect();
         if self.algorithm == Algorithm::Nvls {
             needs.add_group(ranks.clone(), 0);
+            needs.loads.push((self.operation.reduction.element, self.access_bytes));
         }
         needs.add_requests(&ranks, &ranks, 0);
         needs.add_commands(match self.algorithm {
@@ -135,12 +138,37 @@ pub(super) fn collective(settings: &Settings, hardware: &Hardware) -> Result<Col
             format!("use {} or {}", bytes - extra, bytes - extra + element.bytes() as u64),
         ));
     }
-    let operation = AllReduce::new(ranks as u16, bytes, element, hardware.library.clone());
+    if element.is_float() && matches!(keys.op, Op::And | Op::Or | Op::Xor) {
+        let problem =
+            format!("`{}` is for integers, and {} is none", keys.op.name(), element.name());
+        return Err(settings.error(
+            &["workload.op", "workload.dtype"],
+            problem,
+            "use uint32 or uint64",
+        ));
+    }
+    let reduction = Reduction::new(element, keys.op);
+    let operation = AllReduce::new(ranks as u16, bytes, reduction, hardware.library.clone());
+    if keys.algorithm == Some(Algorithm::Nvls) && !reduction.in_ld_reduce() {
+        let ops = Op::ALL.iter().filter(|&&op| Reduction::new(element, op).in_ld_reduce());
+        let ops = ops.map(|op| op.name()).collect::<Vec<_>>().join(", ");
+        return Err(settings.error(
+            &["workload.algorithm", "workload.op", "workload.dtype"],
+            format!("a switch cannot compute the {} of {}", keys.op.name(), element.name()),
+            format!(
+                "use the algorithm `auto` or `ring`; for {} a switch has: {}",
+                element.name(),
+                if ops.is_empty() { "nothing" } else { &ops }
+            ),
+        ));
+    }
+    let has_multicast = hardware.topology.switches > 0 && MulticastKeys::read(settings)?.groups > 0;
+    let is_possible =
+        |it: &Algorithm| *it != Algorithm::Nvls || (has_multicast && reduction.in_ld_reduce());
     let estimate =
         |algorithm: &Algorithm| operation.estimate(*algorithm, &hardware.gpu, hardware.path());
-    let cheapest =
-        || Algorithm::ALL.iter().copied().min_by_key(estimate).expect("there are algorithms");
-    let algorithm = keys.algorithm.unwrap_or_else(cheapest);
+    let cheapest = || Algorithm::ALL.iter().copied().filter(is_possible).min_by_key(estimate);
+    let algorithm = keys.algorithm.or_else(cheapest).expect("a ring is always possible");
     if algorithm == Algorithm::Ring {
         check_staging(settings, &hardware.library)?;
     }
@@ -148,6 +176,7 @@ pub(super) fn collective(settings: &Settings, hardware: &Hardware) -> Result<Col
         operation,
         algorithm,
         is_automatic: keys.algorithm.is_none(),
+        access_bytes: hardware.gpu.access_bytes as u16,
         data: keys.data,
         inputs,
     })
@@ -215,13 +244,13 @@ fn literal_inputs(
         return Err(error(problem, "give every rank the same number"));
     }
     let bits = |rank: usize, index: usize, literal: &Literal| {
-        let value = match *literal {
-            Literal::Integer(integer) => integer as f64,
-            Literal::Float(float) => float,
+        let (bits, value) = match *literal {
+            Literal::Integer(integer) => (element.from_i128(integer.into()), integer.to_string()),
+            Literal::Float(float) => (element.from_f64(float), format!("{float:?}")),
         };
-        element.from_f64(value).ok_or_else(|| {
+        bits.ok_or_else(|| {
             let problem =
-                format!("{} cannot hold {value:?}, element {index} of rank {rank}", element.name());
+                format!("{} cannot hold {value}, element {index} of rank {rank}", element.name());
             error(problem, "change the value or `workload.dtype`")
         })
     };

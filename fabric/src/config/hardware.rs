@@ -16,12 +16,14 @@ use crate::keys::topology::{ManagerKeys, RoutingKeys};
 use crate::policy::Source;
 use crate::policy::allocators::ChosenAllocator;
 use crate::policy::sprays::ChosenSpray;
+use crate::routing::uses_second_set;
 use crate::topology::Topology;
 
 #[derive(Clone)]
 pub(crate) struct Hardware {
     pub(crate) topology: Topology,
     pub(crate) gpu_links: u32,
+    switch_hops: u64,
     pub(crate) link: LinkParams,
     pub(crate) max_payload: u32,
     /// Each link of the topology. `link` is what they are without overrides and faults.
@@ -41,7 +43,7 @@ impl Hardware {
     pub(super) fn new(settings: &Settings, policies: &Policies) -> Result<Self, Error> {
         let (link_keys, switch_keys) = (LinkKeys::read(settings)?, SwitchKeys::read(settings)?);
         let gpu_keys = EndpointKeys::read(settings)?;
-        let (topology, gpu_links) = topology::topology(settings, switch_keys.ports)?;
+        let topology = topology::topology(settings, switch_keys.ports)?;
 
         let base = Link::new(settings, settings)?;
         let (links, link) = (base.each(settings, &topology)?, base.params);
@@ -53,8 +55,9 @@ impl Hardware {
         let library = collective::library(settings, &mut gpu)?;
         let source = Source::Settings(settings);
         Ok(Self {
+            gpu_links: topology.gpu_links(),
+            switch_hops: topology.switch_hops(),
             topology,
-            gpu_links,
             max_payload: link_keys.max_payload,
             links,
             manager_latency: ManagerKeys::read(settings)?.latency,
@@ -81,7 +84,12 @@ impl Hardware {
     /// How many virtual channels, from the first, GPUs may start packets on. Routes that need the
     /// second set to avoid deadlock keep it to themselves.
     pub(crate) fn free_vcs(&self) -> usize {
-        self.switch.vcs
+        if uses_second_set(&self.topology) { self.switch.vcs.min(2) } else { self.switch.vcs }
+    }
+
+    /// Each link's capacity before the run starts.
+    pub(crate) fn capacity_at_start(&self) -> Vec<u64> {
+        self.links.iter().map(|link| link.params.capacity_at_start()).collect()
     }
 
     /// The spray of a node at `stage` with this many ports.
@@ -91,7 +99,9 @@ impl Hardware {
 
     /// The way between two GPUs, for the cost model.
     pub(crate) fn path(&self) -> Path {
-        let latency = self.link.latency * 2 + self.switch.latency + self.gpu.latency;
+        let latency = (self.link.latency + self.switch.latency) * self.switch_hops
+            + self.link.latency
+            + self.gpu.latency;
         Path::new(latency, self.link.flit_time(), self.gpu_links)
     }
 

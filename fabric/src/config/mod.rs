@@ -7,9 +7,12 @@ mod hardware;
 mod link;
 mod reasons;
 mod reduction;
+mod routing;
 mod switch;
 mod topology;
 pub(crate) mod workload;
+
+use std::collections::BTreeSet;
 
 use nvlsim_link_layer::Ordering;
 use nvlsim_rtl_model::Random;
@@ -20,7 +23,7 @@ pub(crate) use self::hardware::Hardware;
 pub(crate) use self::reasons::Reasons;
 use crate::keys::link::OverrideKeys;
 use crate::keys::{KernelKeys, Top};
-use crate::routing::Needs;
+use crate::routing::{Needs, Plan, Rules};
 use crate::{Policies, Preset, Workload};
 
 /// A scenario that has been checked, and can be built.
@@ -35,6 +38,9 @@ pub struct Config {
     pub(crate) hardware: Hardware,
     pub(crate) workload: Workload,
     pub(crate) needs: Needs,
+    pub(crate) rules: Rules,
+    /// The routes that the run starts on.
+    pub(crate) plan: Plan,
     pub(crate) check: bool,
     /// Each with its GPU.
     pub(crate) tampers: Vec<(u16, Tamper)>,
@@ -47,7 +53,7 @@ impl Config {
         policies: &Policies,
     ) -> Result<Self, Error> {
         let top = Top::read(&settings)?;
-        if top.system.is_none() && settings.get("topology.links").is_none() {
+        if top.system.is_none() && !settings.is_set_by_user("topology") {
             let remedy =
                 "add `system = \"dgx-h100\"` or pass --system; `nvlsim systems` lists the presets";
             return Err(settings.error(&["system"], "is required but not set", remedy));
@@ -65,14 +71,20 @@ impl Config {
         hardware.gpu.answers_in_kind = needs.starts_in_second_set();
 
         let tampers = faults::read(&settings, &mut hardware, check)?;
+        let rules = routing::rules(&settings, &hardware)?;
+        let plan = routing::plan(&settings, &hardware, &needs, &rules)?;
         let mut irrelevant =
             link::irrelevant(&hardware.links.iter().map(|link| &link.params).collect::<Vec<_>>());
         switch::irrelevant(&mut irrelevant, &hardware, needs.has_responses());
         endpoint::irrelevant(&mut irrelevant, &hardware, &needs);
+        reduction::irrelevant(&mut irrelevant, &needs);
+        routing::irrelevant(&mut irrelevant, &settings, &hardware, &needs);
         workload.irrelevant(&mut irrelevant, check);
         Ok(Self {
             irrelevant,
             needs,
+            rules,
+            plan,
             seed: top.seed,
             kernel: KernelKeys::read(&settings)?,
             settings,
@@ -136,6 +148,8 @@ impl Config {
                     .filter_map(|(key, reason)| entry.unused(key, reason)),
             );
         }
+        let mut told = BTreeSet::new();
+        warnings.retain(|warning| told.insert((warning.key.clone(), warning.place.to_string())));
         warnings
     }
 
@@ -156,9 +170,10 @@ impl Config {
         self.settings.expectations("expect")
     }
 
-    /// Leaves out the other kind of workload's keys.
+    /// Leaves out the keys of other kinds of workload and of wiring.
     fn applies(&self, key: &str) -> bool {
-        !key.starts_with("workload.") || self.irrelevant.0.iter().all(|(other, _)| other != key)
+        !(key.starts_with("workload.") || key.starts_with("topology."))
+            || self.irrelevant.0.iter().all(|(other, _)| other != key)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The keys of a collective, and of the library that runs it.
 
 use nvlsim_link_layer::MAX_NODES;
-use nvlsim_rtl_model::{Element, Rate, Time};
+use nvlsim_rtl_model::{Element, Op, Rate, Time};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Kind, Literal, section};
 use nvlsim_traffic::{Algorithm, MAX_LINKS};
@@ -22,6 +22,11 @@ pub enum Data {
     Exact,
     /// Values that use every bit, whose result is checked within a bound.
     Random,
+}
+
+fn op() -> impl Kind<Output = Op> {
+    let names: Vec<_> = Op::ALL.iter().map(|&op| (op.name(), op)).collect();
+    one_of(&names, &[("add", Op::Sum), ("product", Op::Prod)])
 }
 
 fn algorithm() -> impl Kind<Output = Option<Algorithm>> {
@@ -69,7 +74,7 @@ section! {
         /// Collective: the elements' format.
         dtype: Element = element(), default "float";
         /// Collective: the operation.
-        op: () = only("sum", &["add"]), default "sum";
+        op: Op = op(), default "sum";
         /// Collective: `exact` values sum exactly in any order and are checked bit for bit;
         /// `random` ones are checked within a bound.
         data: Data = one_of(&[("exact", Data::Exact), ("random", Data::Random)], &[]), default "exact";

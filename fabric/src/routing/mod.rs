@@ -1,158 +1,176 @@
-//! Routes from the live links: shortest paths through switches, and multicast trees. Each port gets
-//! a share of the traffic that follows the capacity behind it.
+//! Routes from the live links, and the checks that they must pass before any packet takes them.
 
+mod deadlock;
+mod graph;
+mod multicast;
 mod needs;
+mod unicast;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
 use std::sync::Arc;
 
-use nvlsim_link_layer::Routes;
+use nvlsim_link_layer::{Routes, SECOND_SET};
+use nvlsim_switch::ReductionParams;
 
+use self::deadlock::Dependencies;
+use self::graph::Graph;
+pub use self::multicast::Operands;
+pub(crate) use self::multicast::operand_trees;
 pub(crate) use self::needs::Needs;
 use crate::topology::{Node, Topology};
 
-/// A gang whose ports' shares differ lists each port about this many times, more or less.
-const SHARES_PER_PORT: u128 = 64;
+/// What routing needs to know of the switches.
+#[derive(Clone, Debug)]
+pub(crate) struct Rules {
+    pub(crate) vcs: usize,
+    /// Packets for different outputs share a queue.
+    pub(crate) has_fifos: bool,
+    /// The size of a switch's table of multicast groups.
+    pub(crate) groups: usize,
+    pub(crate) reduction: ReductionParams,
+    pub(crate) allows_deadlock: bool,
+}
 
-impl Needs {
-    /// What `routes` cannot do of this, in words.
-    pub(crate) fn unmet_by(
-        &self,
-        topology: &Topology,
-        routes: &[Arc<Routes>],
-        capacity: &[u64],
-    ) -> Option<String> {
-        let is_cut_off = |&gpu: &u16| {
-            topology.sockets(Node::Gpu(gpu)).iter().all(|socket| capacity[socket.link] == 0)
-        };
-        let talkers = self.flows.iter().flat_map(|flow| flow.from.iter().copied());
-        if let Some(gpu) = talkers.into_iter().find(is_cut_off) {
-            return Some(format!("gpu{gpu} is cut off: none of its links is up"));
+/// Why a workload cannot run on some routes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    CutOff(u16),
+    NoPath(u16, u16),
+    NoTree(u16),
+    /// A switch, and the groups whose trees cross it.
+    GroupTableFull(Node, usize),
+    /// A switch, and the SRAM that one request needs there.
+    SramTooSmall(Node, u64),
+    /// Buffers and tables, each of which waits for the next.
+    Cycle(Vec<String>),
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CutOff(gpu) => write!(f, "gpu{gpu} is cut off: none of its links is up"),
+            Self::NoPath(a, b) => write!(f, "gpu{a} and gpu{b} have no path between them"),
+            Self::NoTree(group) => write!(
+                f,
+                "no switches join every member of multicast group {group}, which multicast and in-switch reduction need"
+            ),
+            Self::GroupTableFull(switch, groups) => {
+                write!(f, "{groups} multicast groups cross {switch}, more than its table holds")
+            }
+            Self::SramTooSmall(switch, bytes) => {
+                write!(
+                    f,
+                    "one `ld_reduce` needs {bytes} bytes of SRAM at {switch}, more than a port has"
+                )
+            }
+            Self::Cycle(cycle) => write!(
+                f,
+                "the routes can deadlock, since each of these waits for the next: {} -> {}",
+                cycle.join(" -> "),
+                cycle[0]
+            ),
         }
-        let mut pairs = self.flows.iter().flat_map(|flow| {
-            flow.from.iter().flat_map(|&from| flow.to.iter().map(move |&to| (from, to)))
-        });
-        if let Some((from, to)) =
-            pairs.find(|&(from, to)| routes[usize::from(from)].unicast(to).is_empty())
-        {
-            return Some(format!("gpu{from} and gpu{to} have no path between them"));
-        }
-        let has_no_tree = (0..).zip(&self.groups).any(|(number, group)| {
-            routes[usize::from(group.members[0])].branches(number, None).all(<[u16]>::is_empty)
-        });
-        has_no_tree.then(|| {
-            "no switch has live links to every rank, which in-switch reduction needs".to_owned()
-        })
     }
 }
 
-/// The live links of each node, by index, grouped by the node that they lead to.
-type Neighbours = Vec<BTreeMap<usize, Vec<(u16, u64)>>>;
-
-fn total(links: &[(u16, u64)]) -> u64 {
-    links.iter().map(|&(_, capacity)| capacity).sum()
+/// A routing table for each node, by index.
+#[derive(Clone)]
+pub(crate) struct Plan {
+    pub(crate) routes: Vec<Arc<Routes>>,
+    pub(crate) obstacle: Option<Obstacle>,
 }
 
-/// A routing table for each node, by index. `capacity` is each link's, and 0 for one that is down.
-pub(crate) fn routes(topology: &Topology, needs: &Needs, capacity: &[u64]) -> Vec<Arc<Routes>> {
-    let mut neighbours: Neighbours = vec![BTreeMap::new(); topology.nodes().count()];
-    for (node, neighbours) in topology.nodes().zip(&mut neighbours) {
-        for (port, socket) in
-            (0..).zip(topology.sockets(node)).filter(|(_, socket)| capacity[socket.link] > 0)
-        {
-            neighbours
-                .entry(topology.index(socket.peer))
-                .or_default()
-                .push((port, capacity[socket.link]));
-        }
+impl Plan {
+    /// `capacity` is each link's, and 0 for one that is down.
+    pub(crate) fn new(topology: &Topology, needs: &Needs, rules: &Rules, capacity: &[u64]) -> Self {
+        let graph = Graph::new(topology, capacity);
+        let fits = |vc: u8| usize::from(vc | SECOND_SET | 1) < rules.vcs;
+        let has_second_set = needs.flows.iter().all(|flow| flow.channels().all(fits));
+        let routes = tables(&graph, needs, has_second_set);
+        let obstacle = unreachable(&graph, needs, &routes)
+            .or_else(|| overflow(topology, needs, rules, &routes))
+            .or_else(|| {
+                let check = || Dependencies::new(topology, &routes, needs, rules.has_fifos).cycle();
+                (!rules.allows_deadlock).then(check)?.map(Obstacle::Cycle)
+            });
+        Self { routes, obstacle }
     }
-    let mut routes = vec![Routes::default(); neighbours.len()];
-    for destination in 0..topology.gpus {
-        add_unicast(&neighbours, topology.gpus.into(), destination, &mut routes);
+}
+
+/// Whether, with every link up, some path between GPUs moves to the second set of channels.
+pub(crate) fn uses_second_set(topology: &Topology) -> bool {
+    let (all, mut needs): (Vec<u16>, _) = ((0..topology.gpus).collect(), Needs::default());
+    needs.add_flow(&all, &all, 1);
+    let routes = || tables(&Graph::new(topology, &vec![1; topology.links.len()]), &needs, true);
+    topology.switch_hops() > 1
+        && Dependencies::new(topology, &routes(), &needs, false).uses(SECOND_SET)
+}
+
+fn tables(graph: &Graph, needs: &Needs, has_second_set: bool) -> Vec<Arc<Routes>> {
+    let mut routes = vec![Routes::default(); graph.nodes()];
+    // GPUs that are wired alike share the table of the first of them.
+    let model = graph.first_alike();
+    let mut is_made: Vec<bool> = (0..graph.nodes()).map(|node| model[node] == node).collect();
+    unicast::add(graph, &is_made, &mut routes);
+    if has_second_set {
+        graph.switches().for_each(|switch| routes[switch].set_uphill(&graph.uphill_ports(switch)));
     }
     for (number, group) in (0..).zip(&needs.groups) {
-        add_multicast(&neighbours, topology.gpus.into(), number, &group.members, &mut routes);
-    }
-    let mut shared = Arc::<Routes>::default();
-    let share = |routes| {
-        if *shared != routes {
-            shared = Arc::new(routes);
+        for gpu in group.members.iter().copied().map(usize::from) {
+            if !std::mem::replace(&mut is_made[gpu], true) {
+                routes[gpu] = routes[model[gpu]].without_groups();
+            }
         }
-        Arc::clone(&shared)
-    };
-    routes.into_iter().map(share).collect()
+        multicast::add(graph, number, &group.members, &mut routes);
+    }
+    let mut tables: Vec<Arc<Routes>> = Vec::new();
+    for (node, routes) in routes.into_iter().enumerate() {
+        let shared = tables.get(model[node]).filter(|&model| !is_made[node] || **model == routes);
+        tables.push(shared.cloned().unwrap_or_else(|| Arc::new(routes)));
+    }
+    tables
 }
 
-/// Works outward from the destination, through switches only.
-fn add_unicast(neighbours: &Neighbours, gpus: usize, destination: u16, routes: &mut [Routes]) {
-    // For each node that forwards: its hops to the destination, and its capacity there.
-    let mut onward = vec![None; neighbours.len()];
-    onward[usize::from(destination)] = Some((0, u64::MAX));
-    let mut route = |node: usize, onward: &[Option<(u32, u64)>]| {
-        let peers =
-            neighbours[node].iter().filter_map(|(&peer, links)| Some((onward[peer]?, links)));
-        let hops = peers.clone().map(|((hops, _), _)| hops).min()?;
-        let ways: Vec<_> = peers
-            .filter(|&((its, _), _)| its == hops)
-            .map(|((_, limit), links)| (&links[..], limit))
-            .collect();
-        routes[node].set_unicast(&[destination], &gang(&ways));
-        Some((hops + 1, ways.iter().map(|&(links, limit)| total(links).min(limit)).sum()))
-    };
-    let mut frontier = VecDeque::from([usize::from(destination)]);
-    while let Some(node) = frontier.pop_front() {
-        for (&switch, _) in neighbours[node].range(gpus..) {
-            if onward[switch].is_none() {
-                onward[switch] = route(switch, &onward);
-                frontier.push_back(switch);
+fn unreachable(graph: &Graph, needs: &Needs, routes: &[Arc<Routes>]) -> Option<Obstacle> {
+    let members = needs.groups.iter().flat_map(|group| &group.members);
+    let talkers = needs.flows.iter().flat_map(|flow| flow.from.iter().chain(&flow.to));
+    if let Some(&gpu) = talkers.chain(members).find(|&&gpu| graph.peers(gpu.into()).is_empty()) {
+        return Some(Obstacle::CutOff(gpu));
+    }
+    for flow in &needs.flows {
+        for &from in &flow.from {
+            let is_beyond =
+                |&&to: &&u16| to != from && routes[usize::from(from)].unicast(to).is_empty();
+            if let Some(&to) = flow.to.iter().find(is_beyond) {
+                return Some(Obstacle::NoPath(from.min(to), from.max(to)));
             }
         }
     }
-    (0..gpus).for_each(|gpu| _ = route(gpu, &onward));
-}
-
-/// Each switch with links to every member is the root of a tree, and GPUs spray over the trees.
-fn add_multicast(
-    neighbours: &Neighbours,
-    gpus: usize,
-    group: u16,
-    members: &[u16],
-    routes: &mut [Routes],
-) {
-    let mut roots = BTreeMap::new();
-    for (switch, peers) in neighbours.iter().enumerate().skip(gpus) {
-        let branches: Vec<_> =
-            members.iter().filter_map(|&gpu| Some(&peers.get(&gpu.into())?[..])).collect();
-        if branches.len() == members.len() {
-            branches.iter().for_each(|&links| {
-                routes[switch].add_branch(group, &gang(&[(links, u64::MAX)]), false)
-            });
-            roots.insert(switch, branches.into_iter().map(total).min().unwrap_or(0));
-        }
-    }
-    for (peers, routes) in neighbours.iter().zip(routes).take(gpus) {
-        let ways: Vec<_> = peers
-            .iter()
-            .filter_map(|(switch, links)| Some((&links[..], *roots.get(switch)?)))
-            .collect();
-        routes.add_branch(group, &gang(&ways), false);
-    }
-}
-
-/// The ports of `ways`, each a bundle of links with the capacity beyond it, repeated by their shares.
-fn gang(ways: &[(&[(u16, u64)], u64)]) -> Vec<u16> {
-    let share = |&(links, limit): &(&[(u16, u64)], u64)| {
-        let (all, usable) = (u128::from(total(links)), u128::from(total(links).min(limit)));
-        links
-            .iter()
-            .map(move |&(port, capacity)| (port, u128::from(capacity) * usable / all))
-            .collect::<Vec<_>>()
+    let has_no_tree = |&number: &u16| {
+        let first = needs.groups[usize::from(number)].members[0];
+        routes[usize::from(first)].branches(number, None).all(<[u16]>::is_empty)
     };
-    let shares: Vec<(u16, u128)> = ways.iter().flat_map(share).collect();
-    if shares.iter().all(|&(_, share)| share == shares[0].1) {
-        return shares.iter().map(|&(port, _)| port).collect();
-    }
-    let mean = shares.iter().map(|&(_, share)| share).sum::<u128>() / shares.len() as u128;
-    let times = |share: u128| ((share * SHARES_PER_PORT + mean / 2) / mean).max(1) as usize;
-    shares.iter().flat_map(|&(port, share)| vec![port; times(share)]).collect()
+    (0..needs.groups.len() as u16).find(has_no_tree).map(Obstacle::NoTree)
 }
+
+fn overflow(
+    topology: &Topology,
+    needs: &Needs,
+    rules: &Rules,
+    routes: &[Arc<Routes>],
+) -> Option<Obstacle> {
+    (0..topology.switches).map(Node::Switch).find_map(|switch| {
+        let routes = &routes[topology.index(switch)];
+        if routes.groups() > rules.groups {
+            return Some(Obstacle::GroupTableFull(switch, routes.groups()));
+        }
+        let groups = 0..needs.groups.len() as u16;
+        let branches = groups.map(|group| routes.branches(group, None).count()).max()?;
+        let room = |&(element, bytes): &_| rules.reduction.room_for(element, bytes, branches);
+        let bytes = needs.loads.iter().map(room).max()?;
+        (bytes > rules.reduction.sram_bytes).then_some(Obstacle::SramTooSmall(switch, bytes))
+    })
+}
+
+#[cfg(test)]
+mod tests;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use nvlsim_link_layer::Command;
-use nvlsim_rtl_model::Element;
+use nvlsim_rtl_model::{Element, set_bits};
 
 /// Packets from each of some GPUs to each of some others.
 #[derive(Clone, Debug)]
@@ -12,6 +12,12 @@ pub(crate) struct Flow {
     pub(crate) to: Vec<u16>,
     /// A bit for each virtual channel that they start on.
     pub(crate) vcs: u8,
+}
+
+impl Flow {
+    pub(crate) fn channels(&self) -> impl Iterator<Item = u8> + use<> {
+        set_bits(self.vcs.into()).map(|vc| vc as u8)
+    }
 }
 
 /// A multicast group. Any member may send to it.

@@ -8,7 +8,7 @@ mod ring;
 
 use std::ops::Range;
 
-use nvlsim_rtl_model::{Element, Time};
+use nvlsim_rtl_model::{Reduction, Time};
 
 use crate::{GpuParams, Program, Step};
 
@@ -91,7 +91,7 @@ impl Path {
     }
 }
 
-/// A sum of one buffer from each rank, left at every rank.
+/// A reduction of one buffer from each rank, left at every rank.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AllReduce {
@@ -99,8 +99,8 @@ pub struct AllReduce {
     pub ranks: u16,
     /// The size of each rank's buffer, in whole elements.
     pub bytes: u64,
-    /// The elements' format.
-    pub element: Element,
+    /// The elements' format, and how they combine.
+    pub reduction: Reduction,
     /// The library that runs it.
     pub library: Library,
 }
@@ -118,8 +118,8 @@ struct Cost {
 
 impl AllReduce {
     /// A collective with these terms.
-    pub fn new(ranks: u16, bytes: u64, element: Element, library: Library) -> Self {
-        Self { ranks, bytes, element, library }
+    pub fn new(ranks: u16, bytes: u64, reduction: Reduction, library: Library) -> Self {
+        Self { ranks, bytes, reduction, library }
     }
 
     /// The programs of `rank`'s workers.

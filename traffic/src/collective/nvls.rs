@@ -30,9 +30,9 @@ pub(super) fn program(
         [signal].into_iter().chain(waits).chain([Step::Delay(sync)])
     };
     let part = split(share, ranks.into(), rank.into(), align);
-    let (element, end) = (collective.element, part.end);
+    let (reduction, end) = (collective.reduction, part.end);
     let chunks = part.step_by(CHUNK_BYTES as usize).map(move |start| {
-        let mut transfer = Move::new(CHUNK_BYTES.min(end - start), element, INPUT.start + start);
+        let mut transfer = Move::new(CHUNK_BYTES.min(end - start), reduction, INPUT.start + start);
         transfer.from_peer = Some(group);
         transfer.send = Some((group, OUTPUT.start + start));
         Step::Move(transfer)

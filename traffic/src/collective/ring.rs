@@ -67,13 +67,13 @@ impl Channel {
     }
 
     fn pass_slice(&mut self, slice: Range<u64>, hop: u64, steps: &mut Vec<Step>) {
-        let AllReduce { ranks, element, ref library, .. } = self.collective;
+        let AllReduce { ranks, reduction, ref library, .. } = self.collective;
         let ranks = u64::from(ranks);
         let [previous, next] = [ranks - 1, 1].map(|step| ((self.rank + step) % ranks) as u16);
         let slot = |number: u64| self.staging + number % library.slots * library.slice_bytes;
         let (receives, sends) = (hop > 0, hop < 2 * ranks - 2);
 
-        let mut transfer = Move::new(slice.end - slice.start, element, INPUT.start + slice.start);
+        let mut transfer = Move::new(slice.end - slice.start, reduction, INPUT.start + slice.start);
         if receives {
             transfer.add = (hop < ranks).then_some(transfer.from);
             transfer.from = slot(self.received);

@@ -1,12 +1,28 @@
 //! The wiring: which port of which GPU or switch each link joins.
 
+mod cables;
+
 use std::fmt;
+
+pub(crate) use self::cables::{Cables, Plane};
 
 /// A GPU or a switch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Node {
     Gpu(u16),
     Switch(u16),
+}
+
+impl Node {
+    /// Reads `gpu3` or `sw0`, in any letter case.
+    pub(crate) fn parse(name: &str) -> Option<Self> {
+        let (kind, number) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
+        match kind.to_ascii_lowercase().as_str() {
+            "gpu" => number.parse().ok().map(Self::Gpu),
+            "sw" => number.parse().ok().map(Self::Switch),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Node {
@@ -51,15 +67,13 @@ pub(crate) struct Topology {
 }
 
 impl Topology {
-    /// Every GPU with `links[s]` links to switch `s`.
-    pub(crate) fn one_level(gpus: u16, links: &[u32]) -> Self {
-        let switches = links.len() as u16;
-        let sockets = vec![Vec::new(); usize::from(gpus + switches)];
+    /// Lays `cables`. Each node's ports are in the order of the nodes that they lead to.
+    pub(crate) fn new(cables: &Cables) -> Self {
+        let (gpus, switches) = cables.nodes();
+        let sockets = vec![Vec::new(); usize::from(gpus) + usize::from(switches)];
         let mut topology = Self { gpus, switches, links: Vec::new(), sockets };
-        for gpu in 0..gpus {
-            for (switch, &count) in (0..).zip(links) {
-                (0..count).for_each(|_| topology.join([Node::Gpu(gpu), Node::Switch(switch)]));
-            }
+        for (nodes, count) in cables.iter() {
+            (0..count).for_each(|_| topology.join(nodes));
         }
         topology
     }
@@ -83,6 +97,26 @@ impl Topology {
         }
     }
 
+    /// 0 for a GPU, 1 for a switch with a GPU on it, and 2 for any other switch.
+    pub(crate) fn level(&self, node: Node) -> usize {
+        match (node, self.sockets(node).first().map(|socket| socket.peer)) {
+            (Node::Gpu(_), _) => 0,
+            (_, Some(Node::Gpu(_))) => 1,
+            _ => 2,
+        }
+    }
+
+    /// The most links that a GPU has.
+    pub(crate) fn gpu_links(&self) -> u32 {
+        (0..self.gpus).map(|gpu| self.sockets(Node::Gpu(gpu)).len() as u32).max().unwrap_or(0)
+    }
+
+    /// The switches on a usual way between two GPUs that are far apart: 0 to 3.
+    pub(crate) fn switch_hops(&self) -> u64 {
+        let levels = self.links.iter().map(|ends| ends.map(|end| self.level(end.node)));
+        levels.map(|[a, b]| (a + b).min(3) as u64).max().unwrap_or(0)
+    }
+
     /// In the order of [`index`](Self::index).
     pub(crate) fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
         (0..self.gpus).map(Node::Gpu).chain((0..self.switches).map(Node::Switch))
@@ -92,15 +126,26 @@ impl Topology {
         &self.sockets[self.index(node)]
     }
 
+    /// For each node that some of `ports` lead to, the far end of the first such.
+    pub(crate) fn far_ends(&self, node: Node, ports: &[u16]) -> Vec<End> {
+        let mut ports = ports.to_vec();
+        ports.sort_unstable();
+        let sockets = ports.into_iter().map(|port| self.sockets(node)[usize::from(port)]);
+        let mut ends: Vec<End> = sockets.map(|it| self.links[it.link][1 - it.side]).collect();
+        ends.dedup_by_key(|end| end.node);
+        ends
+    }
+
     /// The ports that `path` names: one, or all of a node's. An error is a problem and a remedy.
     pub(crate) fn find_sockets(&self, path: &str) -> Result<&[Socket], (String, String)> {
         let (node, port) =
             path.split_once('.').map_or((path, None), |(node, port)| (node, Some(port)));
         let Some(node) = self.find_node(node) else {
+            let last = self.switches.checked_sub(1);
+            let switches = last.map(|last| format!(" sw0 to sw{last},")).unwrap_or_default();
             let remedy = format!(
-                "name gpu0 to gpu{}, sw0 to sw{}, or a link such as gpu0.link0",
-                self.gpus - 1,
-                self.switches - 1
+                "name gpu0 to gpu{},{switches} or a link such as gpu0.link0",
+                self.gpus - 1
             );
             return Err((format!("{path:?} is not part of this system"), remedy));
         };
@@ -121,6 +166,9 @@ impl Topology {
 
     /// The node with this path.
     pub(crate) fn find_node(&self, path: &str) -> Option<Node> {
-        self.nodes().find(|node| node.to_string().eq_ignore_ascii_case(path))
+        Node::parse(path).filter(|&node| match node {
+            Node::Gpu(gpu) => gpu < self.gpus,
+            Node::Switch(switch) => switch < self.switches,
+        })
     }
 }
