@@ -200,7 +200,7 @@ impl Port {
     /// [news of its capacity](Self::capacity_news).
     #[inline(always)]
     pub fn advance(&mut self, io: &mut Ports<'_, Frame>) -> bool {
-        if self.link.is_due(io.now()) || self.link.is_measured() {
+        if self.link.is_due(io.now()) {
             return self.catch_up(io);
         }
         let (link, now, mut line) = self.split(io);

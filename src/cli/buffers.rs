@@ -54,7 +54,7 @@ fn kind(place: &str, part: &str) -> String {
     format!("{owner} {}", part.replace('.', " "))
 }
 
-/// A row for each kind, with the figures of its worst buffer.
+/// A row for each kind, with the highest of each figure.
 fn occupancy(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let mut kinds: BTreeMap<String, Vec<Buffer<'_>>> = BTreeMap::new();
     for buffer in buffers(report) {
@@ -69,10 +69,10 @@ fn occupancy(out: &mut impl Write, report: &Report) -> io::Result<()> {
     for (kind, all) in &kinds {
         // Of equals, the first is named.
         let worst = all.iter().rev().max_by_key(|it| (it.full_cycles, it.peak, it.p99));
-        let Some(Buffer { place, unit, size, peak, p99, full_cycles, .. }) = worst else {
-            continue;
-        };
-        let (count, place) = (all.len(), if *peak > 0 { place } else { "-" });
+        let Some(Buffer { place, unit, size, full_cycles, .. }) = worst else { continue };
+        let (peak, p99) =
+            all.iter().fold((0, 0), |(peak, p99), it| (it.peak.max(peak), it.p99.max(p99)));
+        let (count, place) = (all.len(), if peak > 0 { place } else { "-" });
         writeln!(
             out,
             "{kind:width$} {count:>6}  {unit:<7} {size:>8} {peak:>8} {p99:>8} {full_cycles:>12}  {place}"

@@ -40,9 +40,12 @@ pub struct LinkLayer {
     ack_is_news: bool,
     /// Whether an arrival needs neither coalescing nor the occupancy probe.
     accepts_plainly: bool,
-    delays_credits: bool,
+    /// Whether a release needs neither a delay nor the probe.
+    releases_plainly: bool,
     /// Nothing needs doing before this. It may be early.
     deadline: Time,
+    /// From when it [is due](Self::is_due): the deadline, or with the probe on, always.
+    due_from: Time,
     lead: Time,
     replay_timeout: Time,
     occupancy: Option<Box<Occupancy>>,
@@ -84,9 +87,10 @@ impl LinkLayer {
             occupancy: params
                 .measures_occupancy
                 .then(|| Box::new(Occupancy::new(params, end.buffers))),
-            delays_credits: params.credit_delay > Time::ZERO,
+            releases_plainly: params.credit_delay == Time::ZERO && !params.measures_occupancy,
             replay_timeout: params.replay_timeout,
             deadline: Time::ZERO,
+            due_from: Time::ZERO,
             lead: end.lead,
             counters: LinkCounters::default(),
             params: Box::new(params.clone()),
@@ -210,20 +214,17 @@ impl LinkLayer {
         let credits = self.unit.for_packet(flits);
         self.owed.vacate(vc, credits);
         let slot = self.wire.slots.next_header(now);
-        if !self.delays_credits && self.owed.announce(slot, vc, credits) {
+        if self.releases_plainly && self.owed.announce(slot, vc, credits) {
             self.send_status(now, slot, line);
         } else {
-            self.defer_credits(now, vc, credits, line);
-        }
-        if self.is_measured() {
-            self.measure(now, 0);
+            self.return_credits(now, slot, vc, credits, line);
         }
     }
 
-    /// Whether [`advance`](Self::advance) has timers to run, and so needs every status first.
+    /// Whether [`advance`](Self::advance) has timers to run or levels to measure, and so needs every status first.
     #[inline(always)]
     pub fn is_due(&self, now: Time) -> bool {
-        now >= self.deadline
+        now >= self.due_from
     }
 
     /// Does what has come due, and acknowledges what has been accepted. Call it after taking
@@ -231,9 +232,9 @@ impl LinkLayer {
     #[inline(always)]
     pub fn advance(&mut self, now: Time, line: &mut impl Line) {
         if self.is_due(now) {
-            self.run_timers(now, line);
-        }
-        if self.is_measured() {
+            if now >= self.deadline {
+                self.run_timers(now, line);
+            }
             self.measure(now, 0);
         }
         if self.ack_is_news {
@@ -244,9 +245,15 @@ impl LinkLayer {
     #[inline(always)]
     fn wake_by(&mut self, time: Time, line: &mut impl Line) {
         if time < self.deadline {
-            self.deadline = time;
+            self.set_deadline(time);
             line.wake_at(time);
         }
+    }
+
+    #[cold]
+    fn set_deadline(&mut self, time: Time) {
+        self.deadline = time;
+        self.due_from = if self.is_measured() { Time::ZERO } else { time };
     }
 
     #[inline(always)]
@@ -274,13 +281,16 @@ impl LinkLayer {
     }
 
     #[cold]
-    fn defer_credits(&mut self, now: Time, vc: u8, credits: u32, line: &mut impl Line) {
-        if !self.delays_credits {
-            self.owed.defer(vc, credits);
-            self.announce_deferred(now, line);
-        } else {
+    fn return_credits(&mut self, now: Time, slot: u64, vc: u8, credits: u32, line: &mut impl Line) {
+        self.measure(now, 0);
+        if self.params.credit_delay > Time::ZERO {
             self.maturing.push_back((now + self.params.credit_delay, vc, credits));
             self.wake_by(now + self.params.credit_delay, line);
+        } else if self.owed.announce(slot, vc, credits) {
+            self.send_status(now, slot, line);
+        } else {
+            self.owed.defer(vc, credits);
+            self.announce_deferred(now, line);
         }
     }
 

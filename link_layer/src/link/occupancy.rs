@@ -58,7 +58,7 @@ impl Occupancy {
 impl LinkLayer {
     /// Whether the occupancy probe is on. It then needs each status on the edge that it arrives.
     #[inline(always)]
-    pub fn is_measured(&self) -> bool {
+    pub(crate) fn is_measured(&self) -> bool {
         self.occupancy.is_some()
     }
 

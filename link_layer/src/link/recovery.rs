@@ -56,7 +56,7 @@ impl LinkLayer {
             Control::Escape => self.counters.crc_escapes += 1,
             _ => {}
         }
-        self.deadline = now;
+        self.set_deadline(now);
     }
 
     /// Wakes the transmitter if it sleeps. The owner calls this when the link has no room for it.
@@ -232,7 +232,7 @@ impl LinkLayer {
         if let Some(period) = self.sleep_period().filter(|_| self.health.sleep_check <= now) {
             self.consider_sleep(now, period);
         }
-        self.deadline = self.next_deadline(now);
+        self.set_deadline(self.next_deadline(now));
         line.wake_at(self.deadline);
     }
 
