@@ -113,7 +113,7 @@ fn the_sram_covers_every_port_wired_or_not() {
     let flits = [("input", 8 * 2 * 100), ("pool", 8 * 50), ("replay", 7 * 30 + 70), ("output", 80)];
     let bytes = |part| report.number(&format!("sram_{part}_bytes")).unwrap();
     assert_eq!(flits.map(|(part, _)| bytes(part)), flits.map(|(_, flits)| f64::from(16 * flits)));
-    assert_eq!(report.number("switch_sram_bytes"), Some(16.0 * 2360.0 + bytes("reduction")));
+    assert_eq!(report.number("switch_sram_bytes"), Some(16.0 * 2360.0 + 8.0 * 131_072.0));
 }
 
 #[test]
