@@ -15,6 +15,7 @@ pub(crate) fn bottleneck(fabric: &Fabric, duration: Time) -> &'static str {
         Workload::Synthetic(traffic) if !fabric.is_saturated(traffic) => return "offered load",
         Workload::Synthetic(_) => (true, now),
         Workload::Collective(_) => (false, duration.saturating_sub(hardware.library.launch)),
+        _ => (false, duration),
     };
     let most = |times: &mut dyn Iterator<Item = Time>| {
         times.max().unwrap_or_default().as_us() / duration.as_us()

@@ -4,22 +4,50 @@ use nvlsim_traffic::{Job, Memory};
 
 use crate::{Config, Workload};
 
+impl Config {
+    /// What the memory of `gpu` holds at the start, apart from a collective's operand.
+    pub fn initial_memory(&self, gpu: u16) -> Memory {
+        self.with_streams(gpu, Memory::default())
+    }
+
+    fn with_streams(&self, gpu: u16, mut memory: Memory) -> Memory {
+        let streams = self.workload.streams().map(|traffic| &traffic.stream);
+        for stream in streams.filter(|stream| stream.has_accesses()) {
+            memory.back(stream.region(), stream.contents(self.seed, gpu));
+        }
+        memory
+    }
+}
+
 pub(crate) fn job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
-    let mut job = Job::default();
-    job.memory = memory;
+    let (workload, mut job) = (&config.workload, Job::default());
     job.tampers = config
         .tampers
         .iter()
         .filter(|&&(target, _)| target == gpu)
         .map(|&(_, tamper)| tamper)
         .collect();
-    match &config.workload {
-        Workload::Synthetic(traffic) => job.synthetic = Some(traffic.clone()),
-        Workload::Collective(collective) if gpu < collective.operation.ranks => {
-            job.programs =
-                collective.operation.programs(collective.algorithm, gpu, &config.hardware.gpu);
+    job.streams = workload.streams().map(|traffic| traffic.stream.clone()).collect();
+    job.sources = workload.streams().map(|traffic| traffic.source(gpu)).collect();
+    job.probed = (memory.is_some() && config.check).then_some(0..u64::MAX);
+    job.memory = memory.map(|memory| config.with_streams(gpu, memory));
+    match workload.main() {
+        Workload::Collective(collective) => {
+            if gpu < collective.operation.ranks {
+                job.programs =
+                    collective.operation.programs(collective.algorithm, gpu, &config.hardware.gpu);
+            }
+            // A collective is checked by its result, not packet by packet.
+            let regions = job.streams.iter().map(|stream| stream.region());
+            job.probed = job.probed.and(regions.reduce(|first, last| first.start..last.end));
         }
-        Workload::Collective(_) => {}
+        Workload::Script(script) => {
+            let own = script.steps.iter().filter(|step| step.gpu == gpu);
+            job.script = own.map(|step| step.instruction.clone()).collect();
+            // Its waits and its results depend on data, checked or not.
+            job.memory.get_or_insert_with(|| config.initial_memory(gpu));
+        }
+        _ => {}
     }
     job
 }

@@ -1,8 +1,11 @@
 //! A run's metrics, worked out from the modules' counters.
 
+mod steps;
+mod streams;
+
 use nvlsim_link_layer::{LinkCounters, LinkLayer};
-use nvlsim_rtl_model::{Clock, Time};
-use nvlsim_traffic::{Deliveries, Gpu, Synthetic};
+use nvlsim_rtl_model::Time;
+use nvlsim_traffic::Gpu;
 
 use crate::bottleneck::bottleneck;
 use crate::topology::Node;
@@ -20,7 +23,7 @@ fn ratio(amount: f64, per: f64) -> Metric {
 }
 
 impl Fabric {
-    /// The report as things stand. Nothing in it has been checked.
+    /// The report as things stand. Only a script's own `expect` has been checked.
     pub fn report(&self, status: Status, messages: Vec<String>) -> Report {
         let time = self.finished_at().map_or(self.now(), |time| time.min(self.now()));
         let total = |counter: fn(&LinkCounters) -> u64| {
@@ -29,10 +32,13 @@ impl Fabric {
         let packets: u64 =
             self.gpus().flat_map(Gpu::links).map(|link| link.counters().tx_packets).sum();
         let mut metrics = vec![("time_us", Metric::Number(time.as_us()))];
-        metrics.extend(match &self.config.workload {
-            Workload::Synthetic(traffic) => self.synthetic_metrics(traffic, time),
+        metrics.extend(match self.config.workload.main() {
+            Workload::Synthetic(traffic) => self.synthetic_metrics(traffic),
             Workload::Collective(collective) => self.collective_metrics(collective, status, time),
+            _ => Vec::new(),
         });
+        metrics.extend(self.background_metrics());
+        let comparison = self.compare_steps();
         metrics.extend([
             ("packets", packets.into()),
             ("crc_errors", total(|counters| counters.crc_errors)),
@@ -41,9 +47,12 @@ impl Fabric {
             ("recoveries", total(|counters| counters.recoveries)),
             ("bottleneck", Metric::Text(bottleneck(self, time))),
             ("extrapolated", Metric::Flag(false)),
-            ("checked", 0.into()),
-            ("wrong", 0.into()),
+            ("checked", comparison.checked.into()),
+            ("wrong", comparison.wrong.into()),
         ]);
+        if self.config.check && !matches!(self.config.workload, Workload::Collective(_)) {
+            metrics.push(("reordered", 0.into()));
+        }
         let (config, counters) = (self.config.to_json(), self.simulation.counters());
         metrics.extend(self.occupancy_metrics(&counters));
         Report {
@@ -55,6 +64,7 @@ impl Fabric {
             links: self.link_reports(),
             counters,
             outputs: None,
+            steps: self.step_reports(),
         }
     }
 
@@ -74,48 +84,6 @@ impl Fabric {
             }
         };
         self.link_ends().map(report).collect()
-    }
-
-    fn deliveries(&self) -> Deliveries {
-        let mut all = Deliveries::default();
-        self.boards.iter().for_each(|&board| all.merge(&self.simulation[board].deliveries()));
-        all
-    }
-
-    /// Whether the fabric fell behind the offered load by more than chance explains: at some
-    /// generator, or in all that was delivered.
-    pub(crate) fn is_saturated(&self, traffic: &Synthetic) -> bool {
-        let (hardware, flits) = (&self.config.hardware, u64::from(traffic.packet_flits));
-        let cycle = hardware.link.flit_time();
-        let allowed = cycle * ((traffic.warmup_cycles + traffic.cycles) / 50).max(32 * flits);
-        // The first messages of a run are still on their way when a short warm-up ends.
-        let way = hardware.path().latency + cycle * (8 * flits);
-        let filling = way.saturating_sub(cycle * traffic.warmup_cycles) + self.time_left();
-        let cycles = traffic.cycles.saturating_sub(Clock::new(cycle).cycles_in(filling));
-        let offered =
-            traffic.load * cycles as f64 * self.gpus().flat_map(Gpu::links).count() as f64;
-        let chance = 4.0 * (offered * flits as f64).sqrt();
-        (self.deliveries().flits as f64) < 0.98 * offered - chance
-            || self.gpus().any(|gpu| gpu.generator_lag().saturating_sub(self.time_left()) > allowed)
-    }
-
-    fn time_left(&self) -> Time {
-        self.finished_at().unwrap_or_default().saturating_sub(self.now())
-    }
-
-    fn synthetic_metrics(&self, traffic: &Synthetic, time: Time) -> Metrics {
-        let all = self.deliveries();
-        let clock = Clock::new(self.config.hardware.link.flit_time());
-        let cycles = clock.cycles_in(time).saturating_sub(traffic.warmup_cycles);
-        let links = self.gpus().flat_map(Gpu::links).count();
-        vec![
-            ("cycles", cycles.into()),
-            ("offered_load", Metric::Number(traffic.load)),
-            ("accepted_load", ratio(all.flits as f64, cycles as f64 * links as f64)),
-            ("saturated", Metric::Flag(self.is_saturated(traffic))),
-            ("latency_mean_cycles", ratio(all.total_latency as f64, all.messages() as f64)),
-            ("latency_p99_cycles", all.latency_quantile(0.99).into()),
-        ]
     }
 
     fn collective_metrics(&self, collective: &Collective, status: Status, time: Time) -> Metrics {

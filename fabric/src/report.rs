@@ -108,6 +108,22 @@ pub struct LinkReport {
     pub flit_bytes: u32,
 }
 
+/// One step of a script as a run left it.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct StepReport {
+    /// The GPU that issues it.
+    pub gpu: u16,
+    /// Such as `load` or `fence`.
+    pub op: &'static str,
+    /// Such as `gpu1+0x100`.
+    pub address: Option<String>,
+    /// When its last response took effect, or its wait ended.
+    pub done_us: Option<f64>,
+    /// The elements that it loaded, up to the first 4096.
+    pub values: Vec<Metric>,
+}
+
 /// What a run found. It holds nothing that varies between runs or hosts.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -128,6 +144,8 @@ pub struct Report {
     pub counters: Vec<(String, u64)>,
     /// Each rank's result, if the scenario gave literal inputs.
     pub outputs: Option<Vec<Vec<Metric>>>,
+    /// The steps of a script, in the order written.
+    pub steps: Vec<StepReport>,
 }
 
 impl Report {
@@ -179,6 +197,9 @@ impl Serialize for Report {
         map.serialize_entry("metrics", &Pairs(&self.metrics))?;
         if let Some(outputs) = &self.outputs {
             map.serialize_entry("outputs", outputs)?;
+        }
+        if !self.steps.is_empty() {
+            map.serialize_entry("steps", &self.steps)?;
         }
         map.serialize_entry("links", &self.links)?;
         map.serialize_entry("counters", &Pairs(&self.counters))?;

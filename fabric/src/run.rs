@@ -41,6 +41,7 @@ impl Fabric {
                     return self.report(Status::Timeout, vec![message]);
                 }
             }
+            self.stop_background_after_the_workload();
             let (mut failures, is_done) = (self.failures(), self.is_done());
             if failures.is_empty() {
                 failures = if is_done {
@@ -53,7 +54,12 @@ impl Fabric {
                 return self.report(Status::Failed, failures);
             }
             if is_done {
-                return self.report(Status::Ok, self.missed_link_faults());
+                return match self.compare_steps().findings {
+                    findings if findings.is_empty() => {
+                        self.report(Status::Ok, self.missed_link_faults())
+                    }
+                    findings => self.report(Status::Mismatch, findings),
+                };
             }
             if let Some(waits) = watchdog.inspect(self) {
                 return self.report(Status::Stalled, waits);
@@ -63,25 +69,46 @@ impl Fabric {
 
     /// How much of the workload is done, from 0 to 1.
     pub fn completion(&self) -> f64 {
-        let (done, all) = match &self.config.workload {
-            Workload::Synthetic(_) => {
-                (self.now().as_us(), self.finished_at().unwrap_or_default().as_us())
-            }
+        let (done, all) = match self.config.workload.main() {
             Workload::Collective(it) => (
                 self.gpus().map(Gpu::bytes_moved).sum::<u64>() as f64,
                 it.operation.work(it.algorithm, &self.config.hardware.gpu),
             ),
+            Workload::Script(script) => {
+                let outcomes = self.gpus().flat_map(Gpu::outcomes);
+                (
+                    outcomes.filter(|it| it.done_at.is_some()).count() as f64,
+                    script.steps.len() as f64,
+                )
+            }
+            _ => (self.now().as_us(), self.finished_at().unwrap_or_default().as_us()),
         };
         if all > 0.0 { (done / all).min(0.99) } else { 0.0 }
     }
 
-    /// When the last GPU's job ends, once that is known.
+    /// When the last GPU's part in the main workload ends, once that is known.
     pub(crate) fn finished_at(&self) -> Option<Time> {
         self.gpus().try_fold(Time::ZERO, |latest, gpu| Some(latest.max(gpu.finished_at()?)))
     }
 
+    fn has_finished(&self) -> bool {
+        self.finished_at().is_some_and(|time| time <= self.now())
+    }
+
     fn is_done(&self) -> bool {
-        self.finished_at().is_some_and(|time| time <= self.now()) && self.is_drained()
+        self.has_finished() && self.is_drained()
+    }
+
+    /// No GPU can know that the others have finished, so the boards are told from outside.
+    fn stop_background_after_the_workload(&mut self) {
+        if self.has_background_running() && self.has_finished() {
+            let now = self.now();
+            self.boards.iter().for_each(|&board| self.simulation[board].stop_background(now));
+        }
+    }
+
+    pub(crate) fn has_background_running(&self) -> bool {
+        !self.config.workload.background().is_empty() && self.background_end() == Time::NEVER
     }
 
     /// Whether no packet is left anywhere.
@@ -154,8 +181,11 @@ impl Fabric {
         let switches = switches.map(|(id, _)| {
             format!("sw{id} got a packet with no route, or a response to no request")
         });
+        let allocators = self.switches().enumerate();
+        let allocators =
+            allocators.filter_map(|(id, it)| Some(format!("sw{id} {}", it.failure()?)));
         let too_long = (self.now() > Time::HORIZON)
             .then(|| "the run passed the limit of an hour of simulated time".to_owned());
-        escapes.chain(gpus).chain(switches).chain(too_long).collect()
+        escapes.chain(gpus).chain(switches).chain(allocators).chain(too_long).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The watchdog, which ends a run in which nothing moves and names who waits for what.
 
 use nvlsim_rtl_model::Time;
-use nvlsim_traffic::Gpu;
+use nvlsim_traffic::{Gpu, Synthetic};
 
 use crate::{Config, Fabric};
 
@@ -11,6 +11,8 @@ const MAX_LINES: usize = 24;
 
 pub(crate) struct Watchdog {
     patience: Time,
+    /// The patience with a main workload whose packets may queue behind background traffic.
+    patience_under_load: Time,
     progress: u64,
     /// The last time at which the fabric was seen to be alive.
     alive: Time,
@@ -25,7 +27,21 @@ impl Watchdog {
             config.hardware.links.iter().map(|link| link.params.states.retrain_after).max();
         let waits = PATIENCE + 2 * u64::from(replays.unwrap_or(0));
         let patience = config.kernel.watchdog.unwrap_or(longest.saturating_mul(waits));
-        Self { patience, progress: 0, alive: Time::ZERO }
+        // At worst, all that every GPU has queued goes through one link first.
+        let hardware = &config.hardware;
+        let backlog = |stream: &Synthetic| {
+            let requests = if stream.has_accesses() { hardware.gpu.requests_in_flight } else { 0 };
+            u64::from(stream.backlog + requests)
+                * u64::from(stream.longest_packet(&hardware.gpu.format))
+        };
+        let backlog = config.workload.background().iter().map(|it| backlog(&it.stream)).max();
+        let buffered = hardware.switch_keys.buffer_flits * hardware.gpu_links;
+        let flits =
+            (backlog.unwrap_or(0) + u64::from(buffered)) * u64::from(hardware.topology.gpus);
+        let queueing = hardware.link.flit_time().saturating_mul(flits);
+        let patience_under_load =
+            config.kernel.watchdog.unwrap_or(patience.saturating_add(queueing));
+        Self { patience, patience_under_load, progress: 0, alive: Time::ZERO }
     }
 
     /// Who waits for what, if the fabric has stalled.
@@ -35,17 +51,24 @@ impl Watchdog {
             .switches()
             .flat_map(|switch| switch.links())
             .map(|link| link.counters().rx_packets);
-        let progress = fabric.gpus().map(Gpu::progress).chain(at_switches).sum();
+        // Background traffic moves for ever, and must not hide that the workload has stalled.
+        let is_under_load = fabric.has_background_running() && fabric.finished_at().is_none();
+        let (progress, patience, what) = if is_under_load {
+            let progress = fabric.gpus().map(Gpu::workload_progress).sum();
+            (progress, self.patience_under_load, "nothing but background traffic")
+        } else {
+            (fabric.gpus().map(Gpu::progress).chain(at_switches).sum(), self.patience, "nothing")
+        };
         let has_nothing_to_do = || fabric.finished_at().is_some() && fabric.is_drained();
         if std::mem::replace(&mut self.progress, progress) != progress || has_nothing_to_do() {
             self.alive = now;
         }
         let training = fabric.link_ends().filter_map(|(_, link)| link.state_ends());
         self.alive = training.fold(self.alive, Time::max);
-        let alive = fabric.gpus().map(Gpu::busy_until).fold(self.alive, Time::max);
-        (now.saturating_sub(alive) > self.patience).then(|| {
-            let headline =
-                format!("nothing has moved for {}, at {now} of simulated time", self.patience);
+        let busy_until = if is_under_load { Gpu::workload_busy_until } else { Gpu::busy_until };
+        let alive = fabric.gpus().map(busy_until).fold(self.alive, Time::max);
+        (now.saturating_sub(alive) > patience).then(|| {
+            let headline = format!("{what} has moved for {patience}, at {now} of simulated time");
             [headline].into_iter().chain(waits(fabric)).collect()
         })
     }

@@ -9,6 +9,9 @@ use nvlsim_fabric::Config;
 use super::options::{Execution, Overrides};
 use super::{Outcome, runner};
 
+/// The summary shows this many of the elements that a step loaded. `--json` has more.
+const VALUES_SHOWN: usize = 8;
+
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nvlsim run examples/all-reduce.toml --set link.ber=1e-6")]
 pub(super) struct Args {
@@ -58,6 +61,17 @@ fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
     for (rank, values) in report.outputs.iter().flatten().enumerate() {
         let values: Vec<String> = values.iter().map(Metric::to_string).collect();
         writeln!(out, "{:width$}  [{}]", format!("gpu{rank}"), values.join(", "))?;
+    }
+    for (number, step) in (1..).zip(&report.steps) {
+        let time = step.done_us.map_or("not done".to_owned(), |time| format!("{time:.3} us"));
+        let address = step.address.as_deref().unwrap_or_default();
+        let mut line = format!("{time:>10}  gpu{} {} {address}", step.gpu, step.op);
+        if !step.values.is_empty() {
+            let shown = step.values.iter().take(VALUES_SHOWN).map(Metric::to_string);
+            let more = (step.values.len() > VALUES_SHOWN).then(|| "...".to_owned());
+            line += &format!(" = [{}]", shown.chain(more).collect::<Vec<_>>().join(", "));
+        }
+        writeln!(out, "{:width$}  {}", format!("step {number}"), line.trim_end())?;
     }
     Ok(())
 }

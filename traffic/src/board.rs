@@ -47,8 +47,8 @@ impl Board {
     ) -> Self {
         assert!(plans.len() <= Self::MAX_GPUS);
         let link_words = plans.iter().map(|plan| plan.plugs.len()).sum::<usize>().div_ceil(64);
-        let meter =
-            Meter::new(binder.clock(), plans.iter().find_map(|plan| plan.job.synthetic.as_ref()));
+        let streams = plans.first().map_or(&[][..], |plan| &plan.job.streams);
+        let meter = Meter::new(binder.clock(), streams);
         let present = ((1u128 << plans.len()) - 1) as u64;
         let agent = Agent::new(binder, side_band, ORDERS * 64);
         let mut board = Self {
@@ -82,9 +82,20 @@ impl Board {
         &self.gpus
     }
 
-    /// What its GPUs have received of synthetic traffic.
-    pub fn deliveries(&self) -> Deliveries {
-        self.meter.deliveries()
+    /// What its GPUs have completed of the main workload's synthetic traffic, or of the background.
+    pub fn deliveries(&self, of_background: bool) -> Deliveries {
+        self.meter.deliveries(of_background)
+    }
+
+    /// Ends the background traffic. What is in flight goes on.
+    pub fn stop_background(&mut self, now: Time) {
+        self.meter.stop_background(now);
+        self.gpus.iter_mut().for_each(|gpu| gpu.stop_background(now));
+    }
+
+    /// When the background traffic was stopped, or [`Time::NEVER`].
+    pub fn background_end(&self) -> Time {
+        self.meter.background_end()
     }
 
     /// Its GPUs, for draining their probes.
@@ -125,7 +136,7 @@ impl Board {
                     .gpus
                     .iter_mut()
                     .zip(routes)
-                    .for_each(|(gpu, routes)| gpu.restart(io, routes)),
+                    .for_each(|(gpu, routes)| gpu.restart(io, routes, &mut self.meter)),
             }
         }
     }
@@ -168,9 +179,10 @@ impl Module for Board {
             }
         }
         for gpu in set_bits(pipelines & present) {
-            gpus[gpu].load_and_store(io);
+            gpus[gpu].load_and_store(io, &mut self.meter);
         }
-        for gpu in set_bits(generators & present) {
+        // A response makes room for another request.
+        for gpu in set_bits((generators | pipelines) & present) {
             gpus[gpu].generate(io);
         }
         if has_news || io.take_triggers(ORDERS) != 0 {

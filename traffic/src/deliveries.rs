@@ -1,4 +1,4 @@
-//! Throughput and latency of the synthetic messages that arrive.
+//! Throughput and latency of synthetic traffic: messages that arrive, and accesses that are answered.
 
 use std::ops::Range;
 
@@ -8,13 +8,13 @@ use nvlsim_rtl_model::{Clock, Time};
 
 use crate::Synthetic;
 
-/// What has been measured of the messages that arrived after the warm-up.
+/// What has been measured of the messages and accesses that ended after the warm-up.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Deliveries {
     /// The flits delivered during the measured cycles.
     pub flits: u64,
-    /// The sum of the latencies, in cycles from creation to the last flit's arrival.
+    /// The sum of the latencies, in cycles from creation to a message's last flit or to a response's effect.
     pub total_latency: u128,
     latencies: Histogram<u64>,
 }
@@ -27,12 +27,12 @@ impl Default for Deliveries {
 }
 
 impl Deliveries {
-    /// The number of messages.
+    /// The number of messages and accesses.
     pub fn messages(&self) -> u64 {
         self.latencies.len()
     }
 
-    /// The latency that this fraction of the messages did not exceed, to three digits.
+    /// The latency that this fraction of them did not exceed, to three digits.
     pub fn latency_quantile(&self, fraction: f64) -> u64 {
         self.latencies.value_at_quantile(fraction)
     }
@@ -51,52 +51,90 @@ impl Deliveries {
     }
 }
 
-/// Measures the messages that reach a board's GPUs.
+/// Measures the synthetic traffic that a board's GPUs complete.
 pub(crate) struct Meter {
     /// Every message, warm-up included.
     pub(crate) received: u64,
     clock: Clock,
+    /// Messages to addresses from here up belong to the background.
+    background_from: u64,
+    /// The main workload's, and the background's.
+    tallies: [Tally; 2],
+}
+
+struct Tally {
     measured: Range<Time>,
     deliveries: Deliveries,
     /// How often each of the usual latencies occurred. Counting here is quicker than the histogram.
     short_latencies: Box<[u64; 2048]>,
 }
 
-impl Meter {
-    pub(crate) fn new(clock: Clock, traffic: Option<&Synthetic>) -> Self {
-        let (start, cycles) =
-            traffic.map_or((0, 0), |traffic| (traffic.warmup_cycles, traffic.cycles));
-        let measured = clock.edge(start)..clock.edge(start + cycles);
-        Self {
-            received: 0,
-            clock,
-            measured,
-            deliveries: Deliveries::default(),
-            short_latencies: Box::new([0; 2048]),
-        }
-    }
-
+impl Tally {
     #[inline(always)]
-    pub(crate) fn deliver(&mut self, now: Time, message: &Packet) {
-        self.received += 1;
+    fn add(&mut self, now: Time, latency: u64, flits: u16) {
         if now < self.measured.start {
             return;
         }
-        // A payload is released by the header after it, a cycle after its own last flit.
-        let latency =
-            self.clock.cycles_in(now - message.created()) - u64::from(message.flits() > 1);
         if now < self.measured.end {
-            self.deliveries.flits += u64::from(message.flits());
+            self.deliveries.flits += u64::from(flits);
         }
         match self.short_latencies.get_mut(latency as usize) {
             Some(count) => *count += 1,
             None => self.deliveries.record(latency, 1),
         }
     }
+}
 
-    pub(crate) fn deliveries(&self) -> Deliveries {
-        let mut all = self.deliveries.clone();
-        let counts = (0..).zip(self.short_latencies.iter()).filter(|&(_, &count)| count > 0);
+impl Meter {
+    pub(crate) fn new(clock: Clock, streams: &[Synthetic]) -> Self {
+        let of =
+            |is_background| streams.iter().filter(move |it| it.cycles.is_none() == is_background);
+        let tally = |is_background| {
+            let (start, cycles) =
+                of(is_background).next().map_or((0, None), |it| (it.warmup_cycles, it.cycles));
+            let end = cycles.map_or(Time::NEVER, |cycles| clock.edge(start + cycles));
+            Tally {
+                measured: clock.edge(start)..end,
+                deliveries: Deliveries::default(),
+                short_latencies: Box::new([0; 2048]),
+            }
+        };
+        let background_from = of(true).map(|stream| stream.base).min().unwrap_or(u64::MAX);
+        Self { received: 0, clock, background_from, tallies: [false, true].map(tally) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn deliver(&mut self, now: Time, message: &Packet) {
+        self.received += 1;
+        // A payload is released by the header after it, a cycle after its own last flit.
+        let latency =
+            self.clock.cycles_in(now - message.created()) - u64::from(message.flits() > 1);
+        if message.address < self.background_from {
+            self.tallies[0].add(now, latency, message.flits());
+        } else {
+            std::hint::cold_path();
+            self.tallies[1].add(now, latency, message.flits());
+        }
+    }
+
+    /// Counts an access whose response has taken effect.
+    pub(crate) fn complete(&mut self, now: Time, created: Time, flits: u16, is_background: bool) {
+        let latency = self.clock.cycles_in(now - created);
+        self.tallies[usize::from(is_background)].add(now, latency, flits);
+    }
+
+    pub(crate) fn stop_background(&mut self, now: Time) {
+        self.tallies[1].measured.end = self.tallies[1].measured.end.min(now);
+    }
+
+    pub(crate) fn background_end(&self) -> Time {
+        self.tallies[1].measured.end
+    }
+
+    pub(crate) fn deliveries(&self, of_background: bool) -> Deliveries {
+        let tally = &self.tallies[usize::from(of_background)];
+        let mut all = tally.deliveries.clone();
+        let counts = (0..).zip(tally.short_latencies.iter()).filter(|&(_, &count)| count > 0);
         counts.for_each(|(latency, &count)| all.record(latency, count));
         all
     }

@@ -5,6 +5,7 @@
 //! a worker's rate stands for them.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
 use nvlsim_link_layer::{Command, LinkLayer, Packet, Plug, Port, Routes, Sender, Sprayer};
@@ -12,11 +13,16 @@ use nvlsim_rtl_model::{Alarm, Binder, Counters, Probe, Time};
 
 use crate::deliveries::Meter;
 use crate::executor::{Executor, Surroundings};
+use crate::generator::{Generator, Generators};
 use crate::links::{Io, Links};
+use crate::requester::{OWN_TAGS, Outlet, Owner, Requester};
 use crate::responder::Responder;
-use crate::synthetic::Generator;
+use crate::script::Script;
 use crate::tamper::Saboteur;
-use crate::{GpuParams, MAX_LINKS, Memory, Program, Synthetic, Tamper};
+use crate::{
+    GpuParams, Instruction, MAX_LINKS, Memory, Operation, Outcome, Program, Source, Synthetic,
+    Tamper,
+};
 
 /// What a GPU does in a run.
 #[derive(Default)]
@@ -24,11 +30,16 @@ use crate::{GpuParams, MAX_LINKS, Memory, Program, Synthetic, Tamper};
 pub struct Job {
     /// A program for each worker.
     pub programs: Vec<Program>,
-    /// Synthetic traffic.
-    pub synthetic: Option<Synthetic>,
-    /// With a memory, packets carry real data and the GPU's messages are probed. Without, they
-    /// carry only lengths. Timing is the same.
+    /// Directed operations, which need a memory.
+    pub script: Vec<Instruction>,
+    /// The run's streams of synthetic traffic, the same for every GPU.
+    pub streams: Vec<Synthetic>,
+    /// For each of those, this GPU's part as a source, if it is one.
+    pub sources: Vec<Option<Source>>,
+    /// With a memory, packets carry real data. Without, they carry only lengths. Timing is the same.
     pub memory: Option<Memory>,
+    /// Turns the probe on, for the streams, the script, and the requests served at these addresses.
+    pub probed: Option<Range<u64>>,
     /// Deliberate damage.
     pub tampers: Vec<Tamper>,
 }
@@ -41,6 +52,16 @@ pub enum MessageEvent {
     Sent(Packet),
     /// This message reached the GPU.
     Delivered(Packet),
+    /// The GPU queued this request.
+    Issued(Packet),
+    /// It queued this request again, after a flush of the fabric.
+    Reissued(Packet),
+    /// This request, or this copy of a multicast one, took effect in the GPU's memory.
+    Served(Packet),
+    /// This request of the GPU's got this response.
+    Answered(Packet, Packet),
+    /// The GPU made this store to its own memory.
+    Stored(Packet),
 }
 
 /// What a GPU is built from.
@@ -91,7 +112,10 @@ pub struct Gpu {
     generator_alarm: Alarm,
     saboteur: Option<Box<Saboteur>>,
     probe: Probe<MessageEvent>,
-    generator: Option<Generator>,
+    generators: Generators,
+    requester: Box<Requester>,
+    probed: Range<u64>,
+    script: Option<Box<Script>>,
     latency: Time,
     /// Requests and responses that have arrived, with when they take effect and their link.
     pipeline: VecDeque<(Time, usize, Packet)>,
@@ -119,17 +143,23 @@ impl Gpu {
                 triggers.sender + link,
             )
         });
+        let senders = senders.collect();
+        let generators = job.sources.into_iter().enumerate().filter_map(|(stream, source)| {
+            let name = if stream == 0 { String::new() } else { stream.to_string() };
+            let random = |part: &str| binder.random(&format!("gpu{id}.generator{name}{part}"));
+            Generator::new(id, source?, params, (clock, links), with_data, random)
+        });
         Self {
-            links: Links::new(senders.collect(), routes, sprayer),
+            links: Links::new(senders, routes, sprayer),
             is_flushing: false,
             generator_trigger: triggers.generator,
             generator_alarm: Alarm::default(),
             saboteur: (!job.tampers.is_empty()).then(|| Box::new(Saboteur::new(job.tampers))),
-            probe: Probe::new(with_data),
-            generator: job.synthetic.map(|traffic| {
-                let random = binder.random(&format!("gpu{id}.generator"));
-                Generator::new(id, traffic, params, (clock, links), with_data, random)
-            }),
+            probe: Probe::new(job.probed.is_some()),
+            generators: Generators::new(generators),
+            requester: Box::new(Requester::new(params.requests_in_flight)),
+            probed: job.probed.unwrap_or_default(),
+            script: (!job.script.is_empty()).then(|| Box::new(Script::new(id, params, job.script))),
             // Arrivals take effect on a later edge than their own, whatever wakes the GPU.
             latency: params.latency.max(Time::INSTANT),
             pipeline: VecDeque::new(),
@@ -157,37 +187,56 @@ impl Gpu {
         self.responder.memory.as_ref()
     }
 
-    /// The record of its messages, in a run that carries data.
+    /// The record of its messages and accesses, if its job asks for one.
     pub fn probe(&mut self) -> &mut Probe<MessageEvent> {
         &mut self.probe
     }
 
-    /// How far its generator had fallen behind the offered load when it stopped.
-    pub fn generator_lag(&self) -> Time {
-        self.generator.as_ref().map_or(Time::ZERO, Generator::lag)
+    /// What has become of each instruction of its script.
+    pub fn outcomes(&self) -> &[Outcome] {
+        self.script.as_ref().map_or(&[], |script| &script.outcomes)
     }
 
-    /// When its job ends, once that is known: its workers have finished and its generator stops.
+    /// How far its main or its background streams are behind the offered load at `now`, or were when
+    /// they stopped.
+    pub fn generator_lag(&self, now: Time, of_background: bool) -> Time {
+        self.generators.lag(now, of_background)
+    }
+
+    /// When its part in the main workload ends, once that is known: its workers and its script have
+    /// finished, and its stream stops.
     pub fn finished_at(&self) -> Option<Time> {
-        let generator = self.generator.as_ref().map_or(Time::ZERO, Generator::end);
-        self.executor.finished_at().map(|workers| workers.max(generator))
+        let script = self.script.as_ref().map_or(Some(Time::ZERO), |it| it.finished_at())?;
+        Some(self.executor.finished_at()?.max(script).max(self.generators.end()))
     }
 
     /// Whether it holds no packet and awaits no response.
     pub fn is_empty(&self) -> bool {
         self.pipeline.is_empty()
             && !self.executor.awaits_responses()
+            && self.requester.in_flight() == 0
             && self.links.senders.iter().all(Sender::is_empty)
     }
 
     /// A number that grows for as long as the GPU gets anything done.
     pub fn progress(&self) -> u64 {
-        self.executor.progress + self.links().map(|link| link.counters().rx_packets).sum::<u64>()
+        self.workload_progress() + self.links().map(|link| link.counters().rx_packets).sum::<u64>()
+    }
+
+    /// The same, for its workers and its script alone.
+    pub fn workload_progress(&self) -> u64 {
+        self.executor.progress + self.script.as_ref().map_or(0, |script| script.progress)
     }
 
     /// Until when it has something to do that needs no other module.
     pub fn busy_until(&self) -> Time {
-        self.executor.busy_until().max(self.pipeline.back().map_or(Time::ZERO, |&(due, ..)| due))
+        self.workload_busy_until().max(self.pipeline.back().map_or(Time::ZERO, |&(due, ..)| due))
+    }
+
+    /// The same, for its workers and its script alone.
+    pub fn workload_busy_until(&self) -> Time {
+        let delay = self.script.as_ref().and_then(|script| script.delayed_until);
+        self.executor.busy_until().max(delay.unwrap_or_default())
     }
 
     /// The bytes that its workers have moved.
@@ -200,9 +249,9 @@ impl Gpu {
         self.executor.mean_work()
     }
 
-    /// The time up to `now` for which the limit on requests in flight held a worker back.
+    /// The time up to `now` for which the limit on requests in flight held it back.
     pub fn request_limited(&self, now: Time) -> Time {
-        self.executor.limited.total(now)
+        self.executor.limited.total(now).max(self.requester.limited.total(now))
     }
 
     /// The tampers that have not struck, because too few packets came.
@@ -219,7 +268,8 @@ impl Gpu {
                 response.tag()
             )
         });
-        stray.or(self.links.unreachable.map(|gpu| format!("has no route to gpu{gpu}")))
+        let failure = stray.or_else(|| self.requester.failure.clone());
+        failure.or(self.links.unreachable.map(|gpu| format!("has no route to gpu{gpu}")))
     }
 
     /// What each of its parts waits for, in words, for the watchdog.
@@ -227,7 +277,10 @@ impl Gpu {
         let links = self.links.senders.iter().enumerate();
         let links = links
             .filter_map(|(link, sender)| Some((format!("link{link}"), sender.port.waits_for()?)));
-        self.executor.waits().chain(links).collect()
+        let script = self.script.as_ref().and_then(|script| script.waits_for());
+        let own = [("requests", self.requester.waits_for()), ("script", script)];
+        let own = own.into_iter().filter_map(|(part, wait)| Some((part.to_owned(), wait?)));
+        self.executor.waits().chain(own).chain(links).collect()
     }
 
     /// Takes what has arrived on `link`. Says whether its sender has packets to resume with, and
@@ -282,45 +335,85 @@ impl Gpu {
         self.executor.stir(1 << worker);
     }
 
-    /// Lets what has arrived take effect, then runs the workers.
+    /// Lets what has arrived take effect, then runs the workers and the script.
     #[inline(never)]
-    pub(crate) fn load_and_store(&mut self, io: &mut Io<'_>) {
+    pub(crate) fn load_and_store(&mut self, io: &mut Io<'_>, meter: &mut Meter) {
         if self.is_flushing {
             return self.pipeline.clear();
         }
         let now = io.now();
-        let around =
-            &mut Surroundings { io, links: &mut self.links, responder: &mut self.responder };
         while self.pipeline.front().is_some_and(|&(due, ..)| due <= now) {
             let Some((_, link, packet)) = self.pipeline.pop_front() else { break };
-            if packet.command().is_response() {
-                self.executor.complete(packet, around);
-            } else if let Some(flag) =
-                around.responder.serve(around.io, link, &packet, around.links)
-            {
-                self.executor.flag_changed(flag);
+            let (links, responder) = (&mut self.links, &mut *self.responder);
+            if !packet.command().is_response() {
+                if self.probed.contains(&packet.address) {
+                    self.probe.record(now, || MessageEvent::Served(packet.clone()));
+                }
+                if let Some(flag) = responder.serve(io, link, &packet, links) {
+                    self.executor.flag_changed(flag);
+                }
+            } else if OWN_TAGS.contains(&packet.tag()) {
+                self.complete(io, &packet, meter);
+            } else {
+                self.executor.complete(packet, &mut Surroundings { io, links, responder });
             }
         }
-        let next_ack = around.responder.expire(around.io, around.links);
-        self.executor.run(around);
-        let due = self.pipeline.front().map_or(next_ack, |&(due, ..)| due.min(next_ack));
+        let mut due = self.responder.expire(io, &mut self.links);
+        let (links, responder) = (&mut self.links, &mut *self.responder);
+        self.executor.run(&mut Surroundings { io, links, responder });
+        if let (Some(script), Some(memory)) = (&mut self.script, &mut responder.memory) {
+            let outlet = &mut Outlet { io, links, probe: &mut self.probe };
+            script.run(&mut self.requester, memory, outlet);
+            due = due.min(script.delayed_until.unwrap_or(Time::NEVER));
+        }
+        let due = self.pipeline.front().map_or(due, |&(next, ..)| next.min(due));
         self.pipeline_alarm.set(io, self.pipeline_trigger, due);
     }
 
-    /// Sends or queues the messages that are due and have room.
+    /// Takes the response to a request of a stream or of the script.
+    #[inline(never)]
+    fn complete(&mut self, io: &mut Io<'_>, response: &Packet, meter: &mut Meter) {
+        let (now, outlet) =
+            (io.now(), &mut Outlet { io, links: &mut self.links, probe: &mut self.probe });
+        match (self.requester.complete(response, outlet), &mut self.script) {
+            (Some((_, Owner::Stream { created, flits, is_background })), _) => {
+                meter.complete(now, created, flits, is_background);
+            }
+            (Some((request, Owner::Step(step))), Some(script)) => {
+                script.complete(now, step, &request, response);
+            }
+            (Some((_, Owner::Step(_))), None) | (None, _) => {}
+        }
+    }
+
+    /// Sends or queues the synthetic packets that are due and have room.
     #[inline(always)]
     pub(crate) fn generate(&mut self, io: &mut Io<'_>) {
-        let (Some(generator), false) = (&mut self.generator, self.is_flushing) else { return };
+        if self.is_flushing {
+            return;
+        }
         let now = io.now();
         loop {
-            let next = generator.next_at(now, self.links.messages_queued);
-            if next > now {
-                return self.generator_alarm.set(io, self.generator_trigger, next);
+            let queued = self.links.messages_queued;
+            let generator = match self.generators.due(now, queued, &self.requester) {
+                Ok(generator) => generator,
+                Err(next) => return self.generator_alarm.set(io, self.generator_trigger, next),
+            };
+            if generator.operation == Operation::Message {
+                let message = generator.message(queued);
+                self.probe.record(now, || MessageEvent::Sent(message.clone()));
+                self.links.message(io, message);
+            } else {
+                std::hint::cold_path();
+                let (request, owner) = generator.request(self.requester.in_flight());
+                let outlet = &mut Outlet { io, links: &mut self.links, probe: &mut self.probe };
+                self.requester.issue(request, owner, outlet);
             }
-            let message = generator.generate();
-            self.probe.record(now, || MessageEvent::Sent(message.clone()));
-            self.links.message(io, message);
         }
+    }
+
+    pub(crate) fn stop_background(&mut self, now: Time) {
+        self.generators.stop_background(now);
     }
 
     /// Stops, discards what has arrived, and says whether it holds no packet.
@@ -333,7 +426,7 @@ impl Gpu {
     }
 
     /// Goes on after a flush, with new routes.
-    pub(crate) fn restart(&mut self, io: &mut Io<'_>, routes: Arc<Routes>) {
+    pub(crate) fn restart(&mut self, io: &mut Io<'_>, routes: Arc<Routes>, meter: &mut Meter) {
         (self.is_flushing, self.links.routes) = (false, routes);
         self.pipeline.clear();
         self.executor.reissue(&mut Surroundings {
@@ -341,7 +434,8 @@ impl Gpu {
             links: &mut self.links,
             responder: &mut self.responder,
         });
-        self.load_and_store(io);
+        self.requester.reissue(&mut Outlet { io, links: &mut self.links, probe: &mut self.probe });
+        self.load_and_store(io, meter);
         self.generate(io);
     }
 
@@ -354,13 +448,17 @@ impl Gpu {
 
     /// The messages that it has made.
     pub fn messages_sent(&self) -> u64 {
-        self.generator.as_ref().map_or(0, |generator| generator.sent)
+        self.generators.messages().unwrap_or(0)
     }
 
     pub(crate) fn report(&self, now: Time, counters: &mut Counters<'_>) {
         let mut counters = counters.at(format_args!("gpu{}", self.id));
-        if let Some(generator) = &self.generator {
-            counters.add("messages_sent", generator.sent);
+        if let Some(messages) = self.generators.messages() {
+            counters.add("messages_sent", messages);
+        }
+        if self.script.is_some() || self.generators.messages().is_some() {
+            counters.add("requests_issued", self.requester.issued);
+            counters.add("reissued_requests", self.requester.reissued);
         }
         counters.add("reissued_transfers", self.executor.reissued);
         for (number, link) in self.links().enumerate() {

@@ -1,30 +1,43 @@
-//! The GPU end of the fabric, and what drives it: synthetic traffic and collectives.
+//! The GPU end of the fabric, and what drives it: synthetic traffic, scripts and collectives.
 //!
-//! A [`Gpu`] serves loads and stores from its [`Memory`] and runs a [`Job`]: a generator of
-//! [`Synthetic`] messages, or a [`Program`] for each of its workers. An [`AllReduce`] makes those
-//! programs. Their steps wait on real packets, so a collective's time comes from the fabric.
+//! A [`Gpu`] serves loads and stores from its [`Memory`] and runs a [`Job`]: [`Source`]s of
+//! [`Synthetic`] traffic, a script of [`Instruction`]s, or a [`Program`] for each of its workers. An
+//! [`AllReduce`] makes those programs. Their steps wait on real packets, so a collective's time comes
+//! from the fabric.
 
+mod access;
+mod address_map;
 mod arrivals;
 mod board;
 mod collective;
 mod deliveries;
 mod executor;
+mod generator;
 mod gpu;
 mod links;
 mod memory;
+mod operation;
 mod params;
+pub mod pattern;
 mod program;
+mod requester;
 mod responder;
+mod script;
 mod synthetic;
 mod tamper;
 mod worker;
 
+pub use access::Access;
+pub use address_map::{AddressMap, Location, Unmapped, WINDOW_BYTES};
 pub use board::Board;
 pub use collective::{ALL_RANKS, Algorithm, AllReduce, Library, Path};
 pub use deliveries::Deliveries;
 pub use gpu::{Gpu, GpuPlan, Job, MessageEvent};
 pub use memory::{Contents, FLAGS, INPUT, Memory, OUTPUT, STAGING};
+pub use operation::Operation;
 pub use params::{GpuParams, MAX_LINKS, REQUEST_VC, RESPONSE_VC};
 pub use program::{Move, Peer, Program, Step};
-pub use synthetic::Synthetic;
+pub use requester::describe;
+pub use script::{Instruction, Outcome};
+pub use synthetic::{Shape, Source, Synthetic};
 pub use tamper::{Damage, Tamper};

@@ -21,17 +21,22 @@ pub type Contents = Arc<dyn Fn(u64, &mut [u8]) + Send + Sync>;
 
 /// A 64-bit address space in which only written pages take room.
 ///
-/// Unwritten bytes read as zero, except in [`INPUT`] if it was given [`Contents`].
+/// Unwritten bytes read as zero, except in regions that were given [`Contents`].
 #[derive(Default)]
 pub struct Memory {
     pages: HashMap<u64, Box<[u8; PAGE_BYTES]>>,
-    input: Option<Contents>,
+    backing: Vec<(Range<u64>, Contents)>,
 }
 
 impl Memory {
     /// A memory whose [`INPUT`] region holds `contents`.
     pub fn with_input(contents: Contents) -> Self {
-        Self { pages: HashMap::new(), input: Some(contents) }
+        Self { pages: HashMap::new(), backing: vec![(INPUT, contents)] }
+    }
+
+    /// Lets `region`, which is whole pages of 4 KiB, hold `contents` until it is written.
+    pub fn back(&mut self, region: Range<u64>, contents: Contents) {
+        self.backing.push((region, contents));
     }
 
     /// Copies the bytes at `address` into `bytes`.
@@ -40,7 +45,7 @@ impl Memory {
             let part = &mut bytes[part];
             match self.pages.get(&page) {
                 Some(stored) => part.copy_from_slice(&stored[offset..][..part.len()]),
-                None => unwritten(self.input.as_ref(), page, offset, part),
+                None => unwritten(&self.backing, page, offset, part),
             }
         }
     }
@@ -57,7 +62,7 @@ impl Memory {
         for (page, offset, part) in pieces(address, bytes.len()) {
             let stored = self.pages.entry(page).or_insert_with(|| {
                 let mut fresh = Box::new([0; PAGE_BYTES]);
-                unwritten(self.input.as_ref(), page, 0, &mut fresh[..]);
+                unwritten(&self.backing, page, 0, &mut fresh[..]);
                 fresh
             });
             stored[offset..][..part.len()].copy_from_slice(&bytes[part]);
@@ -65,11 +70,11 @@ impl Memory {
     }
 }
 
-fn unwritten(input: Option<&Contents>, page: u64, offset: usize, bytes: &mut [u8]) {
+fn unwritten(backing: &[(Range<u64>, Contents)], page: u64, offset: usize, bytes: &mut [u8]) {
     let address = page * PAGE_BYTES as u64 + offset as u64;
-    match input {
-        Some(contents) if INPUT.contains(&address) => contents(address - INPUT.start, bytes),
-        _ => bytes.fill(0),
+    match backing.iter().find(|(region, _)| region.contains(&address)) {
+        Some((region, contents)) => contents(address - region.start, bytes),
+        None => bytes.fill(0),
     }
 }
 

@@ -1,24 +1,64 @@
-//! Synthetic traffic: one-way messages to uniformly random destinations.
+//! Synthetic traffic: what a stream offers, and one GPU's part in it.
 
-use nvlsim_link_layer::{Command, Packet, Spray, TAGS};
-use nvlsim_rtl_model::{Clock, Random, Time};
+use std::ops::Range;
+use std::sync::Arc;
 
-use crate::GpuParams;
-use crate::arrivals::{Arrivals, BATCH};
+use nvlsim_link_layer::{AtomicOp, Format, UNIT_BYTES};
+use nvlsim_rtl_model::{Element, Op, Random};
 
-/// What a GPU's generator offers. Cycles are those of the GPU's clock.
+use crate::pattern::Pattern;
+use crate::{Contents, Operation};
+
+/// One kind of packet in a stream's mix.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Shape {
+    /// What it does.
+    pub operation: Operation,
+    /// One header and the data, whichever way that travels. This is what counts as load.
+    pub flits: u16,
+    /// How often it occurs, relative to the other shapes.
+    pub weight: f64,
+}
+
+impl Shape {
+    /// A shape with these parts. An atomic has one element, and so always 2 flits.
+    pub fn new(operation: Operation, flits: u16, weight: f64) -> Self {
+        Self { operation, flits: if operation == Operation::Atomic { 2 } else { flits }, weight }
+    }
+
+    /// The size of its data.
+    pub fn bytes(&self, format: &Format) -> u16 {
+        match self.operation {
+            Operation::Atomic => UNIT_BYTES as u16,
+            _ => (self.flits - 1) * format.flit_bytes() as u16,
+        }
+    }
+}
+
+/// What the sources of a stream have in common. Cycles are those of the GPU's clock.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Synthetic {
-    /// The number of endpoints to send to.
-    pub endpoints: u16,
-    /// Whether an endpoint also sends to itself.
-    pub to_self: bool,
     /// The flits offered for each link and cycle.
     pub load: f64,
-    /// The length of a message, with its header.
-    pub packet_flits: u16,
-    /// Messages go to successive addresses this far apart...
+    /// The mean number of packets in a burst. Without it, arrivals are Bernoulli trials.
+    pub burst_packets: Option<f64>,
+    /// The mix of packets.
+    pub shapes: Vec<Shape>,
+    /// The format of the data in memory.
+    pub element: Element,
+    /// What atomics and reductions do.
+    pub op: AtomicOp,
+    /// Whether stores, reductions and atomics start and end anywhere in their first and last units.
+    pub is_unaligned: bool,
+    /// Whether stores enable a random half of their bytes.
+    pub is_sparse: bool,
+    /// The channels that messages spread over. Requests take the first.
+    pub vcs: Range<u8>,
+    /// Packets go to successive addresses from here...
+    pub base: u64,
+    /// ...this far apart...
     pub line_bytes: u64,
     /// ...and start over after this many.
     pub lines: u64,
@@ -27,127 +67,114 @@ pub struct Synthetic {
     pub backlog: u32,
     /// The cycles before measuring starts.
     pub warmup_cycles: u64,
-    /// The cycles measured. The generator then stops.
-    pub cycles: u64,
+    /// The cycles measured, after which it stops. Without them it is background traffic, which goes
+    /// on until its [board is told](crate::Board::stop_background).
+    pub cycles: Option<u64>,
 }
 
 impl Default for Synthetic {
     fn default() -> Self {
         Self {
-            endpoints: 2,
-            to_self: false,
             load: 0.5,
-            packet_flits: 17,
+            burst_packets: None,
+            shapes: vec![Shape::new(Operation::Message, 17, 1.0)],
+            element: Element::U32,
+            op: AtomicOp::Reduce(Op::Sum),
+            is_unaligned: false,
+            is_sparse: false,
+            vcs: 0..1,
+            base: 0,
             line_bytes: 256,
             lines: 1 << 20,
             backlog: 1,
             warmup_cycles: 0,
-            cycles: 10_000,
+            cycles: Some(10_000),
         }
     }
 }
 
-/// Makes a GPU's messages as they come due.
-// In the order in which a message uses them, to share cache lines.
-#[repr(C)]
-pub(crate) struct Generator {
-    /// When the next message is created.
-    next: Time,
-    end: Time,
-    backlog: u32,
-    vcs: u8,
-    with_data: bool,
-    pub(crate) sent: u64,
-    /// The next message's address, the step to the one after, and where they start over.
-    address: u64,
-    line_bytes: u64,
-    addresses: u64,
-    /// What every message has in common.
-    template: Packet,
-    /// The batch of arrivals that the next message is in.
-    destinations: [u16; BATCH],
-    times: [Time; BATCH],
-    vc_spray: Spray,
-    arrivals: Arrivals,
+impl Synthetic {
+    /// Whether any operation of its mix passes `test`.
+    pub fn has(&self, test: impl Fn(Operation) -> bool) -> bool {
+        self.shapes.iter().any(|shape| test(shape.operation))
+    }
+
+    /// Whether it touches memory.
+    pub fn has_accesses(&self) -> bool {
+        self.has(|operation| operation != Operation::Message)
+    }
+
+    /// The addresses that it uses in every GPU, in whole pages. `ld_reduce` has lines of its own
+    /// after the others, which nothing changes: racing with a store, it would have no one answer.
+    pub fn region(&self) -> Range<u64> {
+        let halves = 1 + u64::from(self.has(|operation| operation == Operation::LoadReduce));
+        self.base..self.base + (halves * self.lines * self.line_bytes).next_multiple_of(4096)
+    }
+
+    /// What that region of `gpu` holds at first: values that differ by seed, GPU and address.
+    pub fn contents(&self, seed: u64, gpu: u16) -> Contents {
+        let (element, key) = (self.element, Random::new(seed, &format!("gpu{gpu}.memory")).bits());
+        Arc::new(move |offset, bytes| {
+            let units = offset / UNIT_BYTES..(offset + bytes.len() as u64).div_ceil(UNIT_BYTES);
+            let unit =
+                |unit| operands(element, UNIT_BYTES as usize, &mut Random::new(key ^ unit, ""));
+            let values = units.flat_map(unit).skip((offset % UNIT_BYTES) as usize);
+            bytes.iter_mut().zip(values).for_each(|(byte, value)| *byte = value);
+        })
+    }
+
+    /// The most flits in any of its packets, responses included.
+    pub fn longest_packet(&self, format: &Format) -> u16 {
+        let last = self.region().end - 1;
+        let flits = |shape: &Shape| {
+            let is_ragged = self.is_unaligned
+                || self.is_sparse && shape.operation.overwrites()
+                || shape.operation == Operation::Atomic;
+            let address = if shape.operation == Operation::Message { self.base } else { last };
+            shape.operation.longest_packet(format, address, shape.bytes(format), is_ragged)
+        };
+        self.shapes.iter().map(flits).max().unwrap_or(1)
+    }
 }
 
-impl Generator {
-    pub(crate) fn new(
-        id: u16,
-        traffic: Synthetic,
-        params: &GpuParams,
-        (clock, links): (Clock, usize),
-        with_data: bool,
-        random: Random,
-    ) -> Self {
-        let length = usize::from(traffic.packet_flits - 1) * params.format.flit_bytes();
-        let mut arrivals = Arrivals::new(id, &traffic, clock, links, random);
-        let (mut times, mut destinations) = ([Time::ZERO; BATCH], [0; BATCH]);
-        arrivals.draw(&mut times, &mut destinations);
-        Self {
-            next: times[0],
-            end: clock.edge(traffic.warmup_cycles + traffic.cycles),
-            backlog: traffic.backlog,
-            vcs: params.vcs as u8,
-            with_data: with_data && length > 0,
-            sent: 0,
-            address: 0,
-            line_bytes: traffic.line_bytes,
-            addresses: traffic.line_bytes * traffic.lines,
-            template: params.format.packet(Command::Message, 0, length as u16).from(id),
-            destinations,
-            times,
-            vc_spray: Spray::new(5, traffic.line_bytes),
-            arrivals,
-        }
+/// One GPU's part in a stream. It offers the stream's load in the operations that it can make.
+#[non_exhaustive]
+pub struct Source {
+    /// The stream.
+    pub traffic: Synthetic,
+    /// Where its unicast packets go.
+    pub pattern: Box<dyn Pattern>,
+    /// The multicast groups that it is in.
+    pub groups: Vec<u16>,
+}
+
+impl Source {
+    /// A source with these parts.
+    pub fn new(traffic: Synthetic, pattern: Box<dyn Pattern>, groups: Vec<u16>) -> Self {
+        Self { traffic, pattern, groups }
     }
 
-    /// When it stops.
-    pub(crate) fn end(&self) -> Time {
-        self.end
+    /// The shapes that it has somewhere to send, and its share of the stream's load.
+    pub fn offers(&self) -> (Vec<Shape>, f64) {
+        let has_peers = !self.pattern.destinations().is_empty();
+        let is_unicast = |shape: &Shape| !shape.operation.command().is_multicast();
+        let mut shapes = self.traffic.shapes.clone();
+        shapes.retain(|shape| if is_unicast(shape) { has_peers } else { !self.groups.is_empty() });
+        let rate = match shapes.iter().any(is_unicast) {
+            true => self.pattern.rate().clamp(0.0, 1.0),
+            false => f64::from(!shapes.is_empty()),
+        };
+        (shapes, rate)
     }
+}
 
-    /// How far behind its arrivals it was when it stopped.
-    pub(crate) fn lag(&self) -> Time {
-        self.end().saturating_sub(self.next)
-    }
-
-    /// When the next message can be made, given how many wait. [`Time::NEVER`] if none can.
-    #[inline(always)]
-    pub(crate) fn next_at(&self, now: Time, queued: u32) -> Time {
-        let is_open = queued < self.backlog && self.next.max(now) < self.end();
-        if is_open { self.next } else { Time::NEVER }
-    }
-
-    #[inline(always)]
-    pub(crate) fn generate(&mut self) -> Packet {
-        let message = self.template.clone().to(self.destinations[self.sent as usize % BATCH]);
-        let mut message = message.tagged((self.sent % TAGS as u64) as u16).created_at(self.next);
-        message.address = self.address;
-        if self.vcs > 1 {
-            let vc = self.vc_spray.choose(&message, self.vcs.into());
-            message = message.on_vc(vc as u8);
-        }
-        if self.with_data {
-            message.payload = Some(self.data(message.length().into()).into());
-        }
-        self.sent += 1;
-        self.address += self.line_bytes;
-        if self.address == self.addresses {
-            self.address = 0;
-        }
-        if self.sent.is_multiple_of(BATCH as u64) {
-            self.arrivals.draw(&mut self.times, &mut self.destinations);
-        }
-        self.next = self.times[self.sent as usize % BATCH];
-        message
-    }
-
-    /// Bytes that differ from message to message. They take nothing from the generator's stream,
-    /// so that timing is the same with and without them.
-    #[cold]
-    fn data(&self, length: usize) -> Vec<u8> {
-        let mut random = Random::new(self.sent << 16 | u64::from(self.template.source()), "data");
-        std::iter::repeat_with(|| random.bits().to_le_bytes()).take(length / 8).flatten().collect()
-    }
+/// Random elements. Floats are of like size, so that every operand of a sum shows in its result.
+pub(crate) fn operands(element: Element, bytes: usize, random: &mut Random) -> Vec<u8> {
+    let width = if element.is_float() { element.bytes() } else { 8 };
+    let bits = || match element.is_float() {
+        true => element.from_f64(random.unit() * 8.0 - 4.0).unwrap_or_default(),
+        false => random.bits(),
+    };
+    let elements = std::iter::repeat_with(bits);
+    elements.flat_map(|bits| bits.to_le_bytes().into_iter().take(width)).take(bytes).collect()
 }

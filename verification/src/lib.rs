@@ -1,15 +1,20 @@
-//! Runs a fabric with checkers listening: a [`Scoreboard`] for messages, and the golden reference
-//! for collectives. The property tests and snapshots of the whole model are this crate's tests.
+//! Runs a fabric with checkers listening: a [`Scoreboard`] for delivery, a shadow memory for loads,
+//! stores and atomics, and the golden reference for all arithmetic. The property tests and snapshots
+//! of the whole model are this crate's tests.
 
 mod collective;
+mod findings;
+mod ledger;
+mod multicast;
 mod scoreboard;
+mod shadow;
 
 use std::ops::ControlFlow;
 
-use nvlsim_fabric::{Collective, Config, Error, Fabric, Report, Status, Workload};
-use nvlsim_traffic::MessageEvent;
+use nvlsim_fabric::{Config, Error, Fabric, Report, Status, Workload};
 
 use crate::collective::CollectiveChecker;
+use crate::ledger::Ledger;
 pub use crate::scoreboard::Scoreboard;
 
 /// Builds and runs `config`, checks its data if it asks for that, and holds it to its `[expect]`.
@@ -24,54 +29,36 @@ pub fn run(
     mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
     config.check_expectations(|| Fabric::new(config).report(Status::Ok, Vec::new()))?;
-    let mut report = match config.workload() {
-        Workload::Collective(collective) if config.is_checked() || collective.inputs.is_some() => {
-            run_collective(config, collective, monitor)
+    let checker = match config.workload().main() {
+        Workload::Collective(it) if config.is_checked() || it.inputs.is_some() => {
+            Some((it, CollectiveChecker::new(it, config.seed())))
         }
-        Workload::Synthetic(_) if config.is_checked() => run_synthetic(config, monitor),
-        _ => Fabric::new(config).run(|fabric| monitor(fabric)),
+        _ => None,
     };
-    report.unmet = config.unmet_expectations(&report);
-    Ok(report)
-}
-
-fn run_collective(
-    config: &Config,
-    collective: &Collective,
-    mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
-) -> Report {
-    let checker = CollectiveChecker::new(collective, config.seed());
-    let mut fabric = Fabric::with_data(config, |gpu| checker.operand(gpu));
-    let mut report = fabric.run(|fabric| monitor(fabric));
-    if report.status == Status::Ok {
+    let mut fabric = match config.is_checked() || checker.is_some() {
+        true => Fabric::with_data(config, |gpu| checker.as_ref()?.1.operand(gpu)),
+        false => Fabric::new(config),
+    };
+    let mut ledger = config.is_checked().then(|| Ledger::new(config));
+    let mut report = fabric.run(|fabric| {
+        if let Some(ledger) = &mut ledger {
+            fabric.drain_messages().into_iter().for_each(|event| ledger.observe(event));
+        }
+        monitor(fabric)
+    });
+    let has_drained = matches!(report.status, Status::Ok | Status::Mismatch);
+    if let Some((collective, checker)) = checker.filter(|_| has_drained) {
         report.outputs = collective.inputs.is_some().then(|| checker.outputs(&fabric));
         if config.is_checked() {
             checker.check(&fabric, &mut report);
         }
     }
-    report
-}
-
-fn run_synthetic(config: &Config, mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>) -> Report {
-    let mut scoreboard = Scoreboard::default();
-    let mut report = Fabric::with_data(config, |_| None).run(|fabric| {
-        for (time, gpu, event) in fabric.drain_messages() {
-            match event {
-                MessageEvent::Sent(message) => scoreboard.sent(message),
-                MessageEvent::Delivered(message) => scoreboard.delivered(time, gpu, &message),
-                _ => {}
-            }
+    if let Some(mut ledger) = ledger {
+        if has_drained {
+            ledger.finish(&fabric);
         }
-        monitor(fabric)
-    });
-    if report.status == Status::Ok {
-        scoreboard.finish();
+        ledger.add_to(&mut report);
     }
-    report.set_metric("checked", scoreboard.checked().into());
-    report.set_metric("wrong", scoreboard.wrong().into());
-    if scoreboard.wrong() > 0 {
-        report.status = Status::Mismatch;
-        report.messages.extend_from_slice(scoreboard.findings());
-    }
-    report
+    report.unmet = config.unmet_expectations(&report);
+    Ok(report)
 }

@@ -1,6 +1,7 @@
 //! Checks a layer against the known parameters, and reduces it to canonical values by key.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use crate::nearest::nearest_key;
 use crate::parameter::Shape;
@@ -107,7 +108,8 @@ impl Checker<'_> {
         let (key, place) = (parameter.key.clone(), self.source.at(pair.span()));
         match &parameter.shape {
             Shape::Single { kind, .. } => {
-                let value = pair.read(self.source, written, |value| kind.canonical(value))?;
+                let folder = self.source.file().and_then(Path::parent).unwrap_or(Path::new(""));
+                let value = pair.read(self.source, written, |value| kind.load(value, folder))?;
                 insert(&mut checked.values, Placed { key, value, place })
             }
             Shape::List { own, .. } => {

@@ -8,11 +8,11 @@ use crate::Refusal;
 
 const LIMIT_MIB: usize = 16;
 const LIMIT: usize = LIMIT_MIB << 20;
-const SAVE_AS_TEXT: &str = "name a TOML file, saved as UTF-8";
 
-pub(crate) fn read(path: &Path) -> Result<String, Refusal> {
+/// `format` is what the file should be, for the remedies.
+pub(crate) fn read(path: &Path, format: &str) -> Result<String, Refusal> {
     if path.is_dir() {
-        return Err(Refusal::new("is a folder", "name a TOML file inside it"));
+        return Err(Refusal::new("is a folder", format!("name a {format} file inside it")));
     }
     // The size on disk means nothing for a pipe or a device, so the read itself is bounded.
     let mut bytes = Vec::new();
@@ -23,6 +23,7 @@ pub(crate) fn read(path: &Path) -> Result<String, Refusal> {
     })?;
     check_size(bytes.len())?;
     decode(&bytes)
+        .map_err(|problem| Refusal::new(problem, format!("name a {format} file, saved as UTF-8")))
 }
 
 pub(crate) fn check_size(bytes: usize) -> Result<(), Refusal> {
@@ -33,22 +34,22 @@ pub(crate) fn check_size(bytes: usize) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn decode(bytes: &[u8]) -> Result<String, Refusal> {
+fn decode(bytes: &[u8]) -> Result<String, String> {
     match bytes {
         [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),
-        _ if bytes.contains(&0) => Err(Refusal::new("is a binary file, not text", SAVE_AS_TEXT)),
+        _ if bytes.contains(&0) => Err("is a binary file, not text".into()),
         _ => str::from_utf8(bytes).map(String::from).map_err(|error| {
             let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-            Refusal::new(format!("line {line} is not UTF-8 text"), SAVE_AS_TEXT)
+            format!("line {line} is not UTF-8 text")
         }),
     }
 }
 
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Refusal> {
+fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
     let (pairs, rest) = bytes.as_chunks();
     let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
     text.ok()
         .filter(|text| rest.is_empty() && !text.contains('\0'))
-        .ok_or_else(|| Refusal::new("starts as UTF-16 but is not valid text", SAVE_AS_TEXT))
+        .ok_or_else(|| "starts as UTF-16 but is not valid text".into())
 }

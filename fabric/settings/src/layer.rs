@@ -31,7 +31,7 @@ impl Layer {
     pub fn file(level: Level, path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let name = path.to_string_lossy();
-        let text = file::read(path).map_err(|refusal| unreadable(level, &name, refusal))?;
+        let text = file::read(path, "TOML").map_err(|refusal| unreadable(level, &name, refusal))?;
         let mut source = Source::new(level, &name, without_mark(&text));
         source.path = Some(path.into());
         Self::parse(source)

@@ -79,6 +79,7 @@
 //! ```
 
 mod check;
+mod csv;
 mod entry;
 mod error;
 mod excerpt;

@@ -1,6 +1,7 @@
 //! The declaration of one key: its meaning, what it accepts and its default.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::schema::is_under;
@@ -92,6 +93,7 @@ impl Parameter {
 pub(crate) trait AnyKind: Send + Sync {
     fn accepts(&self) -> String;
     fn canonical(&self, value: &Value) -> Result<Value, Refusal>;
+    fn load(&self, value: &Value, folder: &Path) -> Result<Value, Refusal>;
     /// Whether two values mean the same, as `50GB/s` and `400Gb/s` do.
     fn same(&self, a: &Value, b: &Value) -> bool;
 }
@@ -103,6 +105,10 @@ impl<K: Kind> AnyKind for K {
 
     fn canonical(&self, value: &Value) -> Result<Value, Refusal> {
         Kind::canonical(self, value)
+    }
+
+    fn load(&self, value: &Value, folder: &Path) -> Result<Value, Refusal> {
+        Kind::load(self, value, folder)
     }
 
     fn same(&self, a: &Value, b: &Value) -> bool {

@@ -66,7 +66,7 @@ macro_rules! section {
     )+};
 }
 
-/// A struct that [`section!`] declared, or `()` for no keys.
+/// A struct that [`section!`] declared, a pair of them, or `()` for no keys.
 pub trait Section: Sized {
     /// Its keys, in the order declared.
     fn parameters() -> Vec<Parameter>;
@@ -82,6 +82,16 @@ impl Section for () {
 
     fn read(_: &impl Scope) -> Result<Self, Error> {
         Ok(())
+    }
+}
+
+impl<A: Section, B: Section> Section for (A, B) {
+    fn parameters() -> Vec<Parameter> {
+        [A::parameters(), B::parameters()].concat()
+    }
+
+    fn read(scope: &impl Scope) -> Result<Self, Error> {
+        Ok((A::read(scope)?, B::read(scope)?))
     }
 }
 

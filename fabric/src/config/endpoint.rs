@@ -26,7 +26,10 @@ pub(super) fn params(
         .with_overhead(Command::WriteAck, overhead.write_ack)
         .with_overhead(Command::MulticastAck, overhead.write_ack)
         .with_overhead(Command::LoadReduce, overhead.ld_reduce)
-        .with_overhead(Command::MulticastStore, overhead.multicast_store);
+        .with_overhead(Command::MulticastStore, overhead.multicast_store)
+        .with_overhead(Command::Reduce, overhead.red)
+        .with_overhead(Command::MulticastReduce, overhead.red)
+        .with_overhead(Command::Atomic, overhead.atomic);
     gpu.output_flits = keys.output_flits;
     gpu.access_bytes = keys.access_bytes.into();
     gpu.latency = keys.latency.resolve(link.flit_time());
@@ -45,13 +48,19 @@ pub(super) fn irrelevant(reasons: &mut Reasons, hardware: &Hardware, needs: &Nee
         }
     };
     unless(&[Read], &["endpoint.overhead.read"], "this run makes no plain reads");
-    unless(&[Read, LoadReduce], &["endpoint.overhead.read_response"], "this run loads nothing");
+    unless(
+        &[Read, LoadReduce, Atomic],
+        &["endpoint.overhead.read_response"],
+        "this run loads nothing",
+    );
     unless(&[Write, StreamWrite], &["endpoint.overhead.write"], "this run makes no plain writes");
     unless(
-        &[Write, StreamWrite, MulticastStore],
+        &[Write, StreamWrite, MulticastStore, Reduce, MulticastReduce],
         &["endpoint.overhead.write_ack"],
         "this run stores nothing",
     );
+    unless(&[Reduce, MulticastReduce], &["endpoint.overhead.red"], "this run has no `red`");
+    unless(&[Atomic], &["endpoint.overhead.atomic"], "this run has no atomics");
     unless(&[LoadReduce], &["endpoint.overhead.ld_reduce"], "this run has no `ld_reduce`");
     unless(
         &[MulticastStore],

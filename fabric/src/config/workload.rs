@@ -1,23 +1,37 @@
-//! What a run does: a collective or synthetic traffic, checked against the machine.
+//! What a run does: a collective, synthetic traffic or a script, checked against the machine.
 
-use nvlsim_rtl_model::Time;
-use nvlsim_settings::{Error, Settings};
-use nvlsim_traffic::Synthetic;
+mod access;
+mod background;
+mod groups;
+mod script;
+mod traffic;
 
+use nvlsim_settings::{Error, Settings, Warning};
+
+pub use self::script::Script;
+pub use self::traffic::Traffic;
 use super::{Hardware, Reasons, collective};
 use crate::keys::collective::CollectiveKeys;
-use crate::keys::workload::{SyntheticKeys, WorkloadKeys, WorkloadKind};
+use crate::keys::workload::{DurationKeys, ReachKeys, SyntheticKeys, WorkloadKeys, WorkloadKind};
+pub use crate::report::StepReport;
 use crate::routing::Needs;
 use crate::{Collective, Policies};
 
+/// The keys outside `[workload]` that only synthetic traffic reads.
+const GENERATOR_KEYS: [&str; 2] = ["endpoint.loopback", "endpoint.backlog_packets"];
+
 /// What a run does.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Workload {
     /// A collective.
     Collective(Collective),
-    /// Synthetic traffic from every GPU.
-    Synthetic(Synthetic),
+    /// Synthetic traffic.
+    Synthetic(Traffic),
+    /// Directed loads, stores, atomics and fences.
+    Script(Script),
+    /// One of the others, and the streams that run beside it until it has finished.
+    WithBackground(Box<Workload>, Vec<Traffic>),
 }
 
 impl Workload {
@@ -25,22 +39,61 @@ impl Workload {
     pub(super) fn new(
         settings: &Settings,
         hardware: &Hardware,
-        _: &Policies,
+        policies: &Policies,
     ) -> Result<(Self, bool), Error> {
         let WorkloadKeys { kind, check } = WorkloadKeys::read(settings)?;
-        if kind == WorkloadKind::Synthetic {
-            return Ok((Self::Synthetic(synthetic(settings, hardware)?), check.unwrap_or(false)));
+        let (main, check) = match kind {
+            WorkloadKind::Synthetic => {
+                let traffic = Traffic::main(settings, hardware, policies)?;
+                (Self::Synthetic(traffic), check.unwrap_or(false))
+            }
+            WorkloadKind::Script => {
+                (Self::Script(Script::new(settings, hardware)?), check.unwrap_or(true))
+            }
+            WorkloadKind::Collective => {
+                let collective = collective::collective(settings, hardware)?;
+                let check = collective.is_checked(settings, check)?;
+                (Self::Collective(collective), check)
+            }
+        };
+        Ok(match background::streams(settings, hardware, policies, &main)? {
+            streams if streams.is_empty() => (main, check),
+            streams => (Self::WithBackground(Box::new(main), streams), check),
+        })
+    }
+
+    /// The workload without its background.
+    pub fn main(&self) -> &Self {
+        match self {
+            Self::WithBackground(main, _) => main,
+            _ => self,
         }
-        let collective = collective::collective(settings, hardware)?;
-        let check = collective.is_checked(settings, check)?;
-        Ok((Self::Collective(collective), check))
+    }
+
+    /// The streams that run beside the main workload.
+    pub fn background(&self) -> &[Traffic] {
+        match self {
+            Self::WithBackground(_, streams) => streams,
+            _ => &[],
+        }
+    }
+
+    /// Every stream of synthetic traffic, the main workload's first.
+    pub fn streams(&self) -> impl Iterator<Item = &Traffic> {
+        let main = if let Self::Synthetic(traffic) = self.main() { Some(traffic) } else { None };
+        main.into_iter().chain(self.background())
     }
 
     /// The most flits in any packet of the run.
     pub(crate) fn longest_packet(&self, hardware: &Hardware) -> u16 {
+        let of_stream = |traffic: &Traffic| traffic.stream.longest_packet(&hardware.gpu.format);
         match self {
-            Self::Synthetic(traffic) => traffic.packet_flits,
+            Self::Synthetic(traffic) => of_stream(traffic),
             Self::Collective(collective) => collective.longest_packet(hardware),
+            Self::Script(script) => script.longest_packet(hardware),
+            Self::WithBackground(main, streams) => {
+                streams.iter().map(of_stream).fold(main.longest_packet(hardware), u16::max)
+            }
         }
     }
 
@@ -48,76 +101,82 @@ impl Workload {
     pub(crate) fn needs(&self, hardware: &Hardware) -> Needs {
         let mut needs = Needs::default();
         match self {
-            Self::Synthetic(_) => {
-                let all: Vec<u16> = (0..hardware.topology.gpus).collect();
-                needs.add_messages(&all, &all, hardware.free_vcs());
-            }
+            Self::Synthetic(traffic) => traffic.add_needs(&mut needs, hardware),
             Self::Collective(collective) => collective.add_needs(&mut needs),
+            Self::Script(script) => script.add_needs(&mut needs, hardware),
+            Self::WithBackground(main, streams) => {
+                needs = main.needs(hardware);
+                streams.iter().for_each(|traffic| traffic.add_needs(&mut needs, hardware));
+            }
         }
         needs
     }
 
-    /// Adds the keys of other kinds of workload.
+    /// Adds the keys that it does not read.
     pub(super) fn irrelevant(&self, reasons: &mut Reasons, check: bool) {
-        match self {
+        let mut own = Reasons::default();
+        let (is_collective, reason) = match self.main() {
+            Self::Collective(_) => (true, "this workload is a collective"),
+            Self::Script(_) => (false, "this workload is a script"),
+            _ => (false, "this workload is synthetic traffic"),
+        };
+        match self.main() {
             Self::Collective(it) => {
-                reasons.add_all(&SyntheticKeys::parameters(), "this workload is a collective");
-                let keys = ["endpoint.loopback", "endpoint.backlog_packets"];
-                reasons.add(&keys, "it applies only to synthetic traffic");
-                collective::irrelevant(reasons, it, check);
+                own.add_all(&ReachKeys::parameters(), reason);
+                collective::irrelevant(&mut own, it, check);
             }
-            Self::Synthetic(_) => {
-                reasons
-                    .add_all(&CollectiveKeys::parameters(), "this workload is synthetic traffic");
-                reasons.add(&["collective"], "this workload is synthetic traffic");
-            }
+            Self::Script(script) => script.groups.irrelevant(&mut own),
+            Self::Synthetic(traffic) => own.0.extend_from_slice(&traffic.unused.0),
+            Self::WithBackground(..) => {}
         }
+        if !is_collective {
+            own.add_all(&CollectiveKeys::parameters(), reason);
+            own.add(&["collective"], reason);
+        }
+        if !matches!(self.main(), Self::Synthetic(_)) {
+            let mut patterns: Vec<_> = Policies::new().patterns.parameters().cloned().collect();
+            patterns.sort_by(|a, b| a.key().cmp(b.key()));
+            patterns.dedup_by(|a, b| a.key() == b.key());
+            for keys in [SyntheticKeys::parameters(), DurationKeys::parameters(), patterns] {
+                own.add_all(&keys, reason);
+            }
+            own.add(&GENERATOR_KEYS, "it applies only to synthetic traffic");
+        }
+        if !matches!(self.main(), Self::Script(_)) {
+            own.add(&["step"], reason);
+        }
+        if matches!(self.main(), Self::Synthetic(_))
+            && self.streams().any(|traffic| traffic.stream.has_accesses())
+        {
+            own.add(&["endpoint.access_bytes"], "`workload.packet_flits` sizes synthetic accesses");
+        }
+        let is_inherited = |key| self.background().iter().any(|it| it.inherited.contains(key));
+        reasons.0.extend(own.0.iter().filter(|(key, _)| !is_inherited(key)).cloned());
     }
 
-    /// One for each key of a list's entry that has no effect.
-    pub(super) fn warnings(&self, _: &Settings) -> Vec<nvlsim_settings::Warning> {
-        Vec::new()
+    /// One for each key of a list's entry that has no effect, and for each key of a user's own
+    /// pattern in a run that has none.
+    pub(super) fn warnings(&self, settings: &Settings) -> Vec<Warning> {
+        let mut warnings = background::warnings(settings, self.background());
+        if !matches!(self.main(), Self::Synthetic(_)) {
+            let built_in = Policies::new().parameters();
+            let keys = settings.parameters().iter().map(|parameter| parameter.key());
+            let unread = keys.filter(|&key| {
+                key.starts_with("workload.")
+                    && built_in.iter().all(|known| known.key() != key)
+                    && self.background().iter().flat_map(|it| &it.inherited).all(|it| it != key)
+            });
+            warnings.extend(unread.flat_map(|key| settings.unused(key, "no pattern reads it")));
+        }
+        warnings
     }
 
     /// The keys that set the length of its packets.
     pub(super) fn size_keys(&self) -> &'static [&'static str] {
         match self {
             Self::Synthetic(_) => &["workload.packet_flits"],
-            Self::Collective(_) => &["endpoint.access_bytes"],
+            Self::Collective(_) | Self::Script(_) => &["endpoint.access_bytes"],
+            Self::WithBackground(..) => &["workload.packet_flits", "endpoint.access_bytes"],
         }
     }
-}
-
-fn synthetic(settings: &Settings, hardware: &Hardware) -> Result<Synthetic, Error> {
-    let keys = SyntheticKeys::read(settings)?;
-    let most = 1 + hardware.max_payload / hardware.link.flit_bytes;
-    if u32::from(keys.packet_flits) > most {
-        return Err(settings.error(
-            &["workload.packet_flits", "link.max_payload", "link.flit_bytes"],
-            format!(
-                "{} flits are more than a header and the largest payload, {} bytes",
-                keys.packet_flits, hardware.max_payload
-            ),
-            format!("set `workload.packet_flits` to {most} or less, or raise `link.max_payload`"),
-        ));
-    }
-    if hardware.link.flit_time().saturating_mul(keys.warmup_cycles + keys.cycles) >= Time::HORIZON {
-        let problem = "would run past an hour of simulated time";
-        return Err(settings.error(
-            &["workload.cycles", "workload.warmup_cycles"],
-            problem,
-            "use fewer cycles",
-        ));
-    }
-    let mut traffic = Synthetic::default();
-    traffic.endpoints = hardware.topology.gpus;
-    traffic.to_self = hardware.gpu_keys.loopback;
-    traffic.load = keys.load;
-    traffic.packet_flits = keys.packet_flits;
-    traffic.line_bytes = hardware.max_payload.into();
-    traffic.lines = keys.addresses;
-    traffic.backlog = hardware.gpu_keys.backlog_packets * hardware.gpu_links;
-    traffic.warmup_cycles = keys.warmup_cycles;
-    traffic.cycles = keys.cycles;
-    Ok(traffic)
 }

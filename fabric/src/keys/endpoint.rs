@@ -13,7 +13,7 @@ section! {
         buffer_flits: u32 = count(1..=MAX_FLITS), default "1024";
         /// How far a GPU may run ahead of a link's wire.
         output_flits: u32 = count(0..=4096), default "0";
-        /// Whether uniform traffic includes the sender's own port.
+        /// Whether synthetic traffic may go to the sender's own port.
         loopback: bool = flag(), default "false";
         /// The synthetic messages, for each link, that a GPU holds ready to spray.
         backlog_packets: u32 = count(1..=4096), default "64";
@@ -21,7 +21,7 @@ section! {
         access_bytes: u32 = bytes(16..=4096), default "128";
         /// From a request's or a response's arrival to its effect.
         latency: Delay = wait(), default "0ns";
-        /// The most loads and stores that may await their responses.
+        /// The most requests that may await their responses. A collective has as many again.
         requests_in_flight: u32 = count(1..=1 << 20), default "4096";
         /// How many writes share one acknowledgement.
         collapse: u16 = count(1..=header::LENGTH.max() as u16), default "1";
@@ -33,16 +33,20 @@ section! {
     pub(crate) struct OverheadKeys in "endpoint.overhead" {
         /// A read request.
         read: u8 = count(1..=Format::MAX_OVERHEAD), default "1";
-        /// The response to a read or to an `ld_reduce`.
+        /// The response to a read, an atomic or an `ld_reduce`.
         read_response: u8 = count(1..=Format::MAX_OVERHEAD), default "1";
         /// A write.
         write: u8 = count(1..=Format::MAX_OVERHEAD), default "1";
-        /// The acknowledgement of writes or of a multicast store.
+        /// The acknowledgement of writes, of a `red` or of a multicast store.
         write_ack: u8 = count(1..=Format::MAX_OVERHEAD), default "1";
         /// An `ld_reduce` request, whose extension holds the element type.
         ld_reduce: u8 = count(2..=Format::MAX_OVERHEAD), default "2";
         /// A multicast store.
         multicast_store: u8 = count(1..=Format::MAX_OVERHEAD), default "1";
+        /// A `red`, unicast or multicast, whose extension holds the operation.
+        red: u8 = count(2..=Format::MAX_OVERHEAD), default "2";
+        /// An atomic, whose extension holds the operation.
+        atomic: u8 = count(2..=Format::MAX_OVERHEAD), default "2";
     }
 }
 

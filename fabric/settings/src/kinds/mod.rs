@@ -6,17 +6,23 @@ mod choice;
 mod decimal;
 mod limits;
 mod list;
+mod matrix;
 mod plain;
 mod quantity;
 mod ratio;
 mod unit;
+mod weighted;
+
+use std::path::Path;
 
 pub use choice::{Choice, choice, one_of};
 pub use limits::above;
 pub use list::list;
+pub use matrix::matrix;
 pub use plain::{Literal, Unsigned, count, flag, literal, number, text};
 pub use quantity::{Delay, bytes, delay, delay_with_cycles, frequency, parse_duration, rate, time};
 pub use ratio::{Ratio, ratio};
+pub use weighted::weighted;
 
 use crate::{Refusal, Value, syntax};
 
@@ -34,6 +40,12 @@ pub trait Kind: Send + Sync + 'static {
     /// Checks a value and gives its preferred spelling, which must read as the same output.
     fn canonical(&self, value: &Value) -> Result<Value, Refusal> {
         self.read(value).map(|_| value.clone())
+    }
+
+    /// Like [`canonical`](Self::canonical), for a value in a file in `folder`. A kind whose values
+    /// can name another file gives that file's contents.
+    fn load(&self, value: &Value, _folder: &Path) -> Result<Value, Refusal> {
+        self.canonical(value)
     }
 
     /// Reads a command-line argument as `--set` would read a value.
