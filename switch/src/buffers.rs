@@ -127,7 +127,7 @@ impl<const W: usize> Buffers<W> {
 
     /// The row in which a packet from `input` to `output` waits.
     #[inline(always)]
-    pub(crate) fn row(&self, input: usize, output: usize) -> usize {
+    fn row(&self, input: usize, output: usize) -> usize {
         select_unpredictable(self.queues == Queues::Output, output, input)
     }
 
@@ -227,7 +227,8 @@ impl<const W: usize> Buffers<W> {
         let tail = std::mem::replace(&mut list.tail, index);
         let is_head = list.head == NONE;
         list.head = select_unpredictable(is_head, index, list.head);
-        let before = &mut self.cells[select_unpredictable(is_head, NONE, tail) as usize];
+        let cells = self.cells.as_mut_slice();
+        let before = &mut cells[select_unpredictable(is_head, NONE, tail) as usize];
         before.next = index;
         let cell = Cell {
             packet: Some(packet),
@@ -240,7 +241,7 @@ impl<const W: usize> Buffers<W> {
             flits_so_far: before.flits_so_far.wrapping_add(flits.into()),
             next: NONE,
         };
-        let spare = std::mem::replace(&mut self.cells[index as usize], cell);
+        let spare = std::mem::replace(&mut cells[index as usize], cell);
         self.spare = spare.next;
         // A spare cell holds no packet to drop.
         std::mem::forget(spare);
@@ -260,7 +261,8 @@ impl<const W: usize> Buffers<W> {
     pub(crate) fn pop(&mut self, row: usize, vc: u8, output: usize) -> (Departure, (usize, bool)) {
         let list = self.list(row, vc, output);
         let head = &mut self.lists[list].head;
-        let cell = &mut self.cells[*head as usize];
+        let cells = self.cells.as_mut_slice();
+        let cell = &mut cells[*head as usize];
         let departure = Departure {
             packet: cell.packet.take().expect("a request has a packet"),
             holds: cell.holds,
@@ -269,10 +271,10 @@ impl<const W: usize> Buffers<W> {
         };
         let next = std::mem::replace(&mut cell.next, self.spare);
         self.spare = std::mem::replace(head, next);
+        let Cell { output: next_output, flits, .. } = cells[next as usize];
         self.lower(row, vc, output);
-        let Cell { output, flits, .. } = self.cells[next as usize];
-        self.raise_if(next != NONE, row, vc, output.into(), flits);
-        (departure, (output.into(), next != NONE))
+        self.raise_if(next != NONE, row, vc, next_output.into(), flits);
+        (departure, (next_output.into(), next != NONE))
     }
 
     #[inline(always)]

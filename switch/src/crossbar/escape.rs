@@ -98,6 +98,7 @@ impl<const W: usize> Crossbar<W> {
                 return false;
             }
             let is_ready = inputs.contains(row);
+            self.offers[output].inputs = Mask::EMPTY;
             outputs.remove(output);
             inputs.remove(row);
             is_ready
@@ -106,12 +107,11 @@ impl<const W: usize> Crossbar<W> {
         self.offer(links, inputs, outputs);
         for Claim { row, vc, output, .. } in claims {
             let offer = &mut self.offers[output];
-            (offer.inputs, offer.vcs) = (Mask::EMPTY, 1 << vc);
+            offer.vcs = 1 << vc;
             offer.inputs.insert(row);
             if let Some(arbiter) = &self.arbiter {
                 self.requests.set_class(output, arbiter.choose(output, offer.vcs, vc).number);
             }
-            self.offered.insert(output);
             self.requests.insert(row, output);
         }
         // A hold lasts only while its link has room, which is asked again on the next cycle.

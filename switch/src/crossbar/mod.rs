@@ -55,9 +55,10 @@ pub(crate) trait Outputs {
     fn refused(&mut self, output: usize, flits: u16);
 }
 
-/// What an output last offered to the allocator.
+/// What an output offers to the allocator.
 #[derive(Clone, Copy)]
 struct Offer<const W: usize> {
+    /// It is empty unless the output is on offer, and not yet matched.
     inputs: Mask<W>,
     /// A bit for each virtual channel that may go.
     vcs: u8,
@@ -81,8 +82,6 @@ pub(crate) struct Crossbar<const W: usize> {
     changed: Mask<W>,
     /// The outputs that lacked room for some request when they were last looked at.
     short_of_room: Mask<W>,
-    /// The outputs that are on offer on this cycle, and not yet matched.
-    offered: Mask<W>,
     offers: PerPort<Offer<W>, W>,
     arbiter: Option<Arbiter>,
     escape: Escape,
@@ -111,7 +110,6 @@ impl<const W: usize> Crossbar<W> {
             free_outputs: !Mask::EMPTY,
             changed: Mask::EMPTY,
             short_of_room: Mask::EMPTY,
-            offered: Mask::EMPTY,
             offers: PerPort::new(Offer { inputs: Mask::EMPTY, vcs: 0, turn: 0 }),
             arbiter: Arbiter::new(ports, params),
             escape: Escape::new(params.starvation_limit, clock),
@@ -152,7 +150,7 @@ impl<const W: usize> Crossbar<W> {
 
     /// Whether the allocator was offered `output` on the last cycle, and left it unmatched.
     pub(crate) fn is_passed_over(&self, output: usize) -> bool {
-        self.offered.contains(output)
+        !self.offers[output].inputs.is_empty()
     }
 
     /// What the allocator did wrong, if anything.
@@ -173,10 +171,8 @@ impl<const W: usize> Crossbar<W> {
 
     #[inline(always)]
     pub(crate) fn push(&mut self, input: usize, output: usize, packet: Packet, holds: Holds) {
-        let row = self.buffers.row(input, output);
         let is_head = self.buffers.push(self.now, input, output, packet, holds);
-        let matters = self.free_inputs.contains(row) | self.short_of_room.contains(output);
-        self.changed.insert_if(output, is_head & matters);
+        self.changed.insert_if(output, is_head);
     }
 
     /// Makes the next [`allocate`](Self::allocate) look at `outputs`.
@@ -210,16 +206,13 @@ impl<const W: usize> Crossbar<W> {
     #[inline(always)]
     pub(crate) fn allocate(&mut self, links: &mut impl Outputs) {
         self.requests.clear();
-        self.offered = Mask::EMPTY;
         let changed = std::mem::replace(&mut self.changed, Mask::EMPTY);
         if self.escape.has_claims() {
             self.offer_with_claims(links);
         } else {
             self.offer(links, self.free_inputs, changed);
         }
-        if !self.offered.is_empty() {
-            // An output is looked at again on the next cycle, unless it is matched on this one.
-            self.look_at(self.offered);
+        if !self.requests.is_empty() {
             let Self { buffers, offers, now, clock, .. } = self;
             let backlog = Lookup { buffers, offers, now: *now, clock };
             self.allocator.allocate(&mut self.requests, &backlog, &mut self.matches);
@@ -229,32 +222,40 @@ impl<const W: usize> Crossbar<W> {
     /// Offers the allocator the requests from `free_inputs` that `outputs` can take.
     #[inline(always)]
     fn offer(&mut self, links: &mut impl Outputs, free_inputs: Mask<W>, outputs: Mask<W>) {
-        (outputs & self.free_outputs & self.buffers.requested).for_each(|output| {
-            let demand = self.buffers.demand[output];
-            let mut inputs = demand.inputs & free_inputs;
-            if inputs.is_empty() {
-                return;
-            }
-            let (vcs, longest) = (demand.vcs as u8, demand.longest as u16);
-            self.short_of_room.remove(output);
-            self.offers[output].vcs = match links.room(output, vcs, longest) {
-                Room::All => vcs,
-                Room::Later => return,
-                Room::Only(open) => {
-                    inputs = self.narrow(output, inputs, open);
-                    if inputs.is_empty() {
-                        return links.refused(output, longest);
-                    }
-                    open
+        (outputs & self.free_outputs & self.buffers.requested).for_each(
+            #[inline(always)]
+            |output| self.offer_output(links, free_inputs, output),
+        );
+    }
+
+    #[inline(always)]
+    fn offer_output(&mut self, links: &mut impl Outputs, free_inputs: Mask<W>, output: usize) {
+        self.offers[output].inputs = Mask::EMPTY;
+        let demand = self.buffers.demand[output];
+        let mut inputs = demand.inputs & free_inputs;
+        if inputs.is_empty() {
+            return;
+        }
+        let (vcs, longest) = (demand.vcs as u8, demand.longest as u16);
+        self.short_of_room.remove(output);
+        self.offers[output].vcs = match links.room(output, vcs, longest) {
+            Room::All => vcs,
+            Room::Later => return,
+            Room::Only(open) => {
+                inputs = self.narrow(output, inputs, open);
+                if inputs.is_empty() {
+                    return links.refused(output, longest);
                 }
-            };
-            if self.arbiter.is_some() {
-                inputs = self.favour(output, inputs);
+                open
             }
-            self.offers[output].inputs = inputs;
-            self.offered.insert(output);
-            self.requests.push(output, inputs.0);
-        });
+        };
+        if self.arbiter.is_some() {
+            inputs = self.favour(output, inputs);
+        }
+        self.offers[output].inputs = inputs;
+        self.requests.push(output, inputs.0);
+        // It is looked at again on the next cycle, unless it is matched on this one.
+        self.changed.insert(output);
     }
 
     /// Those of `inputs` that `output` has room for, when it has room only on the channels `open`.
@@ -289,18 +290,15 @@ impl<const W: usize> Crossbar<W> {
     pub(crate) fn take_grant(&mut self) -> Option<Grant> {
         let matched @ Match { input: row, output } = self.matches.pop()?;
         let offer = &mut self.offers[output];
-        let is_offered = (row | output) < 64 * W
-            && self.offered.contains(output)
-            && (offer.inputs & self.free_inputs).contains(row);
+        let is_offered = (row | output) < 64 * W && (offer.inputs & self.free_inputs).contains(row);
         if !is_offered {
             self.reject(matched);
             return None;
         }
         let vc = in_turn(self.buffers.request_vcs(row, output) & offer.vcs, offer.turn);
-        offer.turn = vc + 1;
+        (offer.inputs, offer.turn) = (Mask::EMPTY, vc + 1);
         self.free_inputs.remove(row);
         self.free_outputs.remove(output);
-        self.offered.remove(output);
         self.changed.remove(output);
         let (left, (next, has_next)) = self.buffers.pop(row, vc, output);
         self.changed.insert_if(next, has_next & self.short_of_room.contains(next));

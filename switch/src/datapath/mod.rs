@@ -13,10 +13,10 @@ use nvlsim_link_layer::{Agent, Frame, Notice, Order, Packet, Plug, Port, Routes,
 use nvlsim_rtl_model::{Alarm, Binder, Channel, Clock, Context, Ports, Time, set_bits};
 
 use self::multicast::Multicast;
-use crate::SwitchParams;
 use crate::buffers::Holds;
 use crate::crossbar::{Crossbar, Grant, Outputs, Room};
 use crate::ports::Mask;
+use crate::{MAX_PORTS, SwitchParams};
 
 type Io<'a> = Ports<'a, Frame>;
 
@@ -54,9 +54,12 @@ struct Crossing {
     flits_to_free: u16,
 }
 
+impl Crossing {
+    const NONE: Self = Self { until: Time::NEVER, input: 0, output: 0, vc: 0, flits_to_free: 0 };
+}
+
 #[repr(C, align(64))]
 pub(crate) struct SwitchPort {
-    crossing: Crossing,
     wire_alarm: Alarm,
     pub(crate) link: Port,
 }
@@ -66,11 +69,13 @@ pub(crate) struct Datapath {
     pub(crate) ports: Vec<SwitchPort>,
     pub(crate) multicast: Multicast,
     /// The ports that have links.
-    used: [u64; crate::MAX_PORTS / 64],
+    used: [u64; MAX_PORTS / 64],
     routes: Arc<Routes>,
     sprayer: Sprayer,
     pub(crate) clock: Clock,
     latency: Time,
+    /// For each row of queues.
+    crossings: Box<[Crossing; MAX_PORTS]>,
     /// How long a packet holds the crossbar, by its number of flits.
     crossing_time: Box<[Time; MAX_FLITS]>,
     pipeline: VecDeque<(Time, usize, Packet)>,
@@ -98,7 +103,6 @@ impl Datapath {
         binder.triggers(Wake::Core.trigger::<W>(0) + 1);
         let clock = binder.clock();
         let ports = plugs.iter().enumerate().map(|(port, plug)| SwitchPort {
-            crossing: Crossing { until: Time::NEVER, input: 0, output: 0, vc: 0, flits_to_free: 0 },
             wire_alarm: Alarm::default(),
             link: Port::new(binder, plug, port, params.output_flits),
         });
@@ -113,6 +117,7 @@ impl Datapath {
             sprayer,
             clock,
             latency: params.latency,
+            crossings: Box::new([Crossing::NONE; MAX_PORTS]),
             crossing_time: Box::new(from_fn(|flits| {
                 clock.edge((flits as f64 / params.speedup).ceil() as u64)
             })),
@@ -212,7 +217,7 @@ impl Datapath {
         io: &mut Io<'_>,
         row: usize,
     ) {
-        let crossing = &mut self.ports[row].crossing;
+        let crossing = &mut self.crossings[row % MAX_PORTS];
         let Crossing { until, input, output, vc, flits_to_free } = *crossing;
         if until <= io.now() {
             crossing.until = Time::NEVER;
@@ -249,7 +254,7 @@ impl Datapath {
         let until = io.now() + self.crossing_time[usize::from(flits) % MAX_FLITS];
         let flits_to_free = if frees_space { flits } else { 0 };
         io.wake_at(Wake::Crossed.trigger::<W>(row), until);
-        let crossing = &mut self.ports[row].crossing;
+        let crossing = &mut self.crossings[row % MAX_PORTS];
         *crossing =
             Crossing { until, input: input as u16, output: output as u16, vc, flits_to_free };
         crossing
