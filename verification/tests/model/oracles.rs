@@ -7,6 +7,18 @@ fn saturation(settings: &str) -> f64 {
     number(&report, "accepted_load")
 }
 
+fn latency(settings: &str, load: f64) -> f64 {
+    number(&synthetic(&format!("workload.load={load} {settings}")), "latency_mean_cycles")
+}
+
+/// Holds a figure to within 3%. `--nocapture` shows them all.
+#[track_caller]
+fn check(case: &str, measured: f64, expected: f64) {
+    let case = case.split_whitespace().collect::<Vec<_>>().join(" ");
+    println!("{case}: {measured:.4} against {expected:.4}");
+    assert_near(measured, expected, 0.03);
+}
+
 /// Karol, Hluchyj and Morgan (1987), and BookSim 2 for 64 ports.
 #[test]
 fn fifo_inputs_saturate_at_the_head_of_line_limit() {
@@ -20,23 +32,67 @@ fn fifo_inputs_saturate_at_the_head_of_line_limit() {
         let measured = saturation(&format!(
             "switch.ports={ports} workload.packet_flits={flits} workload.cycles={cycles}"
         ));
-        assert!((measured - expected).abs() < 0.01, "{ports} ports, {flits} flits: {measured}");
+        println!("{ports} ports, {flits} flits: {measured:.4} against {expected:.4}");
+        assert!((measured - expected).abs() < 0.01);
+    }
+}
+
+/// The same paper. The wait is the latency less that of an empty switch.
+#[test]
+fn output_queues_wait_only_for_their_output() {
+    for (ports, load, cycles) in
+        [(2, 0.5, 200_000), (8, 0.3, 100_000), (8, 0.8, 200_000), (64, 0.6, 20_000)]
+    {
+        let settings = format!(
+            "switch.queues=output switch.ports={ports} workload.packet_flits=1 workload.cycles={cycles}"
+        );
+        let expected = f64::from(ports - 1) / f64::from(ports) * load / (2.0 * (1.0 - load));
+        check(&settings, latency(&settings, load) - latency(&settings, 0.001), expected);
+    }
+}
+
+/// Anderson, Owicki, Saxe and Thacker (1993). The buffers are deep enough to keep every queue backlogged.
+#[test]
+fn one_pim_iteration_matches_the_inputs_that_any_output_picks() {
+    for (ports, cycles) in [(2, 20_000), (8, 10_000), (64, 3_000)] {
+        let settings = format!(
+            "switch.queues=voq switch.allocator=pim switch.ports={ports} switch.buffer_flits=16384
+             workload.packet_flits=1 workload.warmup_cycles=3000 workload.cycles={cycles}"
+        );
+        let expected = 1.0 - (1.0 - 1.0 / f64::from(ports)).powi(ports);
+        check(&settings, saturation(&settings), expected);
+    }
+}
+
+/// Measured with a separate prototype of a bare 64-port crossbar.
+#[test]
+fn one_islip_iteration_nears_full_throughput_as_buffers_grow() {
+    for (flits, warmup, expected) in [(258, 3_000, 0.87), (16_384, 60_000, 0.986)] {
+        let settings = format!(
+            "switch.queues=voq switch.buffer_flits={flits} workload.packet_flits=1
+             workload.warmup_cycles={warmup} workload.cycles=5000"
+        );
+        check(&settings, saturation(&settings), expected);
     }
 }
 
 #[test]
-fn virtual_output_queues_remove_that_limit() {
-    let settings = "switch.queues=voq workload.packet_flits=1 workload.cycles=5000";
-    assert_near(
-        saturation(&format!("{settings} switch.buffer_flits=258 workload.warmup_cycles=3000")),
-        0.87,
-        0.03,
-    );
-    assert!(
-        saturation(&format!(
-            "{settings} switch.ports=16 switch.buffer_flits=16384 workload.warmup_cycles=30000"
-        )) > 0.98
-    );
+fn senders_to_one_output_get_equal_shares() {
+    for allocator in ["islip", "pim", "wavefront", "oldest"] {
+        for senders in [&[1, 2][..], &[1, 2, 11], &[1, 2, 3, 4, 8, 9, 15]] {
+            let sources = format!("{senders:?}").replace(' ', "");
+            let settings = format!(
+                "switch.ports=16 switch.allocator={allocator} switch.buffer_flits=16
+                 workload.pattern=incast workload.sources={sources} workload.load=1
+                 workload.packet_flits=1 workload.warmup_cycles=0 workload.cycles=100000"
+            );
+            let report = synthetic(&settings);
+            for gpu in senders {
+                let flits = report.counter(&format!("gpu{gpu}.link0.tx.flits")).unwrap();
+                check(&settings, flits as f64 / 100_000.0, 1.0 / senders.len() as f64);
+            }
+        }
+    }
 }
 
 /// Measured with BookSim 2 at commit 28f43299. A wait is the latency less that of an empty switch.
@@ -46,16 +102,10 @@ fn waits_match_booksim() {
     for (flits, cycles, waits) in
         [(17, 300_000, &long[..]), (1, 20_000, &[(0.2, 0.16), (0.4, 0.72), (0.5, 2.02)])]
     {
-        let latency = |load: f64| {
-            let settings = format!(
-                "workload.packet_flits={flits} workload.load={load} workload.cycles={cycles}"
-            );
-            number(&synthetic(&settings), "latency_mean_cycles")
-        };
-        let empty = latency(0.001);
+        let settings = format!("workload.packet_flits={flits} workload.cycles={cycles}");
+        let empty = latency(&settings, 0.001);
         for &(load, wait) in waits {
-            println!("{flits} flits, load {load}: wait {:.3}", latency(load) - empty);
-            assert_near(latency(load) - empty, wait, 0.05);
+            check(&format!("{settings} at {load}"), latency(&settings, load) - empty, wait);
         }
     }
 }
