@@ -99,6 +99,8 @@ impl Fabric {
             }
         }
         let busiest = flits.into_iter().flatten().max().unwrap_or(0);
+        // Background traffic goes on after the collective, and the counts include it.
+        let carrying = if self.config.workload.background().is_empty() { time } else { self.now() };
         let operation = &collective.operation;
         // An unfinished collective has no bandwidth.
         let bytes = if status == Status::Ok { operation.bytes as f64 } else { 0.0 };
@@ -112,7 +114,7 @@ impl Fabric {
                 "wire_gbs",
                 ratio(
                     busiest as f64 * f64::from(self.config.hardware.link.flit_bytes),
-                    nanoseconds,
+                    carrying.as_us() * 1e3,
                 ),
             ),
         ]

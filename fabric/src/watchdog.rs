@@ -35,9 +35,8 @@ impl Watchdog {
                 * u64::from(stream.longest_packet(&hardware.gpu.format))
         };
         let backlog = config.workload.background().iter().map(|it| backlog(&it.stream)).max();
-        let buffered = hardware.switch_keys.buffer_flits * hardware.gpu_links;
-        let flits =
-            (backlog.unwrap_or(0) + u64::from(buffered)) * u64::from(hardware.topology.gpus);
+        let buffered = u64::from(hardware.switch_keys.buffer_flits) * u64::from(hardware.gpu_links);
+        let flits = (backlog.unwrap_or(0) + buffered) * u64::from(hardware.topology.gpus);
         let queueing = hardware.link.flit_time().saturating_mul(flits);
         let patience_under_load =
             config.kernel.watchdog.unwrap_or(patience.saturating_add(queueing));

@@ -1,6 +1,6 @@
 //! Makes a source's packets as they come due, and lets a GPU's sources take turns.
 
-use nvlsim_link_layer::{AtomicOp, Command, Format, Packet, Spray, TAGS, UNIT_BYTES};
+use nvlsim_link_layer::{AtomicOp, Command, Format, Packet, Payload, Spray, TAGS, UNIT_BYTES};
 use nvlsim_rtl_model::{Clock, Element, Random, Time};
 
 use crate::arrivals::{Arrivals, BATCH};
@@ -19,6 +19,7 @@ pub(crate) struct Generator {
     is_mixed: bool,
     with_data: bool,
     vcs: u8,
+    /// The next packet may go while fewer messages than this wait. It is 0 for a request.
     backlog: u32,
     end: Time,
     made: u64,
@@ -26,7 +27,8 @@ pub(crate) struct Generator {
     address: u64,
     line_bytes: u64,
     last_address: u64,
-    pattern: Box<dyn Pattern>,
+    /// The destinations of an even pattern. Empty for any other.
+    even: Box<[u16]>,
     /// The next packet as a message without a destination.
     template: Packet,
     /// The batch of arrivals that the next packet is in.
@@ -34,6 +36,7 @@ pub(crate) struct Generator {
     times: [Time; BATCH],
     vc_spray: Spray,
     arrivals: Arrivals,
+    pattern: Box<dyn Pattern>,
     /// The next packet's shape, and those to choose from.
     shape: Shape,
     shapes: Vec<Shape>,
@@ -78,6 +81,7 @@ impl Generator {
             address: traffic.base,
             line_bytes: traffic.line_bytes,
             last_address: traffic.base + traffic.line_bytes * (traffic.lines - 1),
+            even: if pattern.is_even() { pattern.destinations().into() } else { Box::default() },
             pattern,
             template: params.format.packet(Command::Message, 0, 0).from(id),
             dice,
@@ -104,10 +108,8 @@ impl Generator {
     /// When the next packet can be made, given how many messages wait. [`Time::NEVER`] if none can.
     #[inline(always)]
     fn next_at(&self, now: Time, queued: u32, requester: &Requester) -> Time {
-        let has_room = match self.operation {
-            Operation::Message => queued < self.backlog,
-            _ => requester.has_room(),
-        };
+        let has_room =
+            queued < self.backlog || self.operation != Operation::Message && requester.has_room();
         if has_room && self.next.max(now) < self.end { self.next } else { Time::NEVER }
     }
 
@@ -117,10 +119,24 @@ impl Generator {
         Offer { created: self.next, operation: self.operation, queued, dice }
     }
 
+    #[inline(always)]
+    fn destination(&mut self, queued: u32) -> u16 {
+        match self.even.get(self.offer(queued).pick(self.even.len())) {
+            Some(&destination) => destination,
+            None => self.ask_pattern(queued),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn ask_pattern(&mut self, queued: u32) -> u16 {
+        self.pattern.choose(&self.offer(queued))
+    }
+
     /// Makes the next packet, which is a message.
     #[inline(always)]
     pub(crate) fn message(&mut self, queued: u32) -> Packet {
-        let destination = self.pattern.choose(&self.offer(queued));
+        let destination = self.destination(queued);
         let message = self.template.clone().to(destination);
         let mut message = message.tagged((self.made % TAGS as u64) as u16).created_at(self.next);
         message.address = self.address;
@@ -129,12 +145,16 @@ impl Generator {
             message = message.on_vc(self.traffic.vcs.start + vc as u8);
         }
         if self.with_data && message.length() > 0 {
-            std::hint::cold_path();
-            let data = operands(Element::U64, message.length().into(), &mut self.data);
-            message.payload = Some(data.into());
+            message.payload = Some(self.message_data());
         }
         self.advance();
         message
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn message_data(&mut self) -> Payload {
+        operands(Element::U64, self.template.length().into(), &mut self.data).into()
     }
 
     /// Makes the next packet, which is a request.
@@ -143,7 +163,7 @@ impl Generator {
         let (offer, command) = (self.offer(in_flight), self.operation.command());
         let destination = match command.is_multicast() {
             true => self.groups[offer.pick(self.groups.len())],
-            false => self.pattern.choose(&offer),
+            false => self.destination(in_flight),
         };
         let request = match self.operation {
             Operation::Atomic => self.atomic(),
@@ -214,6 +234,7 @@ impl Generator {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn choose_shape(&mut self) {
         let weights: f64 = self.shapes.iter().map(|shape| shape.weight).sum();
@@ -225,6 +246,7 @@ impl Generator {
             }
         }
         self.operation = self.shape.operation;
+        self.backlog = if self.operation == Operation::Message { self.traffic.backlog } else { 0 };
         let bytes = self.shape.bytes(&self.format);
         let message = self.format.packet(Command::Message, self.traffic.base, bytes);
         self.template = message.from(self.template.source()).on_vc(self.traffic.vcs.start);
@@ -252,6 +274,7 @@ impl Generators {
         requester: &Requester,
     ) -> Result<&mut Generator, Time> {
         if self.all.len() != 1 {
+            std::hint::cold_path();
             return self.in_turn(now, queued, requester);
         }
         let next = self.all[0].next_at(now, queued, requester);

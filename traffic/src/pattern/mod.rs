@@ -37,6 +37,12 @@ pub trait Pattern: Send {
         1.0
     }
 
+    /// Whether it always chooses the one of its destinations that [`Offer::pick`] names. Its source
+    /// then looks that up itself, which is quicker than asking.
+    fn is_even(&self) -> bool {
+        false
+    }
+
     /// Where this packet goes.
     fn choose(&mut self, offer: &Offer) -> u16;
 }

@@ -27,6 +27,10 @@ impl Pattern for Uniform {
         self.0.to_vec()
     }
 
+    fn is_even(&self) -> bool {
+        true
+    }
+
     fn choose(&mut self, offer: &Offer) -> u16 {
         self.0[offer.pick(self.0.len())]
     }
