@@ -19,14 +19,20 @@ pub struct Scoreboard {
     /// Each packet with its place in the order of sending.
     in_flight: HashMap<Stream, VecDeque<(u64, Packet)>>,
     sent: u64,
-    /// For each source and destination, the latest place that has been delivered.
-    latest: HashMap<(u16, u16), u64>,
+    /// For each source, destination and class, the latest place that has been delivered.
+    latest: HashMap<(u16, u16, bool), u64>,
     reordered: u64,
     pub(crate) findings: Findings,
 }
 
 fn stream(packet: &Packet) -> Stream {
     (packet.source(), packet.destination(), packet.address)
+}
+
+/// A message is seen as it arrives, and a request when it takes effect, which is later. So the order
+/// of one is never compared with that of the other.
+fn is_message(packet: &Packet) -> bool {
+    packet.command() == Command::Message
 }
 
 fn describe(packet: &Packet) -> String {
@@ -72,7 +78,8 @@ impl Scoreboard {
                 Some(format!("overtook {earlier} sent before it"))
             }
             &Some((_, place, _)) => {
-                let latest = self.latest.entry((packet.source(), at)).or_default();
+                let latest =
+                    self.latest.entry((packet.source(), at, is_message(packet))).or_default();
                 self.reordered += u64::from(place < *latest);
                 *latest = place.max(*latest);
                 None
@@ -118,7 +125,8 @@ impl Scoreboard {
         let identity = |packet: &Packet| (packet.tag(), packet.command(), packet.created());
         let index = queue.iter().position(|(_, sent)| identity(sent) == identity(delivered))?;
         let (place, sent) = queue.remove(index)?;
-        let ahead = queue.iter().take(index).filter(|(_, it)| it.vc() == sent.vc()).count();
+        let lane = |packet: &Packet| (packet.vc(), is_message(packet));
+        let ahead = queue.iter().take(index).filter(|(_, it)| lane(it) == lane(&sent)).count();
         if queue.is_empty() {
             self.in_flight.remove(&stream(delivered));
         }

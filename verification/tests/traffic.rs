@@ -230,6 +230,7 @@ fn a_mix_of_everything_is_right_and_its_timing_depends_on_nothing_else() {
         "workload.reduce_dtype=half switch.reduction={order='arrival',accumulate='element'}",
         "workload={reduce_dtype='int64',reduce_op='min',vc_set=1}",
         "workload={reduce_dtype='double',addresses=1} routing.spray=adaptive",
+        "workload.addresses=1",
         "link.ber=1e-5 endpoint.requests_in_flight=3",
     ] {
         timing(&format!("workload.check=true {settings}"));

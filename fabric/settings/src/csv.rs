@@ -9,6 +9,9 @@ use crate::excerpt::shorten;
 /// Any number of these add up to a finite sum.
 pub(crate) const LARGEST: f64 = 1e30;
 
+/// A spreadsheet's errors start like these, and must not pass for comments.
+const CELL_ERRORS: [&str; 7] = ["#N/A", "#DIV/0", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"];
+
 struct Row<'a> {
     line: usize,
     cells: Vec<&'a str>,
@@ -20,12 +23,13 @@ impl Row<'_> {
         Refusal::new(format!("line {line}, column {}: {cell:?} {fault}", column + 1), remedy)
     }
 
-    fn number(&self, column: usize) -> Result<f64, Refusal> {
+    fn number(&self, column: usize, has_commas: bool) -> Result<f64, Refusal> {
         let cell = self.cells[column];
         if is_blank(cell) {
             return Ok(0.0);
         }
-        if let Some((whole, part)) = cell.split_once(',')
+        // Among decimal commas, a point is as doubtful as a comma is anywhere.
+        if let Some((whole, part)) = cell.split_once([',', '.']).filter(|_| has_commas)
             && part.len() == 3
             && (1..=3).contains(&whole.len())
             && whole != "0"
@@ -67,8 +71,12 @@ pub(crate) fn numbers(text: &str) -> Result<Vec<Vec<f64>>, Refusal> {
         let labels = header.cells.len().saturating_sub(top.cells.len() - first);
         check_order((labels..header.cells.len()).map(|column| (header, column)))?;
     }
+    let has_commas =
+        rows.iter().flat_map(|row| row.cells.iter().skip(first)).any(|it| it.contains(','));
     let read = |row: &Row<'_>| match (row.cells.len(), top.cells.len()) {
-        (cells, width) if cells == width => (first..width).map(|cell| row.number(cell)).collect(),
+        (cells, width) if cells == width => {
+            (first..width).map(|cell| row.number(cell, has_commas)).collect()
+        }
         (cells, width) => Err(Refusal::new(
             format!("line {} has {cells} columns, and line {} has {width}", row.line, top.line),
             "give every row the same number, and start a note with #",
@@ -80,7 +88,7 @@ pub(crate) fn numbers(text: &str) -> Result<Vec<Vec<f64>>, Refusal> {
 fn rows(text: &str) -> Vec<Row<'_>> {
     let text = text.trim_start_matches('\u{feff}');
     let ending = if text.contains('\n') { '\n' } else { '\r' };
-    let lines = text.split(ending).map(|line| line.split('#').next().unwrap_or_default());
+    let lines = text.split(ending).map(without_comment);
     let lines: Vec<_> = (1..).zip(lines).filter(|(_, line)| !line.trim().is_empty()).collect();
     // The last line is one of numbers, whatever stands above the table.
     let last = lines.last().map_or("", |&(_, line)| line);
@@ -92,6 +100,11 @@ fn rows(text: &str) -> Vec<Row<'_>> {
     let width = rows.iter().filter_map(used).max().map_or(0, |last| last + 1);
     rows.iter_mut().for_each(|row| row.cells.truncate(width));
     rows
+}
+
+fn without_comment(line: &str) -> &str {
+    let is_error = |start: usize| CELL_ERRORS.iter().any(|error| line[start..].starts_with(error));
+    line.find('#').filter(|&start| !is_error(start)).map_or(line, |start| &line[..start])
 }
 
 fn cells(line: &str, separator: Option<char>) -> Vec<&str> {
@@ -182,6 +195,8 @@ mod tests {
             ("0,-1\n2,0", "line 1, column 2: \"-1\" is not a rate"),
             ("0,nan\n2,0", "line 1, column 2: \"nan\" is not a rate"),
             ("0;1,250\n2;0", "line 1, column 2: \"1,250\" could be a fraction or thousands"),
+            ("0;1,5\n1.200;0", "line 2, column 1: \"1.200\" could be a fraction or thousands"),
+            ("0,#REF!\n2,0", "line 1, column 2: \"#REF!\" is not a number"),
             ("0,1,1\n2,0", "line 2 has 2 columns, and line 1 has 3"),
             ("gpu1,gpu0\n0,1\n2,0", "line 1, column 2: \"gpu0\" is out of order"),
             ("# nothing\n", "holds no numbers"),
