@@ -27,7 +27,7 @@ pub enum Workload {
     /// A collective.
     Collective(Collective),
     /// Synthetic traffic.
-    Synthetic(Traffic),
+    Synthetic(Box<Traffic>),
     /// Directed loads, stores, atomics and fences.
     Script(Script),
     /// One of the others, and the streams that run beside it until it has finished.
@@ -45,7 +45,7 @@ impl Workload {
         let (main, check) = match kind {
             WorkloadKind::Synthetic => {
                 let traffic = Traffic::main(settings, hardware, policies)?;
-                (Self::Synthetic(traffic), check.unwrap_or(false))
+                (Self::Synthetic(Box::new(traffic)), check.unwrap_or(false))
             }
             WorkloadKind::Script => {
                 (Self::Script(Script::new(settings, hardware)?), check.unwrap_or(true))
@@ -80,7 +80,7 @@ impl Workload {
 
     /// Every stream of synthetic traffic, the main workload's first.
     pub fn streams(&self) -> impl Iterator<Item = &Traffic> {
-        let main = if let Self::Synthetic(traffic) = self.main() { Some(traffic) } else { None };
+        let main = if let Self::Synthetic(traffic) = self.main() { Some(&**traffic) } else { None };
         main.into_iter().chain(self.background())
     }
 
