@@ -34,7 +34,11 @@ pub mod policy {
     pub use nvlsim_link_layer::{Command, Ordering, Outlook, Packet, SprayPolicy, SpraySite};
     pub use nvlsim_rtl_model::{Random, Time};
     pub use nvlsim_settings::{kinds, section};
-    pub use nvlsim_switch::{Allocator, AllocatorSite, Match, PortSet, Requests};
+    pub use nvlsim_switch::{
+        Allocator, AllocatorSite, Backlog, BacklogTable, Head, Match, PortSet, Requests,
+    };
+    pub use nvlsim_traffic::Operation;
+    pub use nvlsim_traffic::pattern::{Misfit, Offer, Pattern, PatternSite};
 }
 
 /// Runs the `nvlsim` command on this process's arguments. Its scenarios can name any of `policies`.

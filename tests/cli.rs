@@ -194,6 +194,9 @@ fn every_preset_and_example_runs() {
     }
     for example in std::fs::read_dir(Path::new(ROOT).join("examples")).unwrap() {
         let name = example.unwrap().file_name().into_string().unwrap();
+        if !name.ends_with(".toml") {
+            continue;
+        }
         let shorter = if name == "benchmark.toml" { "--set workload.cycles=1000" } else { "" };
         let shown = success(ROOT, &format!("show examples/{name} {shorter}"));
         let again = success(folder(&[("s.toml", &shown)]), "run s.toml");
@@ -209,7 +212,7 @@ fn every_preset_and_example_runs() {
 fn the_parameter_reference_is_current() {
     let page = format!(
         "# Parameters\n\nEvery key of a [scenario](scenarios.md). Defaults are assumed values, which presets override;\n\
-         `nvlsim show` gives a system's own. `make docs` generates this page from `fabric/src/keys.rs`.\n\n{}",
+         `nvlsim show` gives a system's own. `make docs` generates this page from `fabric/src/keys/`.\n\n{}",
         nvlsim_settings::reference(&nvlsim_fabric::Policies::new().parameters())
     );
     let path = Path::new(ROOT).join("docs/parameters.md");

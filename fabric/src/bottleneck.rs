@@ -11,7 +11,7 @@ const SIGNIFICANT: f64 = 0.3;
 /// The resource with the largest share of the time after the launch.
 pub(crate) fn bottleneck(fabric: &Fabric, duration: Time) -> &'static str {
     let (now, hardware) = (fabric.now(), &fabric.config.hardware);
-    let (is_synthetic, duration) = match &fabric.config.workload {
+    let (is_synthetic, duration) = match fabric.config.workload.main() {
         Workload::Synthetic(traffic) if !fabric.is_saturated(traffic) => return "offered load",
         Workload::Synthetic(_) => (true, now),
         Workload::Collective(_) => (false, duration.saturating_sub(hardware.library.launch)),
@@ -38,12 +38,17 @@ pub(crate) fn bottleneck(fabric: &Fabric, duration: Time) -> &'static str {
     });
     // A queue that is full only because something after it is slow is no cause. It is one if it
     // cannot cover its own loop, or if nothing else is nearly busy.
-    let credit_loop = round_trip + hardware.switch.latency + hardware.link.credit_delay;
+    let credit_loop = round_trip
+        + hardware.switch.latency
+        + hardware.switch_clock.edge(hardware.switch_keys.allocation_cycles.into())
+        + hardware.link.credit_delay;
     let buffer = hardware.switch_keys.buffer_flits.min(hardware.gpu_keys.buffer_flits);
     let buffer_is_short = hardware.link.flit_time() * buffer.into() < credit_loop;
     let alu = most(&mut engines().map(|engine| engine.alu_busy));
     let if_nothing_is_busy =
         |share: f64| if wire.max(crossbar).max(alu) < 0.5 { share } else { 0.0 };
+    let unless_saturated =
+        |share: f64| if wire.max(crossbar).max(alu) < 0.85 { share } else { 0.0 };
 
     let causes = [
         ("latency", SIGNIFICANT),
@@ -57,10 +62,8 @@ pub(crate) fn bottleneck(fabric: &Fabric, duration: Time) -> &'static str {
         ("credits", if buffer_is_short { stalled(Stall::Credits) * 2.0 } else { 0.0 }),
         ("replay buffer", stalled(Stall::ReplayBuffer) * 2.0 * f64::from(replays < SIGNIFICANT)),
         ("replays", replays * 2.0),
-        (
-            "reduction table",
-            if_nothing_is_busy(most(&mut engines().map(|engine| engine.table_full))),
-        ),
+        ("reduction table", unless_saturated(most(&mut engines().map(|engine| engine.table_full)))),
+        ("reduction SRAM", unless_saturated(most(&mut engines().map(|engine| engine.sram_full)))),
         ("reduction ALU", alu),
         // At no speed-up the two are equal, and the wire is the one to name.
         ("crossbar", if crossbar > wire * 1.01 { crossbar } else { 0.0 }),

@@ -29,6 +29,6 @@ pub use keys::collective::Data;
 pub use nvlsim_settings::{Error, Warning};
 pub use policy::Policies;
 pub use presets::Preset;
-pub use report::{LinkReport, Metric, Report, Status};
+pub use report::{LinkReport, Metric, Report, Status, StepReport};
 pub use routing::Operands;
 pub use scenario::Scenario;

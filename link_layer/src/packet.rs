@@ -155,11 +155,6 @@ impl Packet {
         }
     }
 
-    /// What a [`Command::LoadReduce`] adds.
-    pub fn element(&self) -> Option<Element> {
-        self.reduction().map(|reduction| reduction.element)
-    }
-
     /// The packet on another virtual channel, below [`MAX_VCS`].
     #[inline(always)]
     #[must_use]
@@ -220,12 +215,6 @@ impl Packet {
             }
         }
         self
-    }
-
-    /// The packet with an element type, if it is a reduction.
-    #[must_use]
-    pub fn adding(self, element: Element) -> Self {
-        self.reducing(Reduction::new(element, nvlsim_rtl_model::Op::Sum))
     }
 
     /// The packet with, or without, its bytes.

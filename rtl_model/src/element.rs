@@ -135,9 +135,4 @@ impl Element {
             (bits << unused >> unused).into()
         }
     }
-
-    /// Adds `operands` to `sum`, element by element and in order. All have the same length.
-    pub fn add(self, accumulate: crate::Accumulate, sum: &mut [u8], operands: &[&[u8]]) {
-        crate::Reduction::new(self, crate::Op::Sum).apply(accumulate, sum, operands);
-    }
 }

@@ -105,7 +105,8 @@ fn configs(args: &Args) -> Result<Vec<Config>, Failure> {
     let (sizes, mut configs) = (args.sizes.sizes()?, Vec::new());
     for dtype in types {
         let scenario = set_by_flags(base.clone(), &[("-d", "workload.dtype", &dtype)])?;
-        let Workload::Collective(empty) = sized(&scenario, sizes[0] / 8 * 8)?.workload().clone()
+        let Workload::Collective(empty) =
+            sized(&scenario, sizes[0] / 8 * 8)?.workload().main().clone()
         else {
             continue;
         };

@@ -10,6 +10,7 @@ mod run;
 mod runner;
 mod show;
 mod sizes;
+mod stress;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -42,6 +43,8 @@ enum Command {
     Links(run::Args),
     /// Run one scenario, and print how full its buffers and tables were
     Buffers(run::Args),
+    /// Run the property checks on random machines, with your policies and settings
+    Stress(stress::Args),
     /// List the presets
     Systems(show::SystemsArgs),
     /// Print the resolved configuration as a scenario, with each value's origin
@@ -88,6 +91,7 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
         Command::Collective(args) => collective::run(&args, out),
         Command::Links(args) => links::run(&args, out),
         Command::Buffers(args) => buffers::run(&args, out),
+        Command::Stress(args) => stress::run(&args, out),
         Command::Systems(args) => show::systems(&args, out),
         Command::Show(args) => show::show(&args, out),
     };

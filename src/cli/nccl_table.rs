@@ -77,7 +77,7 @@ impl Table {
         config: &Config,
         report: &Report,
     ) -> io::Result<()> {
-        let Workload::Collective(collective) = config.workload() else { return Ok(()) };
+        let Workload::Collective(collective) = config.workload().main() else { return Ok(()) };
         if self.algorithms.is_empty() {
             self.header(out, config, collective)?;
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use nvlsim::{Error, Policies, Scenario};
 use nvlsim_settings::Layer;
-use nvlsim_settings::kinds::text;
+use nvlsim_settings::kinds::{count, text};
 
 use super::Failure;
 
@@ -28,6 +28,17 @@ pub(super) struct Overrides {
 }
 
 impl Overrides {
+    pub(super) fn names_a_system(&self) -> bool {
+        self.system.is_some()
+    }
+
+    /// The seed that these flags give, or else 1.
+    pub(super) fn seed(&self) -> Result<u64, Error> {
+        let Some(seed) = &self.seed else { return Ok(1) };
+        let given = Layer::flag("--seed", "seed", seed)?.peek("seed", count(..))?;
+        Ok(given.map_or(1, |seed| seed.value))
+    }
+
     /// Refuses a `--set` of any of `keys`, which the command sets itself.
     pub(super) fn refuse_keys(&self, keys: &[&str], remedy: &str) -> Result<(), Failure> {
         for assignment in &self.set {

@@ -84,7 +84,7 @@ pub(super) fn run_all<W: Write>(
 
 /// Says on standard error why a run did not pass.
 fn explain(config: &Config, report: &Report) {
-    let subject = match config.workload() {
+    let subject = match config.workload().main() {
         Workload::Collective(collective) => {
             format!("the collective of {} bytes", collective.operation.bytes)
         }
@@ -178,7 +178,7 @@ struct Progress {
 
 impl Progress {
     fn new(configs: &[Config]) -> Self {
-        let weight = |config: &Config| match config.workload() {
+        let weight = |config: &Config| match config.workload().main() {
             Workload::Collective(collective) => collective.operation.bytes as f64 + 1e4,
             _ => 1.0,
         };

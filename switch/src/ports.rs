@@ -60,6 +60,12 @@ pub(crate) struct Mask<const W: usize>(pub(crate) [u64; W]);
 impl<const W: usize> Mask<W> {
     pub(crate) const EMPTY: Self = Self([0; W]);
 
+    pub(crate) fn of(port: usize) -> Self {
+        let mut mask = Self::EMPTY;
+        mask.insert(port);
+        mask
+    }
+
     #[inline(always)]
     pub(crate) fn is_empty(self) -> bool {
         self.0.iter().fold(0, |any, word| any | word) == 0

@@ -8,6 +8,7 @@ mod ledger;
 mod multicast;
 mod scoreboard;
 mod shadow;
+pub mod stress;
 
 use std::ops::ControlFlow;
 

@@ -99,9 +99,10 @@ impl Hardware {
 
     /// The way between two GPUs, for the cost model.
     pub(crate) fn path(&self) -> Path {
-        let latency = (self.link.latency + self.switch.latency) * self.switch_hops
-            + self.link.latency
-            + self.gpu.latency;
+        let stages = self.switch_keys.allocation_cycles + self.switch_keys.traversal_cycles;
+        let transit = self.switch.latency + self.switch_clock.edge(stages.into());
+        let latency =
+            (self.link.latency + transit) * self.switch_hops + self.link.latency + self.gpu.latency;
         Path::new(latency, self.link.flit_time(), self.gpu_links)
     }
 

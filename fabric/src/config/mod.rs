@@ -101,7 +101,7 @@ impl Config {
         self.seed
     }
 
-    /// What the run does.
+    /// What the run does. [`Workload::main`] leaves out any background.
     pub fn workload(&self) -> &Workload {
         &self.workload
     }

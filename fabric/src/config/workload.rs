@@ -13,7 +13,6 @@ pub use self::traffic::Traffic;
 use super::{Hardware, Reasons, collective};
 use crate::keys::collective::CollectiveKeys;
 use crate::keys::workload::{DurationKeys, ReachKeys, SyntheticKeys, WorkloadKeys, WorkloadKind};
-pub use crate::report::StepReport;
 use crate::routing::Needs;
 use crate::{Collective, Policies};
 

@@ -132,12 +132,6 @@ pub(super) fn gang(ways: &[(&Bundle, u64)]) -> Vec<u16> {
         return shares.iter().map(|&(port, _)| port).collect();
     }
     let mean = shares.iter().map(|&(_, share)| share).sum::<u128>() / shares.len() as u128;
-    // A port's places lie evenly through the gang, so that taking them in turn makes no bursts.
-    let mut places = Vec::new();
-    for (port, share) in shares {
-        let times = ((share * SHARES_PER_PORT + mean / 2) / mean.max(1)).max(1) as u64;
-        places.extend((0..times).map(|time| (((2 * time + 1) << 32) / times, port)));
-    }
-    places.sort_unstable();
-    places.into_iter().map(|(_, port)| port).collect()
+    let times = |share: u128| ((share * SHARES_PER_PORT + mean / 2) / mean.max(1)).max(1) as usize;
+    shares.iter().flat_map(|&(port, share)| vec![port; times(share)]).collect()
 }

@@ -1,10 +1,11 @@
 //! What a switch does for the fabric manager: report its links, flush, and take new routes.
 
-use nvlsim_link_layer::{Notice, Order, Packet};
+use nvlsim_link_layer::{Notice, Order, Packet, Stall};
 use nvlsim_rtl_model::Context;
 
 use super::{Datapath, Io};
 use crate::crossbar::Crossbar;
+use crate::ports::Mask;
 
 impl Datapath {
     #[cold]
@@ -18,11 +19,15 @@ impl Datapath {
     }
 
     #[cold]
-    pub(super) fn obey<const W: usize>(&mut self, crossbar: &Crossbar<W>, ctx: &mut Context<'_>) {
+    pub(super) fn obey<const W: usize>(
+        &mut self,
+        crossbar: &mut Crossbar<W>,
+        ctx: &mut Context<'_>,
+    ) {
         while let Some(order) = self.agent.next_order(ctx) {
             match order {
                 Order::Flush => {
-                    self.start_flush(&mut ctx.ports());
+                    self.start_flush(crossbar, &mut ctx.ports());
                     let links = || self.ports.iter().map(|port| port.link.link());
                     let is_idle = self.pipeline.is_empty()
                         && crossbar.queued() == 0
@@ -40,9 +45,13 @@ impl Datapath {
     }
 
     /// Copies that are already in the crossbar go on, and are discarded where they arrive.
-    fn start_flush(&mut self, io: &mut Io<'_>) {
+    fn start_flush<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, io: &mut Io<'_>) {
         self.is_flushing = true;
-        self.multicast.drop_results();
+        for port in self.multicast.drop_results() {
+            // The result no longer waits for the link. The crossbar will say if it still does.
+            self.ports[port].link.set_stall(io.now(), Stall::Idle);
+            crossbar.look_at(Mask::of(port));
+        }
         for port in 0..self.ports.len() {
             self.ports[port].link.read_status(io);
             for request in self.multicast.engines[port].flush(io.now()) {

@@ -57,9 +57,10 @@ impl Multicast {
         finished.push_back((result, entry));
     }
 
-    pub(super) fn drop_results(&mut self) {
+    /// Returns the ports at which results were waiting.
+    pub(super) fn drop_results(&mut self) -> Vec<usize> {
         self.in_alus.clear();
-        self.with_results.clear();
+        std::mem::take(&mut self.with_results)
     }
 
     pub(super) fn close_all(&mut self, now: Time) {
@@ -130,9 +131,7 @@ impl Datapath {
         let mut ports = std::mem::take(&mut self.multicast.with_results);
         ports.retain(|&port| {
             while self.send_result(crossbar, io, port, before_crossbar).is_some() {
-                let mut output = Mask::EMPTY;
-                output.insert(port);
-                crossbar.look_at(output);
+                crossbar.look_at(Mask::of(port));
                 self.replicate(crossbar, io.now(), port);
             }
             !self.multicast.engines[port].finished.is_empty()

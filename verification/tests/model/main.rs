@@ -5,18 +5,28 @@ mod collectives;
 mod faults;
 mod oracles;
 mod properties;
+mod reduction;
+mod routing;
 mod snapshots;
 
 use std::ops::ControlFlow;
 
 use nvlsim_fabric::{Report, Scenario};
 
-/// Runs `system` with these `KEY=VALUE` settings, which are separated by spaces.
-fn run(system: &str, settings: &str) -> Report {
+/// `system` with these `KEY=VALUE` settings, which are separated by spaces.
+fn scenario(system: &str, settings: &str) -> Scenario {
     let scenario = Scenario::new().set(&format!("system={system}")).unwrap();
-    let scenario = settings.split_whitespace().try_fold(scenario, Scenario::set).unwrap();
-    let config = scenario.resolve().unwrap_or_else(|error| panic!("{error}"));
+    settings.split_whitespace().try_fold(scenario, Scenario::set).unwrap()
+}
+
+fn run(system: &str, settings: &str) -> Report {
+    let config = scenario(system, settings).resolve().unwrap_or_else(|error| panic!("{error}"));
     nvlsim_verification::run(&config, |_| ControlFlow::Continue(())).unwrap()
+}
+
+/// Why `system` with these settings is refused.
+fn refusal(system: &str, settings: &str) -> String {
+    scenario(system, settings).resolve().err().expect("it was accepted").to_string()
 }
 
 fn passing(system: &str, settings: &str) -> Report {

@@ -1,0 +1,140 @@
+//! The property checks, for the model's own tests and for users' own policies.
+//!
+//! Each random case must finish with nothing lost, doubled, wrong or out of its promised order. Its
+//! result must not depend on the schedule or the order of ticks, nor its timing on the data.
+
+mod cases;
+
+use std::cell::Cell;
+use std::ops::ControlFlow;
+
+use nvlsim_fabric::{Config, Error, Fabric, Report, Scenario};
+use nvlsim_rtl_model::Time;
+use proptest::test_runner::{RngSeed, TestCaseError, TestError, TestRunner};
+
+pub use self::cases::Family;
+
+/// A case is shrunk for at most this many further runs.
+const SHRINK_RUNS: u32 = 200;
+
+/// No case needs a tenth of this. One that goes on moving packets without ending has starved.
+const TIME_LIMIT: Time = Time::from_us(10_000);
+
+fn in_time(fabric: &Fabric) -> ControlFlow<()> {
+    if fabric.now() < TIME_LIMIT { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+}
+
+/// How a family of cases went.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Stressed {
+    /// Every case held.
+    Passed {
+        /// The packets and elements that were compared.
+        checked: u64,
+    },
+    /// One did not.
+    Failed {
+        /// What went wrong.
+        problem: String,
+        /// The simplest such case that was found, as a scenario file.
+        scenario: String,
+    },
+}
+
+/// Runs `cases` random cases of `family`. `adjust` lays a user's policies and settings over each.
+///
+/// # Errors
+///
+/// If nearly every case is refused with those settings.
+pub fn stress(
+    family: Family,
+    cases: u32,
+    seed: u64,
+    adjust: impl Fn(Scenario) -> Result<Scenario, Error>,
+) -> Result<Stressed, Error> {
+    let scenario = |settings: &str| {
+        adjust(settings.split_whitespace().try_fold(Scenario::new(), Scenario::set)?)
+    };
+    let (checked, refusal) = (Cell::new(0), Cell::new(None));
+    let mut runner = TestRunner::new(proptest::test_runner::Config {
+        cases,
+        max_shrink_iters: SHRINK_RUNS,
+        max_global_rejects: cases.saturating_mul(20),
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        ..Default::default()
+    });
+    let outcome = runner.run(&family.cases(), |settings| {
+        let found = scenario(&settings).and_then(|scenario| check(&scenario)).map_err(|error| {
+            refusal.set(Some(error));
+            TestCaseError::reject("the settings do not fit this case")
+        })?;
+        let report = found.map_err(TestCaseError::fail)?;
+        if family == Family::Contest {
+            check_waits(&report).map_err(TestCaseError::fail)?;
+        }
+        checked.set(checked.get() + report.number("checked").unwrap_or(0.0) as u64);
+        Ok(())
+    });
+    match outcome {
+        Ok(()) => Ok(Stressed::Passed { checked: checked.get() }),
+        Err(TestError::Abort(_)) => Err(refusal.take().expect("only refusals abort")),
+        Err(TestError::Fail(problem, settings)) => {
+            let config = variant(&scenario(&settings)?, "workload.check=true")?;
+            Ok(Stressed::Failed { problem: problem.to_string(), scenario: config.show() })
+        }
+    }
+}
+
+fn variant(scenario: &Scenario, settings: &str) -> Result<Config, Error> {
+    settings.split_whitespace().try_fold(scenario.clone(), Scenario::set)?.resolve()
+}
+
+/// Holds one scenario to the properties. Gives its checked run, or what went wrong.
+///
+/// # Errors
+///
+/// If the scenario is not valid.
+pub fn check(scenario: &Scenario) -> Result<Result<Report, String>, Error> {
+    let run = |settings: &str| crate::run(&variant(scenario, settings)?, in_time);
+    let checked = run("workload.check=true")?;
+    if !checked.passed() {
+        let (status, findings) = (checked.status.name(), checked.messages.join("\n  "));
+        return Ok(Err(format!("the run ended with status `{status}`:\n  {findings}")));
+    }
+    let timing = |report: &Report| (report.metric("time_us"), report.counters.clone());
+    for (other, is_checked) in [
+        ("workload.check=true kernel.schedule=every-cycle", true),
+        ("workload.check=true kernel.shuffle=true", true),
+        ("workload.check=false", false),
+    ] {
+        let again = run(other)?;
+        if timing(&again) != timing(&checked) || (is_checked && again != checked) {
+            let moved = checked.counters.iter().zip(&again.counters).find(|(a, b)| a != b);
+            let moved = moved.map(|((name, before), (_, after))| {
+                format!(": {name} went from {before} to {after}")
+            });
+            return Ok(Err(format!(
+                "the result differs with {other}{}",
+                moved.unwrap_or_default()
+            )));
+        }
+    }
+    Ok(Ok(checked))
+}
+
+/// A packet is at the head of its queue for at most twice the starvation limit and the claims of all
+/// other queues, each of which waits for one packet and then crosses.
+fn check_waits(report: &Report) -> Result<(), String> {
+    let switch = &report.config["switch"];
+    let [ports, vcs, buffer, limit] = ["ports", "vcs", "buffer_flits", "starvation_limit"]
+        .map(|key| switch[key].as_u64().unwrap_or(0));
+    let bound = (buffer / 9) * (2 * limit + ports * vcs * 2 * 17);
+    match report.counter("sw0.max_wait_cycles") {
+        Some(wait) if wait > bound && switch["priority"] != "strict" => Err(format!(
+            "a packet starved: it waited {wait} cycles, and no wait should pass {bound}"
+        )),
+        _ => Ok(()),
+    }
+}
