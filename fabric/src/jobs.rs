@@ -33,10 +33,7 @@ pub(crate) fn job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
     job.memory = memory.map(|memory| config.with_streams(gpu, memory));
     match workload.main() {
         Workload::Collective(collective) => {
-            if gpu < collective.operation.ranks {
-                job.programs =
-                    collective.operation.programs(collective.algorithm, gpu, &config.hardware.gpu);
-            }
+            job.programs = collective.schedule.programs(gpu);
             // A collective is checked by its result, not packet by packet.
             let regions = job.streams.iter().map(|stream| stream.region());
             job.probed = job.probed.and(regions.reduce(|first, last| first.start..last.end));

@@ -6,6 +6,7 @@
 mod bottleneck;
 mod config;
 mod expect;
+mod extrapolation;
 mod fabric;
 mod jobs;
 mod keys;
@@ -24,6 +25,7 @@ mod watchdog;
 pub use config::Config;
 pub use config::collective::Collective;
 pub use config::workload::*;
+pub use extrapolation::Extrapolation;
 pub use fabric::Fabric;
 pub use keys::collective::Data;
 pub use nvlsim_settings::{Error, Warning};

@@ -14,7 +14,7 @@ use crate::{Collective, Fabric, LinkReport, Metric, Report, Status, Workload};
 type Metrics = Vec<(&'static str, Metric)>;
 
 /// A measurement to nine digits, so that results are short to read.
-fn number(value: f64) -> Metric {
+pub(crate) fn number(value: f64) -> Metric {
     Metric::Number(format!("{value:.8e}").parse().unwrap_or(value))
 }
 
@@ -101,15 +101,17 @@ impl Fabric {
         let busiest = flits.into_iter().flatten().max().unwrap_or(0);
         // Background traffic goes on after the collective, and the counts include it.
         let carrying = if self.config.workload.background().is_empty() { time } else { self.now() };
-        let operation = &collective.operation;
+        let operation = collective.operation();
         // An unfinished collective has no bandwidth.
         let bytes = if status == Status::Ok { operation.bytes as f64 } else { 0.0 };
-        let (ranks, nanoseconds) = (f64::from(operation.ranks), time.as_us() * 1e3);
+        let (ranks, nanoseconds) = (operation.ranks(), time.as_us() * 1e3);
         vec![
             ("size_bytes", operation.bytes.into()),
-            ("algorithm", Metric::Text(collective.algorithm.name())),
+            ("algorithm", Metric::Text(collective.schedule.algorithm.name())),
+            ("protocol", Metric::Text(collective.schedule.protocol.name())),
+            ("channels", collective.schedule.outline().channels.into()),
             ("algbw_gbs", ratio(bytes, nanoseconds)),
-            ("busbw_gbs", ratio(bytes * 2.0 * (ranks - 1.0) / ranks, nanoseconds)),
+            ("busbw_gbs", ratio(bytes * operation.kind.bus_factor(ranks), nanoseconds)),
             (
                 "wire_gbs",
                 ratio(

@@ -43,7 +43,7 @@ impl Fabric {
 
 /// The data storage of one switch with all its ports, wired or not. Where overrides make the
 /// switches differ, it is that of the largest.
-fn sram(hardware: &Hardware) -> [(&'static str, u64); 5] {
+pub(crate) fn sram(hardware: &Hardware) -> [(&'static str, u64); 5] {
     let (topology, keys) = (&hardware.topology, &hardware.switch_keys);
     let ports = if topology.switches > 0 { u64::from(keys.ports) } else { 0 };
     let flit_bytes = u64::from(hardware.link.flit_bytes);

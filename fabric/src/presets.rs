@@ -18,7 +18,22 @@ macro_rules! presets {
 
 impl Preset {
     /// Every preset.
-    pub const ALL: &[Self] = presets!["crossbar", "dgx-h100"];
+    pub const ALL: &[Self] = presets![
+        "crossbar",
+        "generic",
+        "dgx1-p100",
+        "dgx1-v100",
+        "dgx2",
+        "dgx-a100",
+        "hgx-a100-4",
+        "dgx-h100",
+        "hgx-h100-4",
+        "hgx-h800",
+        "dgx-b200",
+        "gb200-nvl72",
+        "h100-nvl256",
+        "gb200-nvl576"
+    ];
 
     /// The preset of this name, in any letter case.
     pub fn find(name: &str) -> Option<Self> {
@@ -44,7 +59,12 @@ mod tests {
             for comment in Layer::preset(preset.name, preset.text).unwrap().comments() {
                 let mark = comment.value.split(':').next().unwrap();
                 let is_marked = ["published", "calibrated", "assumed"].contains(&mark);
-                assert!(is_marked || comment.key == "format", "{}: {}", preset.name, comment.key);
+                assert!(
+                    is_marked || ["format", "system"].contains(&comment.key.as_str()),
+                    "{}: {}",
+                    preset.name,
+                    comment.key
+                );
             }
         }
     }

@@ -72,7 +72,7 @@ impl Fabric {
         let (done, all) = match self.config.workload.main() {
             Workload::Collective(it) => (
                 self.gpus().map(Gpu::bytes_moved).sum::<u64>() as f64,
-                it.operation.work(it.algorithm, &self.config.hardware.gpu),
+                it.schedule.outline().moved_bytes as f64 * f64::from(it.operation().ranks()),
             ),
             Workload::Script(script) => {
                 let outcomes = self.gpus().flat_map(Gpu::outcomes);

@@ -82,8 +82,9 @@ impl Scenario {
                     "let the last file name a preset, or give it a [topology] and no `system`";
                 return Err(name.error("the system files name each other in a circle", remedy));
             }
-            preset = Preset::find(&name.value);
-            let layer = match preset {
+            let found = Preset::find(&name.value);
+            preset = preset.or(found);
+            let layer = match found {
                 Some(preset) => Layer::preset(preset.name, preset.text)?,
                 None => Layer::file(Level::System, system_file(&name)?)?,
             };

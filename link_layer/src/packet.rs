@@ -76,6 +76,8 @@ const ELEMENT: Bits = (0, 4);
 const OPERATION: Bits = (4, 4);
 /// Set in a store whose enabled bytes are not contiguous.
 const HOLES: u64 = 1 << 8;
+/// From this bit up, the bytes of a [burst](Format::in_bursts).
+const BURST_SHIFT: u32 = 32;
 
 impl Packet {
     #[inline(always)]
@@ -114,6 +116,19 @@ impl Packet {
     #[inline(always)]
     pub fn length(&self) -> u16 {
         self.get(LENGTH) as u16
+    }
+
+    /// If it stands for a [burst](Format::in_bursts) of packets, the bytes of them all.
+    #[inline]
+    pub fn burst_bytes(&self) -> Option<u64> {
+        let bytes = self.detail >> BURST_SHIFT;
+        (bytes != 0 && self.command() != Command::Message).then_some(bytes)
+    }
+
+    /// The bytes carried or asked for, by one packet or by a burst.
+    #[inline]
+    pub fn bytes(&self) -> u64 {
+        self.burst_bytes().unwrap_or(self.length().into())
     }
 
     /// The requester's name for the transfer. A response repeats it.
@@ -266,6 +281,8 @@ pub struct Format {
     /// The base-two logarithm of the units in a flit.
     unit_shift: u32,
     overhead: [u8; Command::ALL.len()],
+    /// The data in each packet of a burst, and the flits that one flit of the link stands for.
+    bursts: Option<(u64, u64)>,
 }
 
 impl Format {
@@ -282,6 +299,7 @@ impl Format {
         let unit_shift = flit_bytes.ilog2() - UNIT_BYTES.ilog2();
         Self {
             unit_shift,
+            bursts: None,
             overhead: std::array::from_fn(|code| Command::ALL[code].least_overhead()),
         }
     }
@@ -296,6 +314,33 @@ impl Format {
         assert!((command.least_overhead()..=Self::MAX_OVERHEAD).contains(&flits));
         self.overhead[command as usize] = flits;
         self
+    }
+
+    /// Lets one record stand for a burst of packets of `packet_bytes` each, with all their flits, on
+    /// links whose flit stands for `flit_scale` of these. Such a record has no data and no bit format.
+    #[must_use]
+    pub fn in_bursts(self, packet_bytes: u64, flit_scale: u64) -> Self {
+        Self { bursts: Some((packet_bytes, flit_scale)), ..self }
+    }
+
+    /// A request or a response for `bytes`: one packet, or in a format of bursts one burst.
+    #[inline]
+    pub fn access(&self, command: Command, address: u64, bytes: u64) -> Packet {
+        match self.bursts {
+            None => self.packet(command, address, bytes as u16),
+            Some(_) => self.burst(command, address, bytes, 1),
+        }
+    }
+
+    /// The record for a burst of `bytes`, with one `command` for each `share` of its packets.
+    pub fn burst(&self, command: Command, address: u64, bytes: u64, share: u64) -> Packet {
+        let (packet_bytes, flit_scale) = self.bursts.unwrap_or((bytes, 1));
+        let mut record = self.packet(command, address, command.acknowledges().into());
+        let overhead = bytes.div_ceil(packet_bytes * share) * u64::from(record.flits());
+        let data =
+            if command.carries_data() { bytes.div_ceil(self.flit_bytes() as u64) } else { 0 };
+        record.detail = bytes << BURST_SHIFT;
+        record.with_flits((overhead + data).div_ceil(flit_scale) as u16)
     }
 
     /// The size of a flit.

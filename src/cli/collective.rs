@@ -111,7 +111,7 @@ fn configs(args: &Args) -> Result<Vec<Config>, Failure> {
             continue;
         };
         // Like nccl-tests, round each size down to whole elements.
-        let element = empty.operation.reduction.element.bytes() as u64;
+        let element = empty.operation().reduction.element.bytes() as u64;
         for size in &sizes {
             configs.push(sized(&scenario, size / element * element)?);
         }

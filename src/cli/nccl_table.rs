@@ -53,7 +53,7 @@ impl Table {
         config: &Config,
         collective: &Collective,
     ) -> io::Result<()> {
-        let (ranks, (smallest, largest)) = (collective.operation.ranks, self.bounds);
+        let (ranks, (smallest, largest)) = (collective.operation().ranks(), self.bounds);
         let system = config.system().unwrap_or_default();
         let system = system.escape_debug();
         writeln!(out, "# nvlsim {}: a simulation of {system}", env!("CARGO_PKG_VERSION"))?;
@@ -81,12 +81,15 @@ impl Table {
         if self.algorithms.is_empty() {
             self.header(out, config, collective)?;
         }
-        let (bytes, element) = (collective.operation.bytes, collective.operation.reduction.element);
+        let (bytes, element) =
+            (collective.operation().bytes, collective.operation().reduction.element);
         match self.algorithms.last_mut() {
-            Some((name, _, last)) if *name == collective.algorithm.name() && *last <= bytes => {
+            Some((name, _, last))
+                if *name == collective.schedule.algorithm.name() && *last <= bytes =>
+            {
                 *last = bytes
             }
-            _ => self.algorithms.push((collective.algorithm.name(), bytes, bytes)),
+            _ => self.algorithms.push((collective.schedule.algorithm.name(), bytes, bytes)),
         }
         self.failed |= report.status != Status::Ok;
         if !matches!(report.status, Status::Ok | Status::Mismatch) {
@@ -109,7 +112,7 @@ impl Table {
             out,
             "{bytes:12}  {count:12}  {:>8}  {:>6}  {:6}  {result}  {result}",
             element.name(),
-            collective.operation.reduction.op.name(),
+            collective.operation().reduction.op.name(),
             -1
         )
     }

@@ -86,7 +86,7 @@ pub(super) fn run_all<W: Write>(
 fn explain(config: &Config, report: &Report) {
     let subject = match config.workload().main() {
         Workload::Collective(collective) => {
-            format!("the collective of {} bytes", collective.operation.bytes)
+            format!("the collective of {} bytes", collective.operation().bytes)
         }
         _ => "the run".to_owned(),
     };
@@ -179,7 +179,7 @@ struct Progress {
 impl Progress {
     fn new(configs: &[Config]) -> Self {
         let weight = |config: &Config| match config.workload().main() {
-            Workload::Collective(collective) => collective.operation.bytes as f64 + 1e4,
+            Workload::Collective(collective) => collective.operation().bytes as f64 + 1e4,
             _ => 1.0,
         };
         let total: f64 = configs.iter().map(weight).sum();

@@ -20,8 +20,8 @@ use crate::responder::Responder;
 use crate::script::Script;
 use crate::tamper::Saboteur;
 use crate::{
-    GpuParams, Instruction, MAX_LINKS, Memory, Operation, Outcome, Program, Source, Synthetic,
-    Tamper,
+    GpuParams, Instruction, MAX_LINKS, MAX_WORKERS, Memory, Operation, Outcome, Program, Source,
+    Synthetic, Tamper,
 };
 
 /// What a GPU does in a run.
@@ -75,7 +75,7 @@ pub struct GpuPlan {
     pub routes: Arc<Routes>,
     /// Chooses among those links.
     pub sprayer: Sprayer,
-    /// What it does, with at most [`MAX_LINKS`] workers.
+    /// What it does, with at most [`MAX_WORKERS`] workers.
     pub job: Job,
 }
 
@@ -135,7 +135,7 @@ impl Gpu {
     ) -> Self {
         let GpuPlan { id, plugs, routes, sprayer, job } = plan;
         let (links, clock, with_data) = (plugs.len(), binder.clock(), job.memory.is_some());
-        assert!(links <= MAX_LINKS && job.programs.len() <= MAX_LINKS);
+        assert!(links <= MAX_LINKS && job.programs.len() <= MAX_WORKERS);
         let senders = plugs.iter().enumerate().map(|(link, plug)| {
             Sender::new(
                 Port::new(binder, plug, triggers.port + link, params.output_flits),
@@ -244,9 +244,9 @@ impl Gpu {
         self.executor.bytes_moved
     }
 
-    /// The time that one of its workers has spent moving data, on average.
+    /// The longest that any of its workers has spent moving data.
     pub fn worker_busy(&self) -> Time {
-        self.executor.mean_work()
+        self.executor.most_work()
     }
 
     /// The time up to `now` for which the limit on requests in flight held it back.
@@ -352,6 +352,7 @@ impl Gpu {
                 if let Some(flag) = responder.serve(io, link, &packet, links) {
                     self.executor.flag_changed(flag);
                 }
+                self.executor.note_arrival(&packet);
             } else if OWN_TAGS.contains(&packet.tag()) {
                 self.complete(io, &packet, meter);
             } else {

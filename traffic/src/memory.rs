@@ -7,10 +7,12 @@ use hashbrown::HashMap;
 
 /// Synchronisation flags, 16 bytes apart. They hold real values even in a run without data.
 pub const FLAGS: Range<u64> = 0..1 << 24;
-/// The buffers through which a ring's neighbours pass data.
-pub const STAGING: Range<u64> = FLAGS.end..1 << 30;
+/// The buffers through which GPUs pass data that a flag announces.
+pub const STAGING: Range<u64> = FLAGS.end..3 << 30;
+/// The buffers for data that carries its own flags. A worker can wait for their bytes to arrive.
+pub const MAILBOXES: Range<u64> = STAGING.end..4 << 30;
 /// A collective's result. It starts low so that stores to it need no address extension.
-pub const OUTPUT: Range<u64> = STAGING.end..1 << 37;
+pub const OUTPUT: Range<u64> = MAILBOXES.end..1 << 37;
 /// A collective's operand.
 pub const INPUT: Range<u64> = OUTPUT.end..1 << 38;
 

@@ -1,10 +1,12 @@
 //! A GPU's fixed parameters.
 
 use nvlsim_link_layer::Format;
-use nvlsim_rtl_model::{Rate, Time};
+use nvlsim_rtl_model::Time;
 
-/// The most links, and the most workers, that a GPU can have.
+/// The most links that a GPU can have.
 pub const MAX_LINKS: usize = 64;
+/// The most workers that a GPU can have. Only the first half may move data to or from other GPUs.
+pub const MAX_WORKERS: usize = 128;
 /// The virtual channel of requests.
 pub const REQUEST_VC: u8 = 0;
 /// The virtual channel of responses.
@@ -32,10 +34,6 @@ pub struct GpuParams {
     pub collapse: u16,
     /// How long an acknowledgement waits for more writes to share it.
     pub collapse_wait: Time,
-    /// How fast one worker moves data.
-    pub worker_rate: Rate,
-    /// How much data a worker may be loading from other GPUs.
-    pub load_bytes: u64,
     /// How much data a worker issues at once.
     pub burst_bytes: u64,
 }
@@ -52,8 +50,6 @@ impl Default for GpuParams {
             requests_in_flight: 4096,
             collapse: 1,
             collapse_wait: Time::ZERO,
-            worker_rate: Rate::from_bits_per_second(200_000_000_000),
-            load_bytes: 16_384,
             burst_bytes: 2048,
         }
     }

@@ -83,6 +83,13 @@ impl Responder {
         self.flags.get(flag as usize).copied().unwrap_or(0)
     }
 
+    /// Raises a flag to `value`, unless it is higher. An earlier value may come later by another link.
+    fn raise(&mut self, flag: u32, value: u64) {
+        let index = flag as usize;
+        self.flags.resize(self.flags.len().max(index + 1), 0);
+        self.flags[index] = self.flags[index].max(value);
+    }
+
     /// Serves a request that came by `link`. Returns the flag that it set, if it set one.
     #[inline]
     pub(crate) fn serve(
@@ -92,6 +99,10 @@ impl Responder {
         request: &Packet,
         links: &mut Links,
     ) -> Option<u32> {
+        if let Some(bytes) = request.burst_bytes() {
+            links.push(io, link, self.answer_burst(request, bytes));
+            return None;
+        }
         let command = match request.command() {
             Command::Read | Command::Atomic => Command::ReadResponse,
             Command::LoadReduce => Command::ReduceResponse,
@@ -112,6 +123,18 @@ impl Responder {
         request.command().stores().then(|| self.store(request)).flatten()
     }
 
+    /// One record answers a burst, with the flits of all the responses that its packets would get.
+    fn answer_burst(&self, request: &Packet, bytes: u64) -> Packet {
+        let (command, share) = match request.command() {
+            Command::Read => (Command::ReadResponse, 1),
+            Command::LoadReduce => (Command::ReduceResponse, 1),
+            Command::MulticastStore => (Command::MulticastAck, 1),
+            _ => (Command::WriteAck, self.collapse.into()),
+        };
+        let response = self.format.burst(command, request.address % NEAR_ADDRESSES, bytes, share);
+        response.from(self.id).to(request.source()).tagged(request.tag()).on_vc(RESPONSE_VC)
+    }
+
     #[inline]
     fn response(&self, command: Command, to: Requester, length: u16) -> Packet {
         // The low address bits place a response within its transfer, so it needs no extension.
@@ -122,7 +145,7 @@ impl Responder {
     }
 
     #[inline]
-    fn store(&mut self, request: &Packet) -> Option<u32> {
+    pub(crate) fn store(&mut self, request: &Packet) -> Option<u32> {
         let data = request.payload.as_ref()?.bytes();
         if !FLAGS.contains(&request.address) {
             let memory = self.memory.as_mut()?;
@@ -135,16 +158,14 @@ impl Responder {
             }
             return None;
         }
-        let flag = (request.address / UNIT_BYTES) as usize;
-        self.flags.resize(self.flags.len().max(flag + 1), 0);
+        let flag = (request.address / UNIT_BYTES) as u32;
         let mut value = *data.first_chunk()?;
         if request.command().computes() {
-            value = self.flags[flag].to_le_bytes();
+            value = self.flag(flag).to_le_bytes();
             modify(&mut value, request, data);
         }
-        // A flag only rises, since an earlier value may come later by another link.
-        self.flags[flag] = self.flags[flag].max(u64::from_le_bytes(value));
-        Some(flag as u32)
+        self.raise(flag, u64::from_le_bytes(value));
+        Some(flag)
     }
 
     #[inline]

@@ -38,8 +38,8 @@ fn copy(requests_in_flight: u32, flush_at: Option<Time>) -> (Time, u64) {
     let routes = Arc::new(routes);
 
     let mut jobs = [Job::default(), Job::default()];
-    let mut transfer = Move::new(BYTES, Reduction::new(Element::I32, Op::Sum), INPUT.start);
-    (transfer.from_peer, transfer.keep) = (Some(Peer::Gpu(1)), Some(OUTPUT.start));
+    let (from, to) = (Place::at(Peer::Gpu(1), INPUT.start), Place::local(OUTPUT.start));
+    let transfer = Move::new(BYTES, Rate::from_bits_per_second(200_000_000_000), from, to);
     jobs[0].programs.push(Box::new([Step::Move(transfer)].into_iter()));
     jobs[0].memory = Some(Memory::default());
     jobs[1].memory = Some(Memory::with_input(Arc::new(|start, bytes| {

@@ -17,7 +17,7 @@ pub(crate) struct CollectiveChecker<'a> {
 
 impl<'a> CollectiveChecker<'a> {
     pub(crate) fn new(collective: &'a Collective, seed: u64) -> Self {
-        let operation = &collective.operation;
+        let operation = collective.operation();
         let format = Type::from_name(operation.reduction.element.name())
             .expect("the reference has every format");
         let op = Op::from_name(operation.reduction.op.name())
@@ -29,7 +29,7 @@ impl<'a> CollectiveChecker<'a> {
         };
         let inputs = match &collective.inputs {
             Some(values) => Inputs::literal(format, op, values.clone()),
-            None => Inputs::new(format, op, operation.ranks.into(), data, seed),
+            None => Inputs::new(format, op, operation.ranks().into(), data, seed),
         };
         Self { collective, format, inputs: Arc::new(inputs) }
     }
@@ -38,18 +38,18 @@ impl<'a> CollectiveChecker<'a> {
     pub(crate) fn operand(&self, gpu: u16) -> Option<Contents> {
         let inputs = Arc::clone(&self.inputs);
         let fill = move |offset, bytes: &mut [u8]| inputs.fill(gpu.into(), offset, bytes);
-        (gpu < self.collective.operation.ranks).then(|| Arc::new(fill) as Contents)
+        (gpu < self.collective.operation().ranks()).then(|| Arc::new(fill) as Contents)
     }
 
     /// Every rank's result from `start`, for `length` bytes.
     fn results(&self, fabric: &Fabric, start: u64, length: u64) -> Vec<Vec<u8>> {
         let memories =
-            fabric.gpus().take(self.collective.operation.ranks.into()).filter_map(Gpu::memory);
+            fabric.gpus().take(self.collective.operation().ranks().into()).filter_map(Gpu::memory);
         memories.map(|memory| memory.load(OUTPUT.start + start, length as usize)).collect()
     }
 
     pub(crate) fn check(&self, fabric: &Fabric, report: &mut Report) {
-        let bytes = self.collective.operation.bytes;
+        let bytes = self.collective.operation().bytes;
         let mut verdict = Verdict::default();
         for start in (0..bytes).step_by(BLOCK_BYTES as usize) {
             let results = self.results(fabric, start, BLOCK_BYTES.min(bytes - start));
@@ -78,7 +78,7 @@ impl<'a> CollectiveChecker<'a> {
         let value = |bytes: &[u8]| {
             self.value(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
         };
-        let results = self.results(fabric, 0, self.collective.operation.bytes);
+        let results = self.results(fabric, 0, self.collective.operation().bytes);
         results
             .iter()
             .map(|result| result.chunks(self.format.bytes()).map(value).collect())
@@ -86,7 +86,7 @@ impl<'a> CollectiveChecker<'a> {
     }
 
     fn value(&self, bits: u64) -> Metric {
-        let integer = self.collective.operation.reduction.element.to_i128(bits);
+        let integer = self.collective.operation().reduction.element.to_i128(bits);
         integer
             .filter(|_| !self.format.is_float())
             .map_or_else(|| Metric::Number(self.format.to_f64(bits)), Metric::Integer)

@@ -30,6 +30,11 @@ pub fn run(
     mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
     config.check_expectations(|| Fabric::new(config).report(Status::Ok, Vec::new()))?;
+    if let Some(extrapolation) = config.extrapolation() {
+        let mut report = extrapolation.run(|fabric| monitor(fabric));
+        report.unmet = config.unmet_expectations(&report);
+        return Ok(report);
+    }
     let checker = match config.workload().main() {
         Workload::Collective(it) if config.is_checked() || it.inputs.is_some() => {
             Some((it, CollectiveChecker::new(it, config.seed())))

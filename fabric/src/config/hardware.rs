@@ -4,7 +4,8 @@ use nvlsim_link_layer::{LinkParams, SpraySite, Sprayer};
 use nvlsim_rtl_model::{Clock, Frequency, Random, Time};
 use nvlsim_settings::{Error, Settings};
 use nvlsim_switch::SwitchParams;
-use nvlsim_traffic::{GpuParams, Library, Path};
+use nvlsim_traffic::GpuParams;
+use nvlsim_traffic::collective::{Library, Path};
 
 use super::link::Link;
 use super::{collective, endpoint, reduction, switch, topology};
@@ -23,7 +24,7 @@ use crate::topology::Topology;
 pub(crate) struct Hardware {
     pub(crate) topology: Topology,
     pub(crate) gpu_links: u32,
-    switch_hops: u64,
+    pub(crate) switch_hops: u64,
     pub(crate) link: LinkParams,
     pub(crate) max_payload: u32,
     /// Each link of the topology. `link` is what they are without overrides and faults.
@@ -99,11 +100,22 @@ impl Hardware {
 
     /// The way between two GPUs, for the cost model.
     pub(crate) fn path(&self) -> Path {
+        self.path_over(self.gpu_links)
+    }
+
+    /// The same, for a GPU that uses only this many of its links.
+    pub(crate) fn path_over(&self, links: u32) -> Path {
+        let flight = self.link.timing(self.link.phy.all_lanes()).longest_flight();
         let stages = self.switch_keys.allocation_cycles + self.switch_keys.traversal_cycles;
         let transit = self.switch.latency + self.switch_clock.edge(stages.into());
-        let latency =
-            (self.link.latency + transit) * self.switch_hops + self.link.latency + self.gpu.latency;
-        Path::new(latency, self.link.flit_time(), self.gpu_links)
+        let latency = (flight + transit) * self.switch_hops + flight + self.gpu.latency;
+        let alu_rate =
+            f64::from(self.switch.reduction.alu_bytes) / self.switch_clock.period().as_us();
+        Path::new(
+            latency,
+            f64::from(links) / self.link.flit_time().as_us(),
+            f64::from(links) * alu_rate,
+        )
     }
 
     /// The longest that a healthy fabric may go without any packet arriving anywhere.

@@ -22,7 +22,7 @@ pub(crate) struct Link {
     pub(crate) params: LinkParams,
     pub(crate) round_trip: Time,
     /// The receive buffers of an end at a GPU, and of one at a switch.
-    at_gpu: Buffers,
+    pub(crate) at_gpu: Buffers,
     pub(crate) at_switch: Buffers,
 }
 

@@ -40,7 +40,7 @@ impl Workload {
         hardware: &Hardware,
         policies: &Policies,
     ) -> Result<(Self, bool), Error> {
-        let WorkloadKeys { kind, check } = WorkloadKeys::read(settings)?;
+        let WorkloadKeys { kind, check, .. } = WorkloadKeys::read(settings)?;
         let (main, check) = match kind {
             WorkloadKind::Synthetic => {
                 let traffic = Traffic::main(settings, hardware, policies)?;
@@ -50,7 +50,7 @@ impl Workload {
                 (Self::Script(Script::new(settings, hardware)?), check.unwrap_or(true))
             }
             WorkloadKind::Collective => {
-                let collective = collective::collective(settings, hardware)?;
+                let collective = Collective::new(settings, hardware)?;
                 let check = collective.is_checked(settings, check)?;
                 (Self::Collective(collective), check)
             }

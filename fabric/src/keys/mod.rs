@@ -25,11 +25,6 @@ fn wait() -> impl Kind<Output = Delay> {
     delay_with_cycles(Time::ZERO..=Time::from_us(10_000), 0..=1_000_000)
 }
 
-/// A choice that has only one answer in this model.
-fn only(name: &'static str, aliases: &[&'static str]) -> impl Kind<Output = ()> + use<> {
-    one_of(&[(name, ())], &aliases.iter().map(|&alias| (alias, ())).collect::<Vec<_>>())
-}
-
 pub(crate) fn element() -> impl Kind<Output = Element> {
     let names: Vec<_> = Element::ALL.iter().map(|&element| (element.name(), element)).collect();
     #[rustfmt::skip]
@@ -81,7 +76,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         switch::parameters(),
         reduction::parameters(),
         endpoint::parameters(),
-        collective::LibraryKeys::parameters(),
+        collective::parameters(),
         KernelKeys::parameters(),
         workload::parameters(),
         fault::parameters(),

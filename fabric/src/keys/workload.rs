@@ -139,6 +139,8 @@ section! {
         /// Whether packets carry real data, which is checked. Left out: only for scripts, and for
         /// collectives of up to 1 MiB.
         check: Option<bool> = flag(), optional;
+        /// Whether to simulate every packet of a large collective, and not [extrapolate](extrapolation.md).
+        exact: bool = flag(), default "false";
     }
 
     pub(crate) struct SyntheticKeys in "workload" {

@@ -47,6 +47,11 @@ pub(crate) struct Chosen<Site, Product> {
 }
 
 impl<Site, Product> Chosen<Site, Product> {
+    /// Puts `make` in the policy's place.
+    pub(crate) fn replace(&mut self, make: impl Fn(Site) -> Product + Send + Sync + 'static) {
+        self.maker = Arc::new(make);
+    }
+
     pub(crate) fn make(&self, site: Site) -> Product {
         (self.maker)(site)
     }

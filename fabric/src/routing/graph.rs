@@ -18,6 +18,10 @@ impl Bundle {
         self.0.iter().map(|&(_, capacity)| capacity).sum()
     }
 
+    pub(super) fn links(&self) -> u32 {
+        self.0.len() as u32
+    }
+
     /// The gang of its ports alone.
     pub(super) fn gang(&self) -> Vec<u16> {
         gang(&[(self, u64::MAX)])

@@ -4,6 +4,7 @@ mod deadlock;
 mod graph;
 mod multicast;
 mod needs;
+mod rings;
 mod unicast;
 
 use std::fmt;
@@ -17,6 +18,7 @@ use self::graph::Graph;
 pub use self::multicast::Operands;
 pub(crate) use self::multicast::operand_trees;
 pub(crate) use self::needs::Needs;
+pub(crate) use self::rings::Joins;
 use crate::topology::{Node, Topology};
 
 /// What routing needs to know of the switches.
@@ -166,7 +168,9 @@ fn overflow(
         }
         let groups = 0..needs.groups.len() as u16;
         let branches = groups.map(|group| routes.branches(group, None).count()).max()?;
-        let room = |&(element, bytes): &_| rules.reduction.room_for(element, bytes, branches);
+        let room = |&(element, bytes): &(_, u16)| {
+            rules.reduction.room_for(element, bytes.into(), branches)
+        };
         let bytes = needs.loads.iter().map(room).max()?;
         (bytes > rules.reduction.sram_bytes).then_some(Obstacle::SramTooSmall(switch, bytes))
     })

@@ -1,28 +1,34 @@
 //! The round-robin spray: perfectly even in packets, and in no order.
 
 use super::{Outlook, SprayPolicy};
-use crate::Packet;
+use crate::{Command, Packet};
 
-/// The places of a gang take turns. Each gang has its own turn, or packets that alternate between
-/// two gangs would use only every other port of each.
+/// The places of a gang take turns. Each gang and each kind of packet has its own turn, or two that
+/// alternate would each use only every other port.
 #[derive(Clone, Debug, Default)]
 pub struct RoundRobin {
-    /// By the gang's first port.
-    turns: Vec<usize>,
+    /// By the gang's first port, then by command, then by whether the packet is a burst.
+    turns: Vec<[[u32; 2]; Command::ALL.len()]>,
 }
 
 impl SprayPolicy for RoundRobin {
-    fn choose(&mut self, _: &Packet, gang: &[u16], _: &Outlook<'_>) -> usize {
+    fn choose(&mut self, packet: &Packet, gang: &[u16], _: &Outlook<'_>) -> usize {
         let first = usize::from(gang[0]);
-        self.turns.resize(self.turns.len().max(first + 1), 0);
-        self.turns[first] += 1;
-        let turn = self.turns[first];
+        self.turns.resize(self.turns.len().max(first + 1), Default::default());
+        let is_burst = packet.burst_bytes().is_some();
+        // The last write of a stream differs only in how it is acknowledged.
+        let command = match packet.command() {
+            Command::Write => Command::StreamWrite,
+            command => command,
+        };
+        let turn = &mut self.turns[first][command as usize][usize::from(is_burst)];
+        *turn = turn.wrapping_add(1);
         // A weighted gang lists each port many times in a row. Steps of the golden ratio visit its
         // places as evenly, and do not dwell on one port.
         if gang[0] == gang[1] {
-            return ((u64::from((turn as u32).wrapping_mul(0x9e37_79b9)) * gang.len() as u64) >> 32)
+            return ((u64::from(turn.wrapping_mul(0x9e37_79b9)) * gang.len() as u64) >> 32)
                 as usize;
         }
-        turn
+        *turn as usize
     }
 }

@@ -91,7 +91,7 @@ impl Engine {
     pub(crate) fn admit(&mut self, now: Time) -> Option<(Packet, u16)> {
         let wanted = self.waiting.front().map(|(request, branches)| {
             let room = |it: Reduction| {
-                self.params.room_for(it.element, request.length(), (*branches).into())
+                self.params.room_for(it.element, request.bytes(), (*branches).into())
             };
             let reduction =
                 request.reduction().filter(|_| request.command() == Command::LoadReduce);
@@ -161,7 +161,7 @@ impl Engine {
             OperandOrder::Arrival => u16::from(entry.awaited + 1 < entry.branches),
         };
         if steps > 0 {
-            let bytes = u64::from(response.length()) * u64::from(steps);
+            let bytes = response.bytes() * u64::from(steps);
             let cycles = bytes.div_ceil(self.params.alu_bytes.into());
             self.alu_cycles += cycles;
             self.alu_free = self.alu_free.max(now) + clock.edge(cycles);

@@ -37,14 +37,14 @@ impl ReductionParams {
     pub const MAX_ENTRIES: u32 = 1 << 13;
 
     /// The SRAM that an `ld_reduce` of `bytes` with this many branches reserves.
-    pub fn room_for(&self, element: Element, bytes: u16, branches: usize) -> u64 {
-        let operands = u64::from(bytes) * branches as u64;
+    pub fn room_for(&self, element: Element, bytes: u64, branches: usize) -> u64 {
+        let operands = bytes * branches as u64;
         if self.order == OperandOrder::Port {
             return operands;
         }
         let width = Reduction::new(element, Op::Sum).accumulator_bytes(self.accumulate);
         // An exact accumulator may be wider than all its operands, which are then kept instead.
-        operands.min(u64::from(bytes) / element.bytes() as u64 * width as u64)
+        operands.min(bytes / element.bytes() as u64 * width as u64)
     }
 }
 

@@ -1,15 +1,25 @@
-//! Collectives as programs for the GPUs' workers, after NCCL's Simple protocol.
+//! Collectives as programs for the GPUs' workers, after NCCL.
 //!
-//! Every rank's operand is at the start of [`INPUT`](crate::INPUT), and its result goes to the
-//! start of [`OUTPUT`](crate::OUTPUT). Rank `r` is GPU `r`.
+//! An algorithm is one file that implements `Plan`, and one line in `Schedule::plan`.
 
+mod connection;
+mod cost;
+mod direct;
+mod library;
 mod nvls;
+mod operation;
 mod ring;
+mod tree;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use nvlsim_rtl_model::{Reduction, Time};
+use nvlsim_link_layer::{Command, UNIT_BYTES};
+use nvlsim_rtl_model::Time;
 
+pub use self::cost::Path;
+pub use self::library::{Library, Pace, Protocol};
+pub use self::operation::{Kind, Operation, Scaling};
 use crate::{GpuParams, Program, Step};
 
 /// The multicast group that holds all of a collective's ranks.
@@ -19,162 +29,209 @@ pub const ALL_RANKS: u16 = 0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Algorithm {
-    /// Reduce-scatter and then all-gather round a ring, with the GPUs adding.
+    /// From each rank to the next, with the GPUs combining.
     Ring,
-    /// Each rank loads the sum of its share through the switches, and multicasts it.
+    /// Up and down a tree.
+    Tree,
+    /// By `ld_reduce` and multicast stores, with the switches combining.
     Nvls,
+    /// Straight from each rank to each that needs its data.
+    Direct,
 }
 
 impl Algorithm {
     /// Every algorithm.
-    pub const ALL: &[Self] = &[Self::Ring, Self::Nvls];
+    pub const ALL: &[Self] = &[Self::Ring, Self::Tree, Self::Nvls, Self::Direct];
 
     /// Its name in scenarios and results.
     pub fn name(self) -> &'static str {
         match self {
             Self::Ring => "ring",
+            Self::Tree => "tree",
             Self::Nvls => "nvls",
+            Self::Direct => "direct",
+        }
+    }
+
+    /// Whether it can run `kind`.
+    pub fn runs(self, kind: Kind) -> bool {
+        match self {
+            Self::Ring | Self::Nvls => !matches!(kind, Kind::AllToAll | Kind::SendRecv),
+            Self::Tree => kind == Kind::AllReduce || kind.has_root(),
+            Self::Direct => true,
+        }
+    }
+
+    /// Whether NCCL considers it for `kind`, on ordinary buffers.
+    pub fn is_automatic_for(self, kind: Kind) -> bool {
+        match self {
+            Self::Ring => self.runs(kind),
+            Self::Tree | Self::Nvls => kind == Kind::AllReduce,
+            Self::Direct => !Self::Ring.runs(kind),
         }
     }
 }
 
-/// What the communication library's choices and costs are.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Counts of the two things that a schedule does over and over.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Repeats {
+    /// Full loops over the data.
+    pub loops: u64,
+    /// Hops round a ring within a loop, apart from the first and the last.
+    pub hops: u64,
+}
+
+/// What a schedule asks of the fabric and of the GPUs' memory.
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Library {
-    /// From the call to the first step.
-    pub launch: Time,
-    /// What a worker spends each time that it has waited for a flag.
-    pub sync: Time,
-    /// The most workers that a ring uses.
-    pub ring_channels: u32,
-    /// The most workers that in-switch reduction uses.
-    pub nvls_channels: u32,
-    /// A small collective uses fewer workers, so that each has at least this much.
-    pub channel_min_bytes: u64,
-    /// The most data that a ring passes on between two flags.
+pub struct Outline {
+    /// The channels that it uses.
+    pub channels: u64,
+    /// The requests that it makes.
+    pub commands: &'static [Command],
+    /// The most data that passes between two flags.
     pub slice_bytes: u64,
-    /// How many slices a ring's staging buffer holds, at least 4.
-    pub slots: u64,
+    /// The data that one rank's workers move.
+    pub moved_bytes: u64,
+    /// Whether its staging buffers fit their region. If not they overlap, which spoils only data.
+    pub fits: bool,
+    /// What it repeats.
+    pub repeats: Repeats,
 }
 
-impl Default for Library {
-    fn default() -> Self {
-        Self {
-            launch: Time::ZERO,
-            sync: Time::ZERO,
-            ring_channels: 24,
-            nvls_channels: 16,
-            channel_min_bytes: 32 << 10,
-            slice_bytes: 1 << 20,
-            slots: 4,
-        }
-    }
-}
-
-/// What a cost model needs to know of the fabric.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Everything that an algorithm works from.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Path {
-    /// One way between two GPUs, unloaded.
-    pub latency: Time,
-    /// The time of one flit on one link.
-    pub flit_time: Time,
-    /// How many links a GPU has.
-    pub links: u32,
-}
-
-impl Path {
-    /// A fabric with these figures.
-    pub fn new(latency: Time, flit_time: Time, links: u32) -> Self {
-        Self { latency, flit_time, links }
-    }
-}
-
-/// A reduction of one buffer from each rank, left at every rank.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct AllReduce {
-    /// The number of GPUs, at least 2.
-    pub ranks: u16,
-    /// The size of each rank's buffer, in whole elements.
-    pub bytes: u64,
-    /// The elements' format, and how they combine.
-    pub reduction: Reduction,
+pub struct Schedule {
+    /// What is computed.
+    pub operation: Operation,
+    /// How.
+    pub algorithm: Algorithm,
+    /// With which protocol. The in-switch algorithm has only [`Protocol::Simple`].
+    pub protocol: Protocol,
     /// The library that runs it.
     pub library: Library,
+    /// The GPUs that run it.
+    pub gpu: GpuParams,
+    /// Circles of all ranks in which the wiring joins each to the next. Channels take them in turn.
+    pub rings: Arc<[Vec<u16>]>,
+    /// What is left out, to extrapolate from. The result is then wrong, and only the time counts.
+    pub skipped: Repeats,
 }
 
-/// What an algorithm asks of the busiest GPU, for the cost model.
-struct Cost {
-    /// One-way trips, and waits for flags, that lie one after another.
-    trips: u64,
-    syncs: u64,
-    /// The flits on its links, each way, for each access's worth of the buffer.
-    flits_per_access: f64,
-    /// How many times its workers move the buffer's size.
-    passes: f64,
+/// An algorithm, sized for one schedule.
+trait Plan: Send + Sync {
+    /// The programs of the workers of `rank`. Those that reach other GPUs come first.
+    fn programs(self: Arc<Self>, rank: u16) -> Vec<Program>;
+
+    /// The ranks that `rank` passes data to, other than by multicast.
+    fn receivers(&self, rank: u16) -> Vec<u16>;
+
+    /// From the launch to the first step.
+    fn setup(&self) -> Time;
+
+    /// The microseconds from the first step to the last, by the cost model.
+    fn estimate(&self, path: &Path) -> f64;
+
+    fn outline(&self) -> Outline;
 }
 
-impl AllReduce {
-    /// A collective with these terms.
-    pub fn new(ranks: u16, bytes: u64, reduction: Reduction, library: Library) -> Self {
-        Self { ranks, bytes, reduction, library }
+impl Schedule {
+    /// A schedule on the ring of the ranks in order, with nothing left out.
+    pub fn new(
+        operation: Operation,
+        (algorithm, protocol): (Algorithm, Protocol),
+        library: Library,
+        gpu: GpuParams,
+    ) -> Self {
+        let rings = Arc::new([(0..operation.ranks()).collect()]);
+        Self { operation, algorithm, protocol, library, gpu, rings, skipped: Repeats::default() }
     }
 
-    /// The programs of `rank`'s workers.
-    pub fn programs(&self, algorithm: Algorithm, rank: u16, gpu: &GpuParams) -> Vec<Program> {
-        let channels = self.channels(algorithm);
-        let program = |channel| -> Program {
-            let share = split(0..self.bytes, channels, channel, gpu.access_bytes);
-            let steps = match algorithm {
-                _ if share.is_empty() => Box::new(std::iter::empty()),
-                Algorithm::Ring => ring::program(self, rank, channel as u32, share),
-                Algorithm::Nvls => {
-                    nvls::program(self, rank, channel as u32, share, gpu.access_bytes)
-                }
-            };
-            Box::new(std::iter::once(Step::Delay(self.library.launch)).chain(steps))
-        };
-        (0..channels).map(program).collect()
-    }
-
-    /// The bytes that all ranks' workers will move, for a measure of progress.
-    pub fn work(&self, algorithm: Algorithm, gpu: &GpuParams) -> f64 {
-        self.cost(algorithm, gpu).passes * self.bytes as f64 * f64::from(self.ranks)
-    }
-
-    /// A rough time, from flit counts and round trips. It only serves to choose an algorithm.
-    pub fn estimate(&self, algorithm: Algorithm, gpu: &GpuParams, path: Path) -> Time {
-        let Cost { trips, syncs, flits_per_access, passes } = self.cost(algorithm, gpu);
-        let flits = self.bytes as f64 / gpu.access_bytes as f64 * flits_per_access;
-        let wire = path.flit_time.saturating_mul((flits / f64::from(path.links)) as u64);
-        let per_worker = self.bytes as f64 * passes / self.channels(algorithm) as f64;
-        let transfer = wire.max(gpu.worker_rate.time_for(per_worker as u64));
-        transfer
-            .saturating_add(self.library.launch + path.latency * trips + self.library.sync * syncs)
-    }
-
-    fn cost(&self, algorithm: Algorithm, gpu: &GpuParams) -> Cost {
-        match algorithm {
-            Algorithm::Ring => ring::cost(self.ranks, gpu),
-            Algorithm::Nvls => nvls::cost(self.ranks, gpu),
+    fn plan(&self) -> Arc<dyn Plan> {
+        match self.algorithm {
+            Algorithm::Ring => Arc::new(ring::Ring::new(self)),
+            Algorithm::Tree => Arc::new(tree::Tree::new(self)),
+            Algorithm::Nvls => Arc::new(nvls::Nvls::new(self)),
+            Algorithm::Direct => Arc::new(direct::Direct::new(self)),
         }
     }
 
-    fn channels(&self, algorithm: Algorithm) -> u64 {
-        let most = match algorithm {
-            Algorithm::Ring => self.library.ring_channels,
-            Algorithm::Nvls => self.library.nvls_channels,
-        };
-        (self.bytes / self.library.channel_min_bytes).clamp(1, most.into())
+    /// The programs of the workers of `gpu`. A collective of no bytes is only launched.
+    pub fn programs(&self, gpu: u16) -> Vec<Program> {
+        let Some(rank) = self.operation.rank_of(gpu) else { return Vec::new() };
+        let after = |time| std::iter::once(Step::Delay(time));
+        if self.operation.bytes == 0 {
+            return vec![Box::new(after(self.library.launch))];
+        }
+        let plan = self.plan();
+        let start = self.library.launch + plan.setup();
+        plan.programs(rank)
+            .into_iter()
+            .map(|steps| Box::new(after(start).chain(steps)) as Program)
+            .collect()
+    }
+
+    /// For each rank, the GPUs that it passes data to, other than by multicast.
+    pub fn receivers(&self) -> Vec<Vec<u16>> {
+        let plan = self.plan();
+        let of = |rank| plan.receivers(rank).into_iter().map(|to| self.gpu_of(to.into())).collect();
+        (0..self.operation.ranks()).map(of).collect()
+    }
+
+    /// Its microseconds by the cost model, which only serves to choose how to run it.
+    pub fn estimate(&self, path: &Path) -> f64 {
+        let plan = self.plan();
+        (self.library.launch + plan.setup()).as_us() + plan.estimate(path)
+    }
+
+    /// What it asks of the fabric.
+    pub fn outline(&self) -> Outline {
+        self.plan().outline()
+    }
+
+    fn ranks(&self) -> u64 {
+        self.operation.ranks().into()
+    }
+
+    fn gpu_of(&self, rank: u64) -> u16 {
+        self.operation.gpus[rank as usize]
+    }
+
+    /// The ring of `channel`, turned so that `first` comes first.
+    fn ring_from(&self, channel: u64, first: u16) -> Vec<u16> {
+        let mut ring = self.rings[channel as usize % self.rings.len()].clone();
+        let place = ring.iter().position(|&rank| rank == first).expect("a ring has every rank");
+        ring.rotate_left(place);
+        ring
+    }
+
+    /// The channels of a ring or a tree. Where there are several rings, each gets as many.
+    fn channels(&self, min_bytes: u64) -> u64 {
+        let (most, rings) = (u64::from(self.library.channels), self.rings.len() as u64);
+        let most = if most > rings { most / rings * rings } else { most };
+        (self.operation.bytes / min_bytes.max(1)).clamp(1, most)
     }
 }
 
-/// Part number `part` of `whole`. All start on a multiple of `align` from its start and have the
-/// same size, except that the last ones may be short or empty.
-fn split(whole: Range<u64>, parts: u64, part: u64, align: u64) -> Range<u64> {
-    let size = (whole.end - whole.start).div_ceil(parts).next_multiple_of(align);
+/// Part number `part` of `whole`. All start a multiple of 16 bytes from its start and have the same
+/// size, except that the last ones may be short or empty.
+fn split(whole: Range<u64>, parts: u64, part: u64) -> Range<u64> {
+    let size = (whole.end - whole.start).div_ceil(parts).next_multiple_of(UNIT_BYTES);
     let edge = |part: u64| whole.end.min(whole.start + part * size);
     edge(part)..edge(part + 1)
+}
+
+/// `share` in loops of `loop_bytes`, without the first `skipped`.
+fn loops(
+    share: Range<u64>,
+    loop_bytes: u64,
+    skipped: u64,
+) -> impl Iterator<Item = Range<u64>> + Send {
+    let starts = share.clone().step_by(loop_bytes as usize).skip(skipped as usize);
+    starts.map(move |start| start..share.end.min(start + loop_bytes))
+}
+
+fn length(range: &Range<u64>) -> u64 {
+    range.end - range.start
 }

@@ -50,7 +50,7 @@ pub(super) fn streams(
 fn first_address(main: &Workload, bytes: u64) -> u64 {
     let Some(start) = NEAR_ADDRESSES.checked_sub(bytes) else { return FAR };
     let is_taken = match main {
-        Workload::Collective(it) => OUTPUT.start + it.operation.bytes > start,
+        Workload::Collective(it) => OUTPUT.start + it.operation().bytes > start,
         Workload::Synthetic(traffic) => traffic.stream.region().end > start,
         Workload::Script(script) => script.touches(start..NEAR_ADDRESSES),
         Workload::WithBackground(..) => true,

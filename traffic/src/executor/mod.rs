@@ -1,17 +1,25 @@
 //! The requester side of a GPU: workers that run [`Program`]s by issuing real loads and stores.
 //!
 //! A worker stands for one of NCCL's channels. It moves data at its own rate, in bursts. All workers
-//! share one limit on requests in flight, and queue for it in turn.
+//! share one limit on requests in flight, and the one whose move is oldest has first claim on it, as
+//! under a GPU's greedy-then-oldest scheduling. Channels therefore drift apart, and one's local work
+//! overlaps the others' use of the links.
+
+mod arithmetic;
+mod mailboxes;
+mod moves;
+mod worker;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, TAGS, UNIT_BYTES};
-use nvlsim_rtl_model::{Accumulate, Agenda, Stopwatch, Time};
+use nvlsim_link_layer::{Command, Packet, TAGS, UNIT_BYTES};
+use nvlsim_rtl_model::{Agenda, Stopwatch, Time};
 
+use self::mailboxes::Mailboxes;
+use self::worker::{OPEN_MOVES, State, Worker};
 use crate::links::{Io, Links};
 use crate::responder::Responder;
-use crate::worker::{OPEN_MOVES, State, Worker};
-use crate::{GpuParams, Memory, Move, Peer, Program, REQUEST_VC, Step};
+use crate::{GpuParams, MAILBOXES, Peer, Program, REQUEST_VC, Step};
 
 /// Nothing waits for a signal's acknowledgement, so they share one.
 const SIGNAL_TAG: u16 = TAGS as u16 - 1;
@@ -32,8 +40,10 @@ pub(crate) struct Executor {
     first_trigger: usize,
     workers: Vec<Worker>,
     /// A bit for each worker that may be able to go on.
-    stirred: u64,
-    queue: VecDeque<usize>,
+    stirred: u128,
+    /// The workers that wait for the limit, each after its seniority, in order of that.
+    queue: VecDeque<(u64, usize)>,
+    mailboxes: Mailboxes,
     /// The transfers' requests in flight. Signals are not held to the limit.
     in_flight: u32,
     signals_in_flight: u32,
@@ -66,6 +76,7 @@ impl Executor {
             workers: programs.into_iter().map(Worker::new).collect(),
             stirred: 0,
             queue: VecDeque::new(),
+            mailboxes: Mailboxes::default(),
             in_flight: 0,
             signals_in_flight: 0,
             posted: BTreeMap::new(),
@@ -85,9 +96,9 @@ impl Executor {
         })
     }
 
-    /// The time that a worker has spent moving data, on average.
-    pub(crate) fn mean_work(&self) -> Time {
-        self.params.worker_rate.time_for(self.bytes_moved / self.workers.len().max(1) as u64)
+    /// The longest that any worker has spent moving data.
+    pub(crate) fn most_work(&self) -> Time {
+        self.workers.iter().map(|worker| worker.work).max().unwrap_or_default()
     }
 
     pub(crate) fn awaits_responses(&self) -> bool {
@@ -109,14 +120,29 @@ impl Executor {
     }
 
     #[inline]
-    pub(crate) fn stir(&mut self, workers: u64) {
+    pub(crate) fn stir(&mut self, workers: u128) {
         self.stirred |= workers;
     }
 
     /// Stirs the workers that wait for `changed`.
     pub(crate) fn flag_changed(&mut self, changed: u32) {
+        self.stir_waiting(|step| matches!(step, Step::Wait { flag, .. } if *flag == changed));
+    }
+
+    /// Notes a request that has been served, in case it filled a mailbox.
+    #[inline]
+    pub(crate) fn note_arrival(&mut self, request: &Packet) {
+        if MAILBOXES.contains(&request.address) && !self.workers.is_empty() {
+            let stored = self.mailboxes.insert(request.address..request.address + request.bytes());
+            self.stir_waiting(|step| {
+                matches!(step, Step::Receive { addresses, .. } if stored.start <= addresses.start && addresses.end <= stored.end)
+            });
+        }
+    }
+
+    fn stir_waiting(&mut self, is_meant: impl Fn(&Step) -> bool) {
         for (number, worker) in self.workers.iter().enumerate() {
-            if matches!(worker.state, State::Waiting { flag, .. } if flag == changed) {
+            if matches!(&worker.state, State::Waiting(step) if is_meant(step)) {
                 self.stirred |= 1 << number;
             }
         }
@@ -144,48 +170,30 @@ impl Executor {
         let fence =
             self.workers.get_mut(number)?.fences.iter_mut().find(|fence| fence.tag == tag)?;
         fence.stores = fence.stores.checked_sub(stores)?;
-        self.stirred |= u64::from(fence.stores == 0) << number;
+        self.stirred |= u128::from(fence.stores == 0) << number;
         self.in_flight -= stores;
         Some(())
     }
 
-    fn take_loaded(&mut self, response: &Packet, around: &mut Surroundings<'_, '_>) -> Option<()> {
-        let (number, most_loads) = (usize::from(response.tag()) / OPEN_MOVES, self.most_loads());
-        let State::Moving { transfer, issued, loads } = &mut self.workers.get_mut(number)?.state
-        else {
-            return None;
-        };
-        let offset = response.address.wrapping_sub(transfer.from) % NEAR_ADDRESSES;
-        if offset >= *issued {
-            return None;
-        }
-        *loads = loads.checked_sub(1)?;
-        self.stirred |= u64::from(*loads <= most_loads) << number;
-        self.in_flight -= 1;
-        // A load fetches whole units, which may reach past the transfer's end.
-        let (transfer, length) =
-            (transfer.clone(), u64::from(response.length()).min(transfer.bytes - offset));
-        let data =
-            response.payload.as_ref().map(|payload| payload.bytes()[..length as usize].to_vec());
-        self.store(number, &transfer, offset, length, data, around);
-        Some(())
-    }
-
-    /// Runs the workers that can go on: first those that queue for the limit, then the stirred.
+    /// Runs the workers that can go on: the stirred, and then those that queue for the limit.
     #[inline]
     pub(crate) fn run(&mut self, around: &mut Surroundings<'_, '_>) {
-        while self.has_room()
-            && let Some(number) = self.queue.pop_front()
-        {
-            self.workers[number].queued = false;
-            self.step(number, true, around);
-        }
-        while self.stirred != 0 {
-            let number = self.stirred.trailing_zeros() as usize;
-            self.stirred &= self.stirred - 1;
-            self.pass_fences(number, around);
+        loop {
+            let number = if self.stirred != 0 {
+                let number = self.stirred.trailing_zeros() as usize;
+                self.stirred &= self.stirred - 1;
+                self.pass_fences(number, around);
+                number
+            } else if let Some((_, number)) =
+                self.has_room().then(|| self.queue.pop_front()).flatten()
+            {
+                self.workers[number].queued = false;
+                number
+            } else {
+                break;
+            };
             if !self.workers[number].queued {
-                self.step(number, self.queue.is_empty(), around);
+                self.step(number, around);
             }
         }
         self.limited.set(around.io.now(), !self.queue.is_empty());
@@ -203,40 +211,47 @@ impl Executor {
         (packets as u32).clamp(1, self.params.requests_in_flight)
     }
 
-    /// The most loads that a worker may have open when it issues another burst.
-    fn most_loads(&self) -> u32 {
-        let window = self.params.load_bytes >> self.params.access_bytes.trailing_zeros();
-        (window as u32).saturating_sub(self.burst_packets())
-    }
-
     /// Takes a worker as far as it can go on this edge.
-    fn step(&mut self, number: usize, has_turn: bool, around: &mut Surroundings<'_, '_>) {
-        let (now, most_loads) = (around.io.now(), self.most_loads());
-        while self.workers[number].busy_until <= now {
-            let has_room = has_turn && self.has_room();
-            let worker = &mut self.workers[number];
+    fn step(&mut self, number: usize, around: &mut Surroundings<'_, '_>) {
+        while self.workers[number].busy_until <= around.io.now() {
+            let worker = &self.workers[number];
             match &worker.state {
                 State::Finished(_) => return,
-                State::Draining if worker.fences.is_empty() => worker.state = State::Finished(now),
-                State::Draining => return,
+                State::Draining if !worker.fences.is_empty() => return,
+                State::Draining => self.workers[number].state = State::Finished(around.io.now()),
                 State::Ready if worker.fences.len() == OPEN_MOVES => return,
                 State::Ready => self.begin_step(number, around),
-                &State::Waiting { flag, value, .. } if around.responder.flag(flag) < value => {
+                &State::Waiting(Step::Wait { flag, value, .. })
+                    if around.responder.flag(flag) < value =>
+                {
                     return;
                 }
-                State::Moving { loads, .. } if *loads > most_loads => return,
-                State::Moving { transfer, issued, .. } if *issued < transfer.bytes => {
-                    let is_remote = transfer.from_peer.is_some() || transfer.send.is_some();
-                    if is_remote && !has_room {
-                        worker.queued = true;
-                        return self.queue.push_back(number);
+                State::Waiting(Step::Receive { addresses, .. })
+                    if !self.mailboxes.contains(addresses) =>
+                {
+                    return;
+                }
+                State::Waiting(step) => {
+                    if let Step::Receive { stale, .. } = step {
+                        self.mailboxes.remove(stale);
                     }
-                    let (transfer, issued) = (transfer.clone(), *issued);
-                    self.issue_burst(number, &transfer, issued, around);
+                    self.workers[number].state = State::Ready;
+                }
+                State::Moving { transfer, loads, .. } if *loads > self.most_loads(transfer) => {
+                    return;
+                }
+                State::Moving { transfer, issued, .. } if *issued < transfer.bytes => {
+                    let place = self.queue.partition_point(|&(it, _)| it < worker.seniority);
+                    if transfer.remote().is_some() && (place > 0 || !self.has_room()) {
+                        self.queue.insert(place, (worker.seniority, number));
+                        self.workers[number].queued = true;
+                        return;
+                    }
+                    self.advance(number, &transfer.clone(), *issued, around);
                 }
                 State::Moving { loads: 1.., .. } => return,
-                State::Waiting { .. } | State::Moving { .. } => {
-                    worker.state = State::Ready;
+                State::Moving { .. } => {
+                    self.workers[number].state = State::Ready;
                     self.pass_fences(number, around);
                 }
             }
@@ -251,6 +266,10 @@ impl Executor {
     }
 
     fn post(&mut self, signal: Packet, around: &mut Surroundings<'_, '_>) {
+        if signal.command() == Command::Write && signal.destination() == self.id {
+            let flag = around.responder.store(&signal).expect("a signal raises a flag");
+            return self.flag_changed(flag);
+        }
         if self.signals_in_flight == 0 {
             self.posted.clear();
         }
@@ -281,16 +300,18 @@ impl Executor {
         match step {
             None => worker.state = State::Draining,
             Some(Step::Delay(time)) => self.occupy(number, now + time, around.io),
-            Some(Step::Wait { flag, value, from }) => {
-                worker.state = State::Waiting { flag, value, from }
+            Some(step @ (Step::Wait { .. } | Step::Receive { .. })) => {
+                worker.state = State::Waiting(step)
             }
             Some(Step::Move(transfer)) => {
-                worker.open(number, transfer, signals.unwrap_or_default())
+                worker.seniority = self.progress;
+                worker.open(number, transfer, signals.unwrap_or_default());
             }
             Some(Step::Signal { to, flag, value }) => {
                 let address = u64::from(flag) * UNIT_BYTES;
                 let store =
-                    self.request(store_to(to, true), to, address, UNIT_BYTES).tagged(SIGNAL_TAG);
+                    self.params.format.packet(store_to(to, true), address, UNIT_BYTES as u16);
+                let store = self.addressed(store, to).tagged(SIGNAL_TAG);
                 let signal = store.carrying(Some(u128::from(value).to_le_bytes().to_vec().into()));
                 match self.workers[number].fences.back_mut() {
                     Some(fence) => fence.signals.push(signal),
@@ -307,90 +328,10 @@ impl Executor {
         }
     }
 
-    fn issue_burst(
-        &mut self,
-        number: usize,
-        transfer: &Move,
-        first: u64,
-        around: &mut Surroundings<'_, '_>,
-    ) {
-        let access = self.params.access_bytes;
-        let remote = if transfer.from_peer.is_some() { None } else { transfer.send };
-        let base = remote.map_or(transfer.from, |(_, address)| address);
-        let (mut offset, mut new_loads) = (first, 0);
-        for _ in 0..self.burst_packets() {
-            let length = (access - ((base + offset) & (access - 1))).min(transfer.bytes - offset);
-            if length == 0 {
-                break;
-            }
-            // Byte enables cover only so much, so a long access leaves its ragged end to the next.
-            let length =
-                if length > MASKED_BYTES { length / UNIT_BYTES * UNIT_BYTES } else { length };
-            let from = transfer.from + offset;
-            if let Some(peer) = transfer.from_peer {
-                let command = if matches!(peer, Peer::Group(_)) {
-                    Command::LoadReduce
-                } else {
-                    Command::Read
-                };
-                let load = self.request(command, peer, from, length.next_multiple_of(UNIT_BYTES));
-                new_loads += 1;
-                self.issue(number, load.reducing(transfer.reduction), around);
-            } else {
-                let data = around
-                    .responder
-                    .memory
-                    .as_ref()
-                    .map(|memory| memory.load(from, length as usize));
-                self.store(number, transfer, offset, length, data, around);
-            }
-            offset += length;
-        }
-        self.progress += 1;
-        self.bytes_moved += offset - first;
-        // A worker that was not held up keeps its own pace, which need not be whole cycles.
-        let (now, paced) = (around.io.now(), self.workers[number].busy_until);
-        let start = if now < paced + self.cycle { paced } else { now };
-        self.occupy(number, start + self.params.worker_rate.time_for(offset - first), around.io);
-        if let State::Moving { issued, loads, .. } = &mut self.workers[number].state {
-            (*issued, *loads) = (offset, *loads + new_loads);
-        }
-    }
-
-    /// Adds to, keeps and sends one access's worth of loaded data.
     #[inline]
-    fn store(
-        &mut self,
-        number: usize,
-        transfer: &Move,
-        offset: u64,
-        length: u64,
-        mut data: Option<Vec<u8>>,
-        around: &mut Surroundings<'_, '_>,
-    ) {
-        if let (Some(data), Some(memory)) = (&mut data, &mut around.responder.memory) {
-            combine(transfer, offset, data, memory);
-        }
-        if let Some((peer, address)) = transfer.send {
-            let is_last = offset + length == transfer.bytes;
-            let mut store = self.request(store_to(peer, is_last), peer, address + offset, length);
-            store.payload = data.map(Into::into);
-            self.workers[number].current().stores += 1;
-            self.issue(number, store, around);
-        }
-    }
-
-    #[inline]
-    fn request(&self, command: Command, peer: Peer, address: u64, length: u64) -> Packet {
+    fn addressed(&self, request: Packet, peer: Peer) -> Packet {
         let (Peer::Gpu(destination) | Peer::Group(destination)) = peer;
-        let request = self.params.format.packet(command, address, length as u16);
         request.from(self.id).to(destination).on_vc(REQUEST_VC)
-    }
-
-    #[inline]
-    fn issue(&mut self, number: usize, request: Packet, around: &mut Surroundings<'_, '_>) {
-        self.in_flight += 1;
-        around.links.request(around.io, request.tagged(self.workers[number].current().tag));
     }
 }
 
@@ -400,15 +341,5 @@ fn store_to(peer: Peer, is_last: bool) -> Command {
         Peer::Group(_) => Command::MulticastStore,
         Peer::Gpu(_) if is_last => Command::Write,
         Peer::Gpu(_) => Command::StreamWrite,
-    }
-}
-
-fn combine(transfer: &Move, offset: u64, data: &mut [u8], memory: &mut Memory) {
-    if let Some(address) = transfer.add {
-        let operand = memory.load(address + offset, data.len());
-        transfer.reduction.apply(Accumulate::Element, data, &[&operand]);
-    }
-    if let Some(address) = transfer.keep {
-        memory.write(address + offset, data);
     }
 }

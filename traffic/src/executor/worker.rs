@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::iter::Fuse;
+use std::sync::Arc;
 
 use nvlsim_link_layer::Packet;
 use nvlsim_rtl_model::Time;
@@ -14,14 +15,11 @@ pub(crate) const OPEN_MOVES: usize = 4;
 pub(crate) enum State {
     /// About to take its next step.
     Ready,
-    Waiting {
-        flag: u32,
-        value: u64,
-        from: u16,
-    },
+    /// At a [`Step::Wait`] or a [`Step::Receive`].
+    Waiting(Step),
     /// `issued` bytes have been asked for, of which `loads` packets have yet to come.
     Moving {
-        transfer: Move,
+        transfer: Arc<Move>,
         issued: u64,
         loads: u32,
     },
@@ -33,7 +31,7 @@ pub(crate) enum State {
 /// A move whose stores may be in flight, and the signals that wait for them.
 pub(crate) struct Fence {
     pub(crate) tag: u16,
-    transfer: Move,
+    transfer: Arc<Move>,
     pub(crate) stores: u32,
     pub(crate) signals: Vec<Packet>,
 }
@@ -43,8 +41,12 @@ pub(crate) struct Worker {
     pub(crate) state: State,
     /// It does nothing before this.
     pub(crate) busy_until: Time,
+    /// The time that it has spent moving data.
+    pub(crate) work: Time,
     /// It is in the queue for the limit on requests in flight.
     pub(crate) queued: bool,
+    /// The place of its latest move among all that the GPU has begun.
+    pub(crate) seniority: u64,
     /// The open moves, oldest first.
     pub(crate) fences: VecDeque<Fence>,
     /// After a flush: the moves to make again, each with its signals, and the wait that followed.
@@ -58,7 +60,9 @@ impl Worker {
             program: program.fuse(),
             state: State::Ready,
             busy_until: Time::ZERO,
+            work: Time::ZERO,
             queued: false,
+            seniority: 0,
             fences: VecDeque::new(),
             redo: VecDeque::new(),
             moves: 0,
@@ -66,6 +70,7 @@ impl Worker {
     }
 
     pub(crate) fn open(&mut self, number: usize, transfer: Move, signals: Vec<Packet>) {
+        let transfer = Arc::new(transfer);
         let tag = (number * OPEN_MOVES + self.moves % OPEN_MOVES) as u16;
         self.moves += 1;
         self.fences.push_back(Fence { tag, transfer: transfer.clone(), stores: 0, signals });
@@ -85,13 +90,11 @@ impl Worker {
         let open = self.fences.len();
         match self.state {
             State::Finished(_) => return 0,
-            State::Waiting { flag, value, from } => {
-                self.redo.push_front((Step::Wait { flag, value, from }, Vec::new()))
-            }
+            State::Waiting(ref step) => self.redo.push_front((step.clone(), Vec::new())),
             _ => {}
         }
         while let Some(fence) = self.fences.pop_back() {
-            self.redo.push_front((Step::Move(fence.transfer), fence.signals));
+            self.redo.push_front((Step::Move(Arc::unwrap_or_clone(fence.transfer)), fence.signals));
         }
         (self.state, self.queued) = (State::Ready, false);
         open
@@ -112,17 +115,14 @@ impl Worker {
     pub(crate) fn waits_for(&self) -> Option<String> {
         let is_loading = matches!(self.state, State::Moving { loads: 1.., .. });
         let open = self.fences.iter().find(|fence| fence.stores > 0 || is_loading);
-        match (
-            open.and_then(|Fence { transfer, .. }| {
-                transfer.send.map(|(peer, _)| peer).or(transfer.from_peer)
-            }),
-            &self.state,
-        ) {
+        match (open.and_then(|fence| fence.transfer.remote()?.peer), &self.state) {
             (Some(Peer::Gpu(gpu)), _) => Some(format!("responses from gpu{gpu}")),
             (Some(Peer::Group(group)), _) => {
                 Some(format!("responses from multicast group {group}"))
             }
-            (None, State::Waiting { from, .. }) => Some(format!("a flag from gpu{from}")),
+            (None, State::Waiting(Step::Wait { from, .. } | Step::Receive { from, .. })) => {
+                Some(format!("a flag from gpu{from}"))
+            }
             (None, _) => self.queued.then(|| "room for requests in flight".to_owned()),
         }
     }

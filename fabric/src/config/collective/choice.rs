@@ -1,0 +1,157 @@
+//! The algorithm and the protocol: as named, or the quickest by the cost model of those that can run.
+
+use nvlsim_rtl_model::{Op, Reduction};
+use nvlsim_settings::{Error, Settings};
+use nvlsim_traffic::collective::{Algorithm, Operation, Path, Protocol, Schedule};
+
+use crate::config::Hardware;
+use crate::keys::collective::{CollectiveKeys, LibraryKeys};
+use crate::keys::reduction::MulticastKeys;
+use crate::routing::Joins;
+
+/// Why a schedule cannot run: the keys to blame, the problem and the remedy.
+type Refusal = (&'static [&'static str], String, String);
+
+struct Machine {
+    has_multicast: bool,
+    has_ring: bool,
+}
+
+pub(super) fn choose(
+    settings: &Settings,
+    keys: &CollectiveKeys,
+    hardware: &Hardware,
+    operation: Operation,
+) -> Result<(Schedule, Path), Error> {
+    let kind = operation.kind;
+    let joins = Joins::new(&hardware.topology, &hardware.capacity_at_start(), &operation.gpus);
+    let (rings, path) = (joins.rings(), hardware.path_over(joins.fewest_links()));
+    let has_multicast = hardware.topology.switches > 0 && MulticastKeys::read(settings)?.groups > 0;
+    let machine = Machine { has_multicast, has_ring: !rings.is_empty() };
+    let mut base = Schedule::new(
+        operation,
+        (Algorithm::Ring, Protocol::Simple),
+        hardware.library.clone(),
+        hardware.gpu.clone(),
+    );
+    if machine.has_ring {
+        base.rings = rings.into();
+    }
+    if !joins.join_every_pair() {
+        base.library.tree_chain = base.operation.ranks();
+    }
+
+    let algorithms = match keys.algorithm {
+        Some(algorithm) => vec![algorithm],
+        None => Algorithm::ALL.iter().copied().filter(|it| it.is_automatic_for(kind)).collect(),
+    };
+    let protocols = LibraryKeys::read(settings)?.protocols;
+    let mut refusal = None;
+    let mut best: Option<(f64, Schedule)> = None;
+    for algorithm in algorithms {
+        let protocols = match (keys.protocol, algorithm) {
+            (Some(protocol), _) => vec![protocol],
+            (None, Algorithm::Nvls) => vec![Protocol::Simple],
+            // NCCL's sends and receives have no LL128.
+            (None, Algorithm::Direct) => {
+                protocols.iter().copied().filter(|&it| it != Protocol::Ll128).collect()
+            }
+            (None, _) => protocols.clone(),
+        };
+        for protocol in protocols {
+            let mut schedule = base.clone();
+            (schedule.algorithm, schedule.protocol) = (algorithm, protocol);
+            match machine.refuses(&schedule) {
+                Some(reason) => _ = refusal.get_or_insert(reason),
+                None => {
+                    let time = schedule.estimate(&path);
+                    best = best.filter(|(least, _)| *least <= time).or(Some((time, schedule)));
+                }
+            }
+        }
+    }
+    best.map(|(_, schedule)| (schedule, path)).ok_or_else(|| match refusal {
+        Some((keys, problem, remedy)) => settings.error(keys, problem, remedy),
+        None => settings.error(
+            &["collective.protocols"],
+            "leaves no protocol for this collective",
+            "add \"simple\"",
+        ),
+    })
+}
+
+impl Machine {
+    fn refuses(&self, schedule: &Schedule) -> Option<Refusal> {
+        let (algorithm, protocol, operation) =
+            (schedule.algorithm, schedule.protocol, &schedule.operation);
+        let (kind, line) = (operation.kind, protocol.packing().line().1);
+        Some(if !algorithm.runs(kind) {
+            let others: Vec<_> =
+                Algorithm::ALL.iter().filter(|it| it.runs(kind)).map(|it| it.name()).collect();
+            let problem = format!("{} has no `{}` algorithm", kind.name(), algorithm.name());
+            (&["workload.algorithm"], problem, format!("use one of: auto, {}", others.join(", ")))
+        } else if matches!(algorithm, Algorithm::Ring | Algorithm::Tree) && !self.has_ring {
+            (
+                &["workload.gpus", "workload.algorithm", "topology.cables", "workload.kind"],
+                "no ring of links passes through these GPUs; some have no path between them"
+                    .to_owned(),
+                "choose GPUs that the links join in a circle; `nvlsim topo` shows them".to_owned(),
+            )
+        } else if algorithm == Algorithm::Nvls {
+            return self.refuses_in_switch(schedule);
+        } else if schedule.gpu.access_bytes < line {
+            let problem = format!("{} needs stores of {line} bytes", protocol.name());
+            (
+                &["workload.protocol", "endpoint.access_bytes"],
+                problem,
+                "use another protocol, or raise `endpoint.access_bytes`".to_owned(),
+            )
+        } else if protocol != Protocol::Simple && !schedule.outline().fits {
+            let problem = format!(
+                "{}'s buffers for this many ranks and channels take more room than a GPU has for them",
+                protocol.name()
+            );
+            (
+                &["workload.protocol", "workload.size"],
+                problem,
+                "use the protocol `simple`".to_owned(),
+            )
+        } else {
+            return None;
+        })
+    }
+
+    fn refuses_in_switch(&self, schedule: &Schedule) -> Option<Refusal> {
+        let operation = &schedule.operation;
+        let (element, can_reduce) =
+            (operation.reduction.element, operation.reduction.in_ld_reduce());
+        Some(if !self.has_multicast {
+            (
+                &["workload.algorithm", "switch.multicast.groups"],
+                "this system has no switches with multicast and reduction".to_owned(),
+                "use the algorithm `auto`, or a system with switches and `switch.multicast.groups` set to 1 or more".to_owned(),
+            )
+        } else if schedule.protocol != Protocol::Simple {
+            let problem = "the in-switch algorithm has only the protocol `simple`".to_owned();
+            (&["workload.protocol"], problem, "use that or `auto`".to_owned())
+        } else if operation.kind.reduces() && (!can_reduce || operation.scaling.is_some()) {
+            let ops = Op::ALL.iter().filter(|&&op| Reduction::new(element, op).in_ld_reduce());
+            let ops = ops.map(|op| op.name()).collect::<Vec<_>>().join(", ");
+            (
+                &["workload.algorithm", "workload.op", "workload.dtype"],
+                format!(
+                    "a switch cannot compute the {} of {}",
+                    operation.op_name(),
+                    element.name()
+                ),
+                format!(
+                    "use the algorithm `auto` or `ring`; for {} a switch has: {}",
+                    element.name(),
+                    if ops.is_empty() { "nothing" } else { &ops }
+                ),
+            )
+        } else {
+            return None;
+        })
+    }
+}

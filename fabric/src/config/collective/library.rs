@@ -1,0 +1,90 @@
+//! The library's parameters, and which of them a collective does not use.
+
+use nvlsim_link_layer::Command;
+use nvlsim_settings::{Error, Settings};
+use nvlsim_traffic::GpuParams;
+use nvlsim_traffic::collective::{Algorithm, Library, Pace, Protocol};
+
+use super::Collective;
+use crate::config::Reasons;
+use crate::keys::collective::{DirectKeys, LibraryKeys, Ll128Keys, LlKeys, NvlsKeys, SimpleKeys};
+
+/// The library's parameters. Those of its workers go into `gpu`.
+pub(in crate::config) fn library(
+    settings: &Settings,
+    gpu: &mut GpuParams,
+) -> Result<Library, Error> {
+    macro_rules! pace {
+        ($keys:ty) => {{
+            let keys = <$keys>::read(settings)?;
+            Pace::new(keys.setup, keys.sync, keys.rate, keys.slot_bytes)
+        }};
+    }
+    let keys = LibraryKeys::read(settings)?;
+    if !keys.slots.is_multiple_of(8) {
+        let remedy = format!("use {}", keys.slots.next_multiple_of(8));
+        return Err(settings.error(&["collective.slots"], "is not a multiple of 8", remedy));
+    }
+    gpu.burst_bytes = keys.burst_bytes;
+    let mut library = Library::default();
+    library.launch = keys.launch;
+    (library.ll, library.ll128, library.simple) =
+        (pace!(LlKeys), pace!(Ll128Keys), pace!(SimpleKeys));
+    (library.direct, library.nvls) = (pace!(DirectKeys), pace!(NvlsKeys));
+    library.channels = keys.channels;
+    library.direct_channels = keys.direct_channels;
+    library.nvls_channels = keys.nvls_channels;
+    library.channel_min_bytes = keys.channel_min_bytes;
+    library.slots = keys.slots;
+    library.pulls = keys.pulls;
+    library.load_bytes = keys.load_bytes;
+    library.tree_chain = keys.tree_chain;
+    Ok(library)
+}
+
+pub(in crate::config) fn irrelevant(reasons: &mut Reasons, collective: &Collective, check: bool) {
+    let (schedule, kind) = (&collective.schedule, collective.operation().kind);
+    let mut unless = |applies: bool, key: &str, reason| {
+        if !applies {
+            reasons.add(&[key], reason);
+        }
+    };
+    unless(check && collective.inputs.is_none(), "workload.data", "this run makes up no values");
+    unless(kind.reduces(), "workload.op", "this collective only moves data");
+    unless(kind.has_root(), "workload.root", "this collective has no root");
+
+    // A setting of what the cost model passed over may be why it did.
+    let [any_algorithm, any_protocol] = collective.is_automatic;
+    let may_use =
+        |it: Algorithm| schedule.algorithm == it || (any_algorithm && it.is_automatic_for(kind));
+    let (rings, direct) =
+        (may_use(Algorithm::Ring) || may_use(Algorithm::Tree), may_use(Algorithm::Direct));
+    let speaks = |it| (rings || direct) && (any_protocol || schedule.protocol == it);
+    let (other_algorithm, other_protocol) =
+        ("it belongs to another algorithm", "it belongs to another algorithm or protocol");
+    unless(
+        any_protocol && (rings || direct),
+        "collective.protocols",
+        "there is no protocol to choose",
+    );
+    unless(speaks(Protocol::Ll), "collective.ll", other_protocol);
+    unless(speaks(Protocol::Ll128), "collective.ll128", other_protocol);
+    unless(speaks(Protocol::Simple) && rings, "collective.simple", other_protocol);
+    unless(speaks(Protocol::Simple) && direct, "collective.direct", other_protocol);
+    unless(
+        speaks(Protocol::Simple) && (may_use(Algorithm::Ring) || direct && !kind.reduces()),
+        "collective.pulls",
+        other_protocol,
+    );
+    unless(rings, "collective.channels", other_algorithm);
+    unless(direct, "collective.direct_channels", other_algorithm);
+    unless(may_use(Algorithm::Tree), "collective.tree_chain", other_algorithm);
+    unless(may_use(Algorithm::Nvls), "collective.nvls", other_algorithm);
+    unless(may_use(Algorithm::Nvls), "collective.nvls_channels", other_algorithm);
+    let loads = schedule
+        .outline()
+        .commands
+        .iter()
+        .any(|it| matches!(it, Command::Read | Command::LoadReduce));
+    unless(loads, "collective.load_bytes", "this collective loads nothing from other GPUs");
+}

@@ -1,0 +1,136 @@
+//! A collective, checked against the machine.
+
+mod choice;
+mod library;
+mod operation;
+
+use nvlsim_link_layer::{Command, MASKED_BYTES};
+use nvlsim_settings::{Error, Settings};
+use nvlsim_traffic::STAGING;
+use nvlsim_traffic::collective::{Algorithm, Operation, Path, Schedule};
+
+pub(super) use self::library::{irrelevant, library};
+use super::Hardware;
+use crate::Data;
+use crate::keys::collective::CollectiveKeys;
+use crate::routing::Needs;
+
+/// Collectives up to this size are checked unless the scenario says otherwise.
+const CHECKED_BY_DEFAULT: u64 = 1 << 20;
+/// A checked collective keeps every rank's result in the host's memory.
+const MAX_CHECKED_BYTES: u64 = 16 << 30;
+
+/// A collective and how it is to be run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Collective {
+    /// What is computed, and by which algorithm and protocol.
+    pub schedule: Schedule,
+    /// The kind of values to make up.
+    pub data: Data,
+    /// The user's own values instead, as each rank's elements' bits.
+    pub inputs: Option<Vec<Vec<u64>>>,
+    /// The fabric between its GPUs, as the cost model sees it.
+    pub(crate) path: Path,
+    /// Whether the cost model chose the algorithm, and the protocol.
+    is_automatic: [bool; 2],
+}
+
+impl Collective {
+    pub(super) fn new(settings: &Settings, hardware: &Hardware) -> Result<Self, Error> {
+        check_machine(settings, hardware)?;
+        let keys = CollectiveKeys::read(settings)?;
+        let (operation, inputs) = operation::read(settings, &keys, hardware.topology.gpus)?;
+        let (schedule, path) = choice::choose(settings, &keys, hardware, operation)?;
+        let is_automatic = [keys.algorithm.is_none(), keys.protocol.is_none()];
+        Ok(Self { schedule, data: keys.data, inputs, path, is_automatic })
+    }
+
+    /// What is computed.
+    pub fn operation(&self) -> &Operation {
+        &self.schedule.operation
+    }
+
+    /// Whether it is checked, given what `workload.check` says.
+    pub(super) fn is_checked(
+        &self,
+        settings: &Settings,
+        check: Option<bool>,
+    ) -> Result<bool, Error> {
+        let (ranks, bytes) = (self.operation().ranks(), self.operation().bytes);
+        let check = check.unwrap_or(bytes <= CHECKED_BY_DEFAULT);
+        let problem = if bytes * u64::from(ranks) > MAX_CHECKED_BYTES {
+            format!("would hold more than {} GiB of results", MAX_CHECKED_BYTES >> 30)
+        } else if !self.schedule.outline().fits {
+            "needs more staging buffers than a GPU has room for".to_owned()
+        } else {
+            return Ok(check);
+        };
+        if !check && self.inputs.is_none() {
+            return Ok(false);
+        }
+        Err(settings.error(
+            &["workload.check", "workload.size"],
+            format!("checking {bytes} bytes on {ranks} GPUs {problem}"),
+            "check a smaller size; timing is the same without checking",
+        ))
+    }
+
+    /// The most flits in any of its packets.
+    pub(super) fn longest_packet(&self, hardware: &Hardware) -> u16 {
+        let (format, access) = (&hardware.gpu.format, hardware.gpu.access_bytes);
+        let longest = |&request: &Command| {
+            let response = match request {
+                Command::Read => Command::ReadResponse,
+                Command::LoadReduce => Command::ReduceResponse,
+                Command::MulticastStore => Command::MulticastAck,
+                _ => Command::WriteAck,
+            };
+            let ragged = access.min(MASKED_BYTES) - 1;
+            let flits = |command, bytes| format.access(command, STAGING.start, bytes).flits();
+            flits(request, access).max(flits(request, ragged)).max(flits(response, access))
+        };
+        self.schedule.outline().commands.iter().map(longest).max().unwrap_or(1)
+    }
+
+    /// Adds what it asks of the fabric.
+    pub(super) fn add_needs(&self, needs: &mut Needs) {
+        let (schedule, gpus) = (&self.schedule, &self.operation().gpus);
+        needs.add_commands(schedule.outline().commands);
+        if schedule.algorithm == Algorithm::Nvls {
+            needs.add_group(gpus.clone(), 0);
+        }
+        if needs.uses(Command::LoadReduce) {
+            needs
+                .loads
+                .push((self.operation().reduction.element, schedule.gpu.access_bytes as u16));
+        }
+        // Flags go both ways, and so do requests and responses.
+        for (&gpu, receivers) in gpus.iter().zip(schedule.receivers()) {
+            needs.add_flow(&[gpu], &receivers, 0b11);
+            needs.add_flow(&receivers, &[gpu], 0b11);
+        }
+    }
+}
+
+/// Refuses a machine that cannot run collectives.
+fn check_machine(settings: &Settings, hardware: &Hardware) -> Result<(), Error> {
+    if hardware.link.vcs < 2 {
+        return Err(settings.error(
+            &["switch.vcs", "workload.kind"],
+            "a collective's requests and responses could deadlock on one virtual channel",
+            "set `switch.vcs` to 2 or more, or use a system such as dgx-h100",
+        ));
+    }
+    if hardware.gpu.access_bytes > hardware.max_payload.into() {
+        return Err(settings.error(
+            &["endpoint.access_bytes", "link.max_payload"],
+            format!(
+                "an access of {} bytes does not fit a payload of {}",
+                hardware.gpu.access_bytes, hardware.max_payload
+            ),
+            "lower `endpoint.access_bytes` or raise `link.max_payload`",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! The report of a whole collective, from those of the runs that stand for it.
+
+use nvlsim_rtl_model::Time;
+
+use super::Extrapolation;
+use crate::metrics::number;
+use crate::occupancy::sram;
+use crate::{Metric, Report, Status, Workload};
+
+impl Extrapolation {
+    /// Adds up `reports` by their weights. What cannot be added comes from the last.
+    pub(super) fn combine(&self, reports: Vec<(Report, f64)>) -> Report {
+        let total = |of: &dyn Fn(&Report) -> f64| -> f64 {
+            reports.iter().map(|(report, weight)| weight * of(report)).sum::<f64>().max(0.0)
+        };
+        let metric = |report: &Report, name| report.number(name).unwrap_or(0.0);
+        let mut whole = reports[reports.len() - 1].0.clone();
+        for (place, (path, count)) in whole.counters.iter_mut().enumerate() {
+            if let Some(scale) = self.scale_of(path) {
+                *count = (scale * total(&|report| report.counters[place].1 as f64)).round() as u64;
+            }
+        }
+        let hardware = &self.whole.hardware;
+        whole.links.iter_mut().for_each(|link| link.flit_bytes = hardware.link.flit_bytes);
+        let parts = sram(hardware);
+        whole.set_metric(
+            "switch_sram_bytes",
+            parts.iter().map(|(_, bytes)| bytes).sum::<u64>().into(),
+        );
+        parts.into_iter().for_each(|(name, bytes)| whole.set_metric(name, bytes.into()));
+
+        let time = Time::from_fs((total(&|report| metric(report, "time_us")) * 1e9) as u64).as_us();
+        let packets = total(&|report| metric(report, "packets")) * self.bursts.packets_per_record;
+        whole.set_metric("extrapolated", Metric::Flag(true));
+        whole.set_metric("time_us", Metric::Number(time));
+        whole.set_metric("packets", (packets.round() as u64).into());
+        if let (Workload::Collective(collective), Status::Ok) = (&self.whole.workload, whole.status)
+        {
+            let operation = collective.operation();
+            let algbw = operation.bytes as f64 / time / 1e3;
+            let wire = total(&|report| metric(report, "wire_gbs") * metric(report, "time_us"));
+            whole.set_metric("algbw_gbs", number(algbw));
+            whole.set_metric(
+                "busbw_gbs",
+                number(algbw * operation.kind.bus_factor(operation.ranks())),
+            );
+            whole.set_metric("wire_gbs", number(wire / time));
+        }
+        whole
+    }
+
+    /// What one count of the counter at `path` stands for, if such counts add up.
+    fn scale_of(&self, path: &str) -> Option<f64> {
+        let name = path.rsplit('.').next()?;
+        match name {
+            "packets" => Some(self.bursts.packets_per_record),
+            "results" => Some(self.bursts.packets as f64),
+            _ if path.contains(".tx.") && (name.ends_with("flits") || name.ends_with("cycles")) => {
+                Some(self.bursts.flit_scale as f64)
+            }
+            _ => path.contains(".reduction.").then_some(1.0),
+        }
+    }
+}

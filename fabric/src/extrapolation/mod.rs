@@ -1,0 +1,139 @@
+//! Large collectives, extrapolated from runs of the cycle model. See `docs/extrapolation.md`.
+//!
+//! One record stands for a [burst](bursts) of packets. If that still leaves too many, the schedule
+//! is run with few of its repeats and with twice as many, and the rest follow in a straight line.
+
+mod bursts;
+mod combine;
+
+use std::ops::ControlFlow;
+
+use nvlsim_link_layer::{ErrorModel, Fidelity, LinkEventKind, LinkParams};
+use nvlsim_rtl_model::Time;
+use nvlsim_traffic::collective::{Algorithm, Repeats, Schedule};
+
+use self::bursts::Bursts;
+use crate::keys::workload::WorkloadKeys;
+use crate::{Collective, Config, Fabric, Report, Status, Workload};
+
+/// A collective of fewer packets than this is simulated exactly.
+const EXACT_PACKETS: f64 = 500_000.0;
+/// Repeats are left out until a run has about this many records, or has only the fewest left.
+const RECORDS: f64 = 1_500_000.0;
+const FEWEST: Repeats = Repeats { loops: 4, hops: 12 };
+
+/// The runs from which a collective's result is extrapolated.
+pub struct Extrapolation {
+    whole: Config,
+    bursts: Bursts,
+    /// Each run with its weight in the result. The last is the longest.
+    runs: Vec<(Config, f64)>,
+}
+
+impl Config {
+    /// About how many packets an exact run of its collective sends.
+    pub fn expected_packets(&self) -> f64 {
+        let Workload::Collective(collective) = self.workload.main() else { return 0.0 };
+        packets(&collective.schedule)
+    }
+
+    /// Why it must be simulated packet by packet, whatever its size.
+    pub fn exact_because(&self) -> Option<&'static str> {
+        let any_link =
+            |is: fn(&LinkParams) -> bool| self.hardware.links.iter().any(|link| is(&link.params));
+        let has_data =
+            self.check || matches!(&self.workload, Workload::Collective(it) if it.inputs.is_some());
+        let changes = |link: &LinkParams| {
+            let mut events = link.events.iter();
+            events.any(|event| event.at > Time::ZERO || event.kind != LinkEventKind::Down)
+        };
+        [
+            (has_data, "its data is checked"),
+            (!self.workload.background().is_empty(), "it has background traffic"),
+            (any_link(|link| link.errors != ErrorModel::default()), "it has bit errors"),
+            (any_link(changes), "it has faults during the run"),
+            (any_link(|link| link.fidelity == Fidelity::Bit), "its links carry every bit"),
+            (
+                any_link(|link| !link.states.start_trained || link.states.sleep_after.is_some()),
+                "its links train or sleep",
+            ),
+            (self.hardware.link.measures_occupancy, "it measures occupancy"),
+            (WorkloadKeys::read(&self.settings).is_ok_and(|keys| keys.exact), "that was asked for"),
+        ]
+        .into_iter()
+        .find_map(|(applies, reason)| applies.then_some(reason))
+    }
+
+    /// How to extrapolate it, if it is a collective that is large enough and need not be exact.
+    pub fn extrapolation(&self) -> Option<Extrapolation> {
+        let Workload::Collective(collective) = &self.workload else { return None };
+        if self.expected_packets() < EXACT_PACKETS
+            || self.exact_because().is_some()
+            || self.plan.obstacle.is_some()
+        {
+            return None;
+        }
+        let bursts = Bursts::longest(self, collective);
+        let coarse = bursts.apply(self, collective);
+        let all = collective.schedule.outline().repeats;
+        let records = self.expected_packets() / bursts.packets as f64;
+        let hops = samples(all.hops, FEWEST.hops, records);
+        let records = records * (hops[hops.len() - 1].0 + 1) as f64 / (all.hops + 1) as f64;
+        let loops = samples(all.loops, FEWEST.loops, records);
+        let mut runs = Vec::new();
+        for (&(loops, of_loops), &(hops, of_hops)) in
+            loops.iter().flat_map(|it| hops.iter().map(move |hops| (it, hops)))
+        {
+            let mut run = coarse.clone();
+            if let Workload::Collective(Collective { schedule, .. }) = &mut run.workload {
+                schedule.skipped = Repeats { loops: all.loops - loops, hops: all.hops - hops };
+            }
+            runs.push((run, of_loops * of_hops));
+        }
+        (runs.len() > 1 || bursts.packets > 1).then(|| Extrapolation {
+            whole: self.clone(),
+            bursts,
+            runs,
+        })
+    }
+}
+
+/// The packets that all GPUs send, counting a response for each request.
+fn packets(schedule: &Schedule) -> f64 {
+    let operation = &schedule.operation;
+    let (ranks, (data, line)) = (f64::from(operation.ranks()), schedule.protocol.packing().line());
+    let each = match schedule.algorithm {
+        Algorithm::Direct if operation.kind.has_root() => 2.0,
+        _ => 2.0 * operation.kind.bus_factor(operation.ranks()),
+    };
+    let each = if schedule.algorithm == Algorithm::Nvls { each / 2.0 } else { each };
+    ranks * each * operation.bytes as f64 * line as f64
+        / data as f64
+        / schedule.gpu.access_bytes as f64
+}
+
+/// The numbers of repeats to run, of `all`, each with its weight in a straight line through them.
+fn samples(all: u64, fewest: u64, records: f64) -> Vec<(u64, f64)> {
+    let more = fewest.max((all as f64 * RECORDS / records) as u64);
+    let fewer = more / 2;
+    if all <= more + fewer {
+        return vec![(all, 1.0)];
+    }
+    let beyond = (all - more) as f64 / (more - fewer) as f64;
+    vec![(fewer, -beyond), (more, 1.0 + beyond)]
+}
+
+impl Extrapolation {
+    /// Makes its runs, and reports on the whole collective. `monitor` is as for [`Fabric::run`].
+    pub fn run(&self, mut monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>) -> Report {
+        let mut reports = Vec::new();
+        for (config, weight) in &self.runs {
+            let report = Fabric::new(config).run(&mut monitor);
+            if report.status != Status::Ok {
+                return self.combine(vec![(report, 1.0)]);
+            }
+            reports.push((report, *weight));
+        }
+        self.combine(reports)
+    }
+}

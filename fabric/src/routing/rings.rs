@@ -1,0 +1,134 @@
+//! Which of a collective's GPUs the wiring joins, and the rings that pass through them all.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use super::graph::Graph;
+use crate::topology::Topology;
+
+/// The search for rings gives up after this many steps, with the most that it has found.
+const SEARCH_STEPS: u32 = 100_000;
+
+/// The ways between some GPUs, which are known by their ranks.
+pub(crate) struct Joins {
+    /// For each rank, its live links to each other rank that has any.
+    direct: Vec<Vec<(usize, u32)>>,
+    /// For each rank, the sets of joined switches that it has links to, and those links.
+    switched: Vec<(BTreeSet<usize>, u32)>,
+}
+
+impl Joins {
+    /// Goes by the links that are up, unless that leaves no ring. The run then fails on its faults.
+    pub(crate) fn new(topology: &Topology, capacity: &[u64], gpus: &[u16]) -> Self {
+        let live = Self::over(&Graph::new(topology, capacity), gpus);
+        if capacity.contains(&0) && live.rings().is_empty() {
+            return Self::over(&Graph::new(topology, &vec![1; capacity.len()]), gpus);
+        }
+        live
+    }
+
+    fn over(graph: &Graph, gpus: &[u16]) -> Self {
+        let mut component_of = vec![0; graph.nodes()];
+        for (number, component) in graph.components.iter().enumerate() {
+            component.parents.iter().for_each(|&(switch, _)| component_of[switch] = number);
+        }
+        let direct = |&gpu: &u16| {
+            let peers = graph.peers(gpu.into()).range(graph.gpus());
+            let rank = |peer| gpus.iter().position(|&it| usize::from(it) == peer);
+            peers.filter_map(|(&peer, bundle)| Some((rank(peer)?, bundle.links()))).collect()
+        };
+        let switched = |&gpu: &u16| {
+            let switches = graph.switches_at(gpu.into());
+            let links = switches.clone().map(|(_, bundle)| bundle.links()).sum();
+            (switches.map(|(switch, _)| component_of[switch]).collect(), links)
+        };
+        Self {
+            direct: gpus.iter().map(direct).collect(),
+            switched: gpus.iter().map(switched).collect(),
+        }
+    }
+
+    fn ranks(&self) -> usize {
+        self.direct.len()
+    }
+
+    /// How many rings may pass from `a` to `b`: one for each link, or one through switches.
+    fn width(&self, a: usize, b: usize) -> u32 {
+        let direct = self.direct[a].iter().find(|&&(peer, _)| peer == b).map(|&(_, links)| links);
+        direct.unwrap_or_else(|| {
+            (a != b && !self.switched[a].0.is_disjoint(&self.switched[b].0)).into()
+        })
+    }
+
+    pub(crate) fn join_every_pair(&self) -> bool {
+        let first = &self.switched[0].0;
+        let share_a_switch =
+            first.iter().any(|it| self.switched.iter().all(|(own, _)| own.contains(it)));
+        share_a_switch || (0..self.ranks()).all(|a| (0..a).all(|b| self.width(a, b) > 0))
+    }
+
+    /// The fewest links by which any rank reaches the others, and at least one.
+    pub(crate) fn fewest_links(&self) -> u32 {
+        let links = |rank: usize| match self.direct[rank].iter().map(|&(_, links)| links).sum() {
+            direct if self.direct[rank].len() + 1 == self.ranks() => direct,
+            direct => direct + self.switched[rank].1,
+        };
+        (0..self.ranks()).map(links).min().unwrap_or(0).max(1)
+    }
+
+    /// Through switches, the one ring of the ranks in order. Otherwise as many as can share the links
+    /// with one link to each, listed in proportion and with equal ones far apart.
+    pub(crate) fn rings(&self) -> Vec<Vec<u16>> {
+        let ranks = self.ranks();
+        let in_order = (0..ranks).all(|rank| self.width(rank, (rank + 1) % ranks) > 0);
+        if in_order && self.direct.iter().all(Vec::is_empty) {
+            return vec![(0..ranks as u16).collect()];
+        }
+        let free: Vec<Vec<u32>> =
+            (0..ranks).map(|a| (0..ranks).map(|b| self.width(a, b)).collect()).collect();
+        let mut found = search(free);
+        found.sort();
+        let alike: Vec<&[Vec<u16>]> = found.chunk_by(|a, b| a == b).collect();
+        let divides_all = |it: &usize| alike.iter().all(|rings| rings.len() % it == 0);
+        let common = (1..=found.len()).rev().find(divides_all).unwrap_or(1);
+        let round = |turn| alike.iter().filter_map(move |rings| rings.get(turn * common).cloned());
+        (0..found.len()).flat_map(round).collect()
+    }
+}
+
+/// A depth-first search for one walk from rank 0 that goes round all ranks as often as it can, using
+/// each of the `free` links once. It tries the pairs with the most links left first.
+fn search(mut free: Vec<Vec<u32>>) -> Vec<Vec<u16>> {
+    let ranks = free.len();
+    let most = free.iter().map(|row| row.iter().sum::<u32>() as usize).min().unwrap_or(0).min(64);
+    let options = |walk: &[usize], free: &[Vec<u32>]| {
+        let (here, lap) = (walk[walk.len() - 1], &walk[(walk.len() - 1) / ranks * ranks..]);
+        let mut is_open = vec![lap.len() < ranks; ranks];
+        lap.iter().for_each(|&rank| is_open[rank] = rank == 0 && lap.len() == ranks);
+        let mut next: Vec<usize> =
+            (0..ranks).filter(|&it| is_open[it] && free[here][it] > 0).collect();
+        next.sort_by_key(|&it| (free[here][it], Reverse(it)));
+        next
+    };
+    let (mut walk, mut best) = (vec![0], Vec::new());
+    let mut untried = vec![options(&walk, &free)];
+    for _ in 0..SEARCH_STEPS {
+        let (Some(choices), Some(&here)) = (untried.last_mut(), walk.last()) else { break };
+        let Some(next) = choices.pop() else {
+            untried.pop();
+            walk.pop();
+            walk.last().into_iter().for_each(|&before| free[before][here] += 1);
+            continue;
+        };
+        free[here][next] -= 1;
+        walk.push(next);
+        if next == 0 && walk.len() - 1 > best.len() {
+            best = walk[..walk.len() - 1].iter().map(|&rank| rank as u16).collect();
+            if best.len() == most * ranks {
+                break;
+            }
+        }
+        untried.push(options(&walk, &free));
+    }
+    best.chunks(ranks).map(<[u16]>::to_vec).collect()
+}

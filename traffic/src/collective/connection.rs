@@ -1,0 +1,258 @@
+//! Connections: FIFOs of slices from one rank's worker to another's, through a staging buffer.
+//!
+//! The receiver learns of a slice from a flag or, under LL and LL128, from the slice itself. Another
+//! flag tells the sender that a slot is free again.
+
+use std::ops::Range;
+
+use nvlsim_link_layer::{Command, UNIT_BYTES};
+
+use super::cost::time_at;
+use super::{Algorithm, Outline, Pace, Path, Protocol, Repeats, Schedule, length, split};
+use crate::{MAILBOXES, Move, Packing, Peer, Place, STAGING, Step};
+
+/// The data that all of a channel's threads move at once under LL, and under LL128. NCCL runs 512
+/// threads of 8 bytes, and 20 warps of 960.
+const LL_PASS_BYTES: u64 = 4096;
+const LL128_PASS_BYTES: u64 = 19_200;
+
+/// One end of a connection.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct End {
+    /// The GPU at the other end.
+    pub(super) gpu: u16,
+    /// No other connection from the sender, and none to the receiver, has this number.
+    pub(super) id: u64,
+    /// The slices that have passed.
+    pub(super) slices: u64,
+}
+
+impl End {
+    pub(super) fn new(gpu: u16, id: u64) -> Self {
+        Self { gpu, id, slices: 0 }
+    }
+}
+
+/// One chunk's way through a worker: what it receives is combined with its own operand, sent on and
+/// kept. Any of these may be missing.
+#[derive(Default)]
+pub(super) struct Pass<'a> {
+    pub(super) bytes: u64,
+    pub(super) from: &'a mut [End],
+    pub(super) input: Option<u64>,
+    pub(super) to: &'a mut [End],
+    pub(super) output: Option<u64>,
+}
+
+/// All the connections of a schedule, which are alike.
+pub(super) struct Connections {
+    pub(super) schedule: Schedule,
+    pub(super) pace: Pace,
+    packing: Packing,
+    pulls: bool,
+    /// The most data in a chunk. A chunk is cut into this many slices, but none below the finest.
+    pub(super) chunk_bytes: u64,
+    cuts: u64,
+    finest_bytes: u64,
+    /// The slices that a connection holds, and the room for each.
+    slots: u64,
+    slot_bytes: u64,
+    /// Whether any slot is used twice.
+    reuses_slots: bool,
+    count: u64,
+}
+
+impl Connections {
+    /// Connections with chunks of `steps` of the library's slots. They may pull if `may_pull`.
+    pub(super) fn new(schedule: &Schedule, steps: u64, may_pull: bool) -> Self {
+        let (library, packing) = (&schedule.library, schedule.protocol.packing());
+        let (pace, steps, finest_bytes) = match schedule.protocol {
+            Protocol::Ll => (library.ll, 1, LL_PASS_BYTES),
+            Protocol::Ll128 => (library.ll128, 1, LL128_PASS_BYTES),
+            Protocol::Simple if schedule.algorithm == Algorithm::Direct => {
+                (library.direct, steps, 0)
+            }
+            Protocol::Simple => (library.simple, steps, library.simple.slot_bytes * steps / 64),
+        };
+        // A receiver that polls the data starts before a chunk has ended, as if it came in halves.
+        let cuts = if packing == Packing::Plain && steps == 1 { 1 } else { 2 };
+        let chunk_bytes = packing.data_in(pace.slot_bytes * steps) / UNIT_BYTES * UNIT_BYTES;
+        Self {
+            schedule: schedule.clone(),
+            pace,
+            packing,
+            pulls: may_pull && library.pulls && packing == Packing::Plain,
+            chunk_bytes,
+            cuts,
+            finest_bytes,
+            slots: library.slots * cuts / steps,
+            slot_bytes: 0,
+            reuses_slots: true,
+            count: 0,
+        }
+    }
+
+    /// Sizes `count` connections, each for up to `chunks` chunks of up to `chunk_bytes`.
+    pub(super) fn sized(mut self, count: u64, chunks: u64, chunk_bytes: u64) -> Self {
+        self.chunk_bytes =
+            self.chunk_bytes.min(chunk_bytes.next_multiple_of(UNIT_BYTES)).max(UNIT_BYTES);
+        let slices = chunks * self.cuts_of(self.chunk_bytes);
+        let longest = self.slice_bytes().max(self.finest_bytes.min(self.chunk_bytes));
+        self.slot_bytes =
+            self.packing.room_for(longest).next_multiple_of(self.schedule.gpu.access_bytes);
+        (self.count, self.reuses_slots) = (count, slices > self.slots);
+        self.slots = self.slots.min(slices).max(1);
+        self
+    }
+
+    /// The slices of a chunk of `bytes`.
+    pub(super) fn cuts_of(&self, bytes: u64) -> u64 {
+        if bytes > self.finest_bytes.max(UNIT_BYTES) { self.cuts } else { 1 }
+    }
+
+    fn slice_bytes(&self) -> u64 {
+        length(&split(0..self.chunk_bytes, self.cuts_of(self.chunk_bytes), 0))
+    }
+
+    /// The region, and the places that a connection has in it. Mailboxes have two for each slot and
+    /// use them by turns, so that a late copy of an old slice cannot pass for a new one.
+    fn region(&self) -> (Range<u64>, u64) {
+        match self.packing {
+            Packing::Plain => (STAGING, self.slots),
+            _ => (MAILBOXES, self.slots * if self.reuses_slots { 2 } else { 1 }),
+        }
+    }
+
+    fn address(&self, id: u64, slice: u64) -> u64 {
+        let (region, places) = self.region();
+        let place = (id * places + slice % places) % (length(&region) / self.slot_bytes).max(1);
+        region.start + place * self.slot_bytes
+    }
+
+    /// The steps of `rank`'s worker for one chunk.
+    pub(super) fn pass(&self, rank: u16, mut pass: Pass<'_>) -> Vec<Step> {
+        let (mut steps, cuts) = (Vec::new(), self.cuts_of(pass.bytes));
+        let whole = 0..pass.bytes;
+        for slice in (0..cuts).map(|cut| split(whole.clone(), cuts, cut)) {
+            if !slice.is_empty() {
+                self.pass_slice(rank, &mut pass, slice, &mut steps);
+            }
+        }
+        steps
+    }
+
+    fn pass_slice(&self, rank: u16, pass: &mut Pass<'_>, slice: Range<u64>, steps: &mut Vec<Step>) {
+        let (operation, packing, bytes) = (&self.schedule.operation, self.packing, length(&slice));
+        let (arrived, freed) = (|end: &End| 2 * end.id as u32, |end: &End| 2 * end.id as u32 + 1);
+        let signal =
+            |end: &End, flag| Step::Signal { to: Peer::Gpu(end.gpu), flag, value: end.slices };
+        let (mut from, mut to, mut signals) = (Vec::new(), Vec::new(), Vec::new());
+        for end in pass.from.iter_mut() {
+            let address = self.address(end.id, end.slices);
+            from.push(Place { peer: self.pulls.then_some(Peer::Gpu(end.gpu)), address, packing });
+            let other = self.address(end.id, end.slices + self.slots);
+            end.slices += 1;
+            steps.push(match packing {
+                Packing::Plain => {
+                    Step::Wait { flag: arrived(end), value: end.slices, from: end.gpu }
+                }
+                _ => Step::Receive {
+                    addresses: address..address + packing.room_for(bytes),
+                    stale: other..other + if self.reuses_slots { self.slot_bytes } else { 0 },
+                    from: end.gpu,
+                },
+            });
+            signals.extend(self.reuses_slots.then(|| signal(end, freed(end))));
+        }
+        for end in pass.to.iter_mut() {
+            let address = self.address(end.id, end.slices);
+            to.push(Place { peer: (!self.pulls).then_some(Peer::Gpu(end.gpu)), address, packing });
+            end.slices += 1;
+            if let value @ 1.. = end.slices.saturating_sub(self.slots) {
+                steps.push(Step::Wait { flag: freed(end), value, from: end.gpu });
+            }
+            if packing == Packing::Plain {
+                signals.insert(0, signal(end, arrived(end)));
+            }
+        }
+        let local = |address: u64| Place::local(address + slice.start);
+        from.extend(pass.input.map(local));
+        to.extend(pass.output.map(local));
+        let transfer = Move {
+            bytes,
+            rate: self.pace.rate,
+            from,
+            to,
+            reduction: operation.reduction,
+            factor: operation.factor(rank),
+            // The one pass that both takes an operand and keeps a result is the one that completes it.
+            divisor: operation.divisor().filter(|_| pass.input.is_some() && pass.output.is_some()),
+            load_bytes: self.schedule.library.load_bytes,
+        };
+        steps.extend([Step::Delay(self.pace.sync), Step::Move(transfer)]);
+        steps.append(&mut signals);
+    }
+
+    pub(super) fn outline(&self, channels: u64, moved_bytes: u64, repeats: Repeats) -> Outline {
+        let (region, places) = self.region();
+        Outline {
+            channels,
+            commands: if self.pulls {
+                &[Command::Read, Command::Write]
+            } else {
+                &[Command::StreamWrite, Command::Write]
+            },
+            slice_bytes: self.slice_bytes(),
+            moved_bytes,
+            fits: self.count * places * self.slot_bytes <= length(&region),
+            repeats,
+        }
+    }
+
+    /// The cost model's times for chunks of `bytes`.
+    pub(super) fn costs(&self, path: &Path, bytes: f64) -> Costs {
+        let (gpu, latency) = (&self.schedule.gpu, path.latency.as_us());
+        let cuts = self.cuts_of(bytes as u64) as f64;
+        let moving = time_at(self.pace.rate, bytes / cuts);
+        let (data, line) = self.packing.line();
+        let room = bytes * line as f64 / data as f64;
+        let commands = if self.pulls {
+            [Command::Read, Command::ReadResponse]
+        } else {
+            [Command::Write, Command::WriteAck]
+        };
+        // The last burst of a slice leaves before the worker has spent its time on it.
+        let early =
+            moving.min(time_at(self.pace.rate, self.packing.data_in(gpu.burst_bytes) as f64));
+        let trips = if self.packing == Packing::Plain { 3.0 } else { 1.0 };
+        let slice = self.pace.sync.as_us() + moving;
+        Costs {
+            worker: cuts * (slice + if self.pulls { 2.0 * latency } else { 0.0 }),
+            wire: commands.map(|command| path.wire(gpu, command, room)).iter().sum(),
+            hop: slice - early + trips * latency,
+            flight: trips * latency + self.pace.sync.as_us(),
+        }
+    }
+}
+
+/// The microseconds that one chunk takes.
+pub(super) struct Costs {
+    /// Of a worker's time.
+    pub(super) worker: f64,
+    /// Of all the links of a GPU that both sends and receives such chunks.
+    pub(super) wire: f64,
+    /// From one worker's start on it to the next one's.
+    pub(super) hop: f64,
+    /// Before and after its time on the wire.
+    pub(super) flight: f64,
+}
+
+impl Costs {
+    /// For `chunks` in each of `channels` down a line of `depth` hops, where each loads the busiest
+    /// GPU's links `fan` times.
+    pub(super) fn pipeline(&self, channels: f64, chunks: f64, depth: f64, fan: f64) -> f64 {
+        let wire = channels * fan * self.wire;
+        let first = (depth * self.hop).max(wire + (depth - 1.0) * self.hop + self.flight);
+        first + (chunks - 1.0) * self.worker.max(wire) + self.worker
+    }
+}

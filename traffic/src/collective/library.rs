@@ -1,0 +1,125 @@
+//! The communication library's choices and costs.
+
+use nvlsim_rtl_model::{Rate, Time};
+
+use crate::Packing;
+
+/// How a receiver learns that data has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Protocol {
+    /// By a flag beside each 8 bytes. It takes one trip, and half of the wire.
+    Ll,
+    /// By a flag in each 128 bytes.
+    Ll128,
+    /// By a flag that follows the acknowledgements of the data. It takes three trips.
+    Simple,
+}
+
+impl Protocol {
+    /// Every protocol.
+    pub const ALL: &[Self] = &[Self::Ll, Self::Ll128, Self::Simple];
+
+    /// Its name in scenarios and results.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ll => "ll",
+            Self::Ll128 => "ll128",
+            Self::Simple => "simple",
+        }
+    }
+
+    /// How its data lies on the wire.
+    pub fn packing(self) -> Packing {
+        match self {
+            Self::Ll => Packing::Ll,
+            Self::Ll128 => Packing::Ll128,
+            Self::Simple => Packing::Plain,
+        }
+    }
+}
+
+/// What one way of moving data costs a channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pace {
+    /// From the launch to the first step.
+    pub setup: Time,
+    /// What it spends before each slice, once that may go.
+    pub sync: Time,
+    /// How fast it moves data.
+    pub rate: Rate,
+    /// The size of one slot of a connection's staging buffer, flags included.
+    pub slot_bytes: u64,
+}
+
+impl Pace {
+    /// A pace with these figures.
+    pub fn new(setup: Time, sync: Time, rate: Rate, slot_bytes: u64) -> Self {
+        Self { setup, sync, rate, slot_bytes }
+    }
+}
+
+/// A library that works as NCCL does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Library {
+    /// From the call to the kernel's start.
+    pub launch: Time,
+    /// The LL protocol.
+    pub ll: Pace,
+    /// The LL128 protocol.
+    pub ll128: Pace,
+    /// The Simple protocol on rings and trees.
+    pub simple: Pace,
+    /// The Simple protocol of direct sends.
+    pub direct: Pace,
+    /// In-switch collectives.
+    pub nvls: Pace,
+    /// The most channels of a ring or a tree.
+    pub channels: u32,
+    /// The most channels of direct sends.
+    pub direct_channels: u32,
+    /// The most channels of an in-switch collective.
+    pub nvls_channels: u32,
+    /// A small collective uses fewer channels, so that each has about this much.
+    pub channel_min_bytes: u64,
+    /// The slots of a connection's staging buffer, a multiple of 8.
+    pub slots: u64,
+    /// Whether, under the Simple protocol, a receiver loads from the sender's staging buffer.
+    pub pulls: bool,
+    /// How much data a channel may be loading from other GPUs.
+    pub load_bytes: u64,
+    /// The ranks that a tree joins in a chain, as NCCL does within a node.
+    pub tree_chain: u16,
+}
+
+impl Default for Library {
+    /// NCCL's sizes, and no software cost but a channel's rate.
+    fn default() -> Self {
+        let pace = |slot_bytes| {
+            Pace::new(
+                Time::ZERO,
+                Time::ZERO,
+                Rate::from_bits_per_second(400_000_000_000),
+                slot_bytes,
+            )
+        };
+        Self {
+            launch: Time::ZERO,
+            ll: pace(64 << 10),
+            ll128: pace(614_400),
+            simple: pace(512 << 10),
+            direct: pace(512 << 10),
+            nvls: pace(128 << 10),
+            channels: 24,
+            direct_channels: 32,
+            nvls_channels: 16,
+            channel_min_bytes: 32 << 10,
+            slots: 8,
+            pulls: false,
+            load_bytes: 16 << 10,
+            tree_chain: 8,
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Tree algorithms. As in NCCL, the ranks of a node form a chain, and the chains' heads a binary
+//! tree. In each channel one worker reduces toward the root while another broadcasts from it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use nvlsim_rtl_model::Time;
+
+use super::connection::{Connections, End, Pass};
+use super::{Kind, Outline, Path, Plan, Repeats, Schedule, length, loops, split};
+use crate::{INPUT, OUTPUT, Program};
+
+/// Each channel numbers its connections by direction and by which child they join.
+const CHILDREN: u64 = 3;
+
+pub(super) struct Tree {
+    connections: Connections,
+    channels: u64,
+    ranks: u64,
+    chain: u64,
+}
+
+impl Tree {
+    pub(super) fn new(schedule: &Schedule) -> Self {
+        let (library, ranks) = (&schedule.library, schedule.ranks());
+        let channels = schedule.channels(library.channel_min_bytes / 2);
+        let connections = Connections::new(schedule, 1, false);
+        let tree =
+            Self { connections, channels, ranks, chain: ranks.min(library.tree_chain.into()) };
+        // Smaller chunks fill a deep tree sooner.
+        let share = length(&tree.share(0));
+        let chunk = (share / tree.depth())
+            .max(library.channel_min_bytes)
+            .min(share)
+            .min(tree.connections.chunk_bytes);
+        let connections =
+            tree.connections.sized(channels * 2 * CHILDREN, share.div_ceil(chunk.max(1)), chunk);
+        Self { connections, ..tree }
+    }
+
+    fn share(&self, channel: u64) -> Range<u64> {
+        split(0..self.connections.schedule.operation.bytes, self.channels, channel)
+    }
+
+    fn depth(&self) -> u64 {
+        self.chain - 1 + u64::from(self.ranks.div_ceil(self.chain).ilog2())
+    }
+
+    /// The parent's place, and which of its children `place` is.
+    fn parent(&self, place: u64) -> Option<(u64, u64)> {
+        if !place.is_multiple_of(self.chain) {
+            return Some((place - 1, 0));
+        }
+        (place / self.chain).checked_sub(1).map(|before| (before / 2 * self.chain, 1 + before % 2))
+    }
+
+    fn children(&self, place: u64) -> impl Iterator<Item = (u64, u64)> {
+        let candidates = [place + 1, 2 * place + self.chain, 2 * place + 2 * self.chain];
+        let numbered = candidates.into_iter().zip(0..);
+        numbered.filter(move |&(child, number)| {
+            child < self.ranks && self.parent(child) == Some((place, number))
+        })
+    }
+
+    /// The ranks by their places in the tree of `channel`, and the place of `rank`.
+    fn order(&self, channel: u64, rank: u16) -> (Vec<u16>, u64) {
+        let schedule = &self.connections.schedule;
+        let order = schedule.ring_from(channel, schedule.operation.root);
+        let place = order.iter().position(|&it| it == rank).expect("a ring has every rank");
+        (order, place as u64)
+    }
+
+    fn program(self: Arc<Self>, rank: u16, channel: u64, goes_up: bool) -> Option<Program> {
+        let schedule = &self.connections.schedule;
+        let ((order, place), kind) = (self.order(channel, rank), schedule.operation.kind);
+        let end = |is_up: bool| {
+            let order = &order;
+            move |(place, child): (u64, u64)| {
+                let gpu = schedule.gpu_of(order[place as usize].into());
+                End::new(gpu, (2 * channel + u64::from(is_up)) * CHILDREN + child)
+            }
+        };
+        let parent = |is_up| self.parent(place).map(end(is_up)).into_iter().collect::<Vec<_>>();
+        let children = |is_up| self.children(place).map(end(is_up)).collect::<Vec<_>>();
+        let is_root = place == 0;
+        let (mut from, mut to) = match (goes_up, kind) {
+            (true, Kind::Broadcast) | (false, Kind::Reduce) => return None,
+            (false, Kind::AllReduce) if is_root => return None,
+            (true, Kind::AllReduce) if is_root => (children(true), children(false)),
+            (true, _) => (children(true), parent(true)),
+            (false, _) => (parent(false), children(false)),
+        };
+        let chunks =
+            loops(self.share(channel), self.connections.chunk_bytes, schedule.skipped.loops);
+        Some(Box::new(chunks.flat_map(move |chunk| {
+            let input = (goes_up || is_root).then_some(INPUT.start + chunk.start);
+            let output = (!goes_up || is_root).then_some(OUTPUT.start + chunk.start);
+            self.connections.pass(
+                rank,
+                Pass { bytes: length(&chunk), from: &mut from, input, to: &mut to, output },
+            )
+        })))
+    }
+
+    fn directions(&self) -> u64 {
+        1 + u64::from(self.connections.schedule.operation.kind == Kind::AllReduce)
+    }
+}
+
+impl Plan for Tree {
+    fn programs(self: Arc<Self>, rank: u16) -> Vec<Program> {
+        let workers = (0..self.channels).flat_map(|channel| [(channel, true), (channel, false)]);
+        workers
+            .filter_map(|(channel, goes_up)| self.clone().program(rank, channel, goes_up))
+            .collect()
+    }
+
+    fn receivers(&self, rank: u16) -> Vec<u16> {
+        let trees =
+            (0..self.connections.schedule.rings.len() as u64).map(|it| self.order(it, rank));
+        let neighbours = |(order, place): (Vec<u16>, u64)| {
+            self.children(place)
+                .chain(self.parent(place))
+                .map(move |(place, _)| order[place as usize])
+        };
+        trees.flat_map(neighbours).collect()
+    }
+
+    fn setup(&self) -> Time {
+        self.connections.pace.setup
+    }
+
+    fn estimate(&self, path: &Path) -> f64 {
+        let share = length(&self.share(0));
+        let chunks = share.div_ceil(self.connections.chunk_bytes).max(1) as f64;
+        let neighbours =
+            |place| self.children(place).count() as u64 + (self.directions() - 1) * place.min(1);
+        let fan = [0, 1, self.chain].map(neighbours).into_iter().max().unwrap_or(1);
+        let depth = (self.depth() * self.directions()) as f64;
+        self.connections.costs(path, share as f64 / chunks).pipeline(
+            self.channels as f64,
+            chunks,
+            depth,
+            fan as f64,
+        )
+    }
+
+    fn outline(&self) -> Outline {
+        let loops = length(&self.share(self.channels - 1)) / self.connections.chunk_bytes;
+        // The tree must fill before its loops repeat.
+        let repeats =
+            Repeats { loops: loops.saturating_sub(self.depth() * self.directions()), hops: 0 };
+        let moved_bytes = self.connections.schedule.operation.bytes * self.directions();
+        self.connections.outline(self.channels, moved_bytes, repeats)
+    }
+}

@@ -1,0 +1,156 @@
+//! A move as packets: its loads, and the stores of what it has computed.
+
+use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, UNIT_BYTES};
+
+use super::arithmetic::compute;
+use super::worker::{OPEN_MOVES, State};
+use super::{Executor, Surroundings, store_to};
+use crate::{MAX_WORKERS, Move, Packing, Peer};
+
+impl Executor {
+    /// The most loads that a worker may have open when it issues another burst of `transfer`.
+    #[inline]
+    pub(super) fn most_loads(&self, transfer: &Move) -> u32 {
+        let window = transfer.load_bytes >> self.params.access_bytes.trailing_zeros();
+        u32::try_from(window).unwrap_or(u32::MAX).saturating_sub(self.burst_packets())
+    }
+
+    /// Does the next part of `transfer`, from `first` on: a burst, or all of it if it is local.
+    pub(super) fn advance(
+        &mut self,
+        number: usize,
+        transfer: &Move,
+        first: u64,
+        around: &mut Surroundings<'_, '_>,
+    ) {
+        let (end, new_loads) = match transfer.remote() {
+            Some(remote) => self.issue_burst(number, transfer, first, remote.packing, around),
+            None => {
+                self.store(number, transfer, (0, transfer.bytes), None, around);
+                (transfer.bytes, 0)
+            }
+        };
+        self.progress += 1;
+        self.bytes_moved += end - first;
+        let (now, time, worker) =
+            (around.io.now(), transfer.rate.time_for(end - first), &mut self.workers[number]);
+        // A worker keeps its own pace, which need not be whole cycles. Within a move it has the
+        // next burst ready, so a short wait for the limit costs it nothing.
+        let slack = if first > 0 { time.max(self.cycle) } else { self.cycle };
+        let start = if now < worker.busy_until + slack { worker.busy_until } else { now };
+        worker.work = worker.work + time;
+        if let State::Moving { issued, loads, .. } = &mut worker.state {
+            (*issued, *loads) = (end, *loads + new_loads);
+        }
+        self.occupy(number, start + time, around.io);
+    }
+
+    /// Returns how far it got, and how many loads it made.
+    #[inline]
+    fn issue_burst(
+        &mut self,
+        number: usize,
+        transfer: &Move,
+        first: u64,
+        packing: Packing,
+        around: &mut Surroundings<'_, '_>,
+    ) -> (u64, u32) {
+        assert!(number < MAX_WORKERS / 2, "only the first workers have tags");
+        let (access, source) = (packing.data_in(self.params.access_bytes), &transfer.from[0]);
+        let (mut offset, mut loads) = (first, 0);
+        for _ in 0..self.burst_packets() {
+            let length = match access.min(transfer.bytes - offset) {
+                0 => break,
+                // Byte enables cover only so much, so a long access leaves its ragged end to the next.
+                length if length > MASKED_BYTES && packing == Packing::Plain => {
+                    length / UNIT_BYTES * UNIT_BYTES
+                }
+                length => length,
+            };
+            if let Some(peer) = source.peer {
+                let command = if matches!(peer, Peer::Group(_)) {
+                    Command::LoadReduce
+                } else {
+                    Command::Read
+                };
+                let load = self.params.format.access(
+                    command,
+                    source.after(offset),
+                    length.next_multiple_of(UNIT_BYTES),
+                );
+                loads += 1;
+                self.issue(number, load.reducing(transfer.reduction), peer, around);
+            } else {
+                self.store(number, transfer, (offset, length), None, around);
+            }
+            offset += length;
+        }
+        (offset, loads)
+    }
+
+    pub(super) fn take_loaded(
+        &mut self,
+        response: &Packet,
+        around: &mut Surroundings<'_, '_>,
+    ) -> Option<()> {
+        let number = usize::from(response.tag()) / OPEN_MOVES;
+        let State::Moving { transfer, issued, loads } = &mut self.workers.get_mut(number)?.state
+        else {
+            return None;
+        };
+        let offset = response.address.wrapping_sub(transfer.from[0].address) % NEAR_ADDRESSES;
+        if offset >= *issued {
+            return None;
+        }
+        *loads = loads.checked_sub(1)?;
+        let (transfer, loads, is_issued) = (transfer.clone(), *loads, *issued == transfer.bytes);
+        let can_go_on = if is_issued { loads == 0 } else { loads <= self.most_loads(&transfer) };
+        self.stirred |= u128::from(can_go_on) << number;
+        self.in_flight -= 1;
+        // A load fetches whole units, which may reach past the transfer's end.
+        let length = response.bytes().min(transfer.bytes - offset);
+        let data =
+            response.payload.as_ref().map(|payload| payload.bytes()[..length as usize].to_vec());
+        self.store(number, &transfer, (offset, length), data, around);
+        Some(())
+    }
+
+    /// Computes, keeps and sends the result for one stretch of `transfer`.
+    #[inline]
+    fn store(
+        &mut self,
+        number: usize,
+        transfer: &Move,
+        (offset, length): (u64, u64),
+        loaded: Option<Vec<u8>>,
+        around: &mut Surroundings<'_, '_>,
+    ) {
+        let memory = around.responder.memory.as_mut();
+        let result = memory.map(|memory| compute(transfer, (offset, length), loaded, memory));
+        for place in &transfer.to {
+            let Some(peer) = place.peer else { continue };
+            let command = store_to(peer, offset + length == transfer.bytes);
+            let mut store = self.params.format.access(
+                command,
+                place.after(offset),
+                place.packing.room_for(length),
+            );
+            store.payload = result.as_deref().map(|result| place.packing.pack(result).into());
+            self.workers[number].current().stores += 1;
+            self.issue(number, store, peer, around);
+        }
+    }
+
+    #[inline]
+    fn issue(
+        &mut self,
+        number: usize,
+        request: Packet,
+        peer: Peer,
+        around: &mut Surroundings<'_, '_>,
+    ) {
+        self.in_flight += 1;
+        let tag = self.workers[number].current().tag;
+        around.links.request(around.io, self.addressed(request, peer).tagged(tag));
+    }
+}
