@@ -13,6 +13,7 @@ pub mod stress;
 use std::ops::ControlFlow;
 
 use nvlsim_fabric::{Config, Error, Fabric, Report, Status, Workload};
+use nvlsim_reference::Verdict;
 
 use crate::collective::CollectiveChecker;
 use crate::ledger::Ledger;
@@ -29,20 +30,26 @@ pub fn run(
     config: &Config,
     mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
-    config.check_expectations(|| Fabric::new(config).report(Status::Ok, Vec::new()))?;
+    let checker = match config.workload().main() {
+        Workload::Collective(it) if config.is_checked() || it.inputs.is_some() => {
+            Some(CollectiveChecker::new(it, config.seed()))
+        }
+        _ => None,
+    };
+    config.check_expectations(|| {
+        let mut blank = Fabric::new(config).report(Status::Ok, Vec::new());
+        if let Some(checker) = checker.as_ref().filter(|_| config.is_checked()) {
+            checker.add_errors(&Verdict::default(), &mut blank);
+        }
+        blank
+    })?;
     if let Some(extrapolation) = config.extrapolation() {
         let mut report = extrapolation.run(|fabric| monitor(fabric));
         report.unmet = config.unmet_expectations(&report);
         return Ok(report);
     }
-    let checker = match config.workload().main() {
-        Workload::Collective(it) if config.is_checked() || it.inputs.is_some() => {
-            Some((it, CollectiveChecker::new(it, config.seed())))
-        }
-        _ => None,
-    };
     let mut fabric = match config.is_checked() || checker.is_some() {
-        true => Fabric::with_data(config, |gpu| checker.as_ref()?.1.operand(gpu)),
+        true => Fabric::with_data(config, |gpu| checker.as_ref()?.operand(gpu)),
         false => Fabric::new(config),
     };
     let mut ledger = config.is_checked().then(|| Ledger::new(config));
@@ -53,8 +60,8 @@ pub fn run(
         monitor(fabric)
     });
     let has_drained = matches!(report.status, Status::Ok | Status::Mismatch);
-    if let Some((collective, checker)) = checker.filter(|_| has_drained) {
-        report.outputs = collective.inputs.is_some().then(|| checker.outputs(&fabric));
+    if let Some(checker) = checker.filter(|_| has_drained) {
+        report.outputs = checker.outputs(&fabric);
         if config.is_checked() {
             checker.check(&fabric, &mut report);
         }

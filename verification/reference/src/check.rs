@@ -1,4 +1,4 @@
-//! Compares the ranks' all-reduce results with what their inputs demand.
+//! Compares the ranks' results with what their inputs demand.
 
 use crate::dyadic::Dyadic;
 use crate::element::Op;
@@ -74,12 +74,13 @@ impl Verdict {
 }
 
 impl Inputs {
-    /// Checks an all-reduce. Each of `outputs` is one rank's copy of the same range of the result,
+    /// Checks a reduction. Each of `outputs` is one rank's copy of the same range of the result,
     /// starting at element `first_index`.
     ///
     /// Everything is compared bit for bit, except floating-point sums and products of random or
-    /// literal inputs. For those, all ranks must hold identical bits that lie within a bound which
-    /// holds for any order and grouping. With `u` = 2^-(significant bits):
+    /// literal inputs, and floating-point averages unless the ranks are a power of two. For those,
+    /// all ranks must hold identical bits that lie within a bound which holds for any order and
+    /// grouping of the operands, after any scaling. With `u` = 2^-(significant bits):
     ///
     /// | Operator | Allowed result |
     /// |---|---|
@@ -120,17 +121,42 @@ impl Inputs {
         verdict
     }
 
+    /// Checks that each of `outputs` copies the input of `sender`, from element `first_index` on.
+    pub(crate) fn check_copies(
+        &self,
+        sender: usize,
+        first_index: u64,
+        outputs: &[&[u8]],
+    ) -> Verdict {
+        let (bytes, mut sent) = (self.ty.bytes(), vec![0; outputs[0].len()]);
+        self.fill(sender, first_index * bytes as u64, &mut sent);
+        let mut verdict =
+            Verdict { checked: (sent.len() / bytes * outputs.len()) as u64, ..Verdict::default() };
+        if outputs.iter().any(|output| *output != sent) {
+            for position in 0..sent.len() / bytes {
+                let read = |buffer: &[u8]| little_endian(&buffer[position * bytes..][..bytes]);
+                let actuals: Vec<u64> = outputs.iter().map(|output| read(output)).collect();
+                verdict.compare(first_index + position as u64, read(&sent), &actuals);
+            }
+        }
+        verdict
+    }
+
     /// The result at `index`, if it is known not to depend on the order. `scratch` holds one
     /// element for each rank.
     fn only_result(&self, index: u64, scratch: &mut [u64]) -> Option<u64> {
         if self.ty.is_float() && matches!(self.op, Op::Sum | Op::Prod) {
-            return match &self.source {
-                Source::Generated(generator) => generator.exact_result(index),
-                Source::Literal(_) => None,
-            };
+            let Source::Generated(generator) = &self.source else { return None };
+            let unscaled = generator.exact_result(index)?;
+            match self.scaling {
+                None => return Some(unscaled),
+                Some(scaling) if scaling.only_shifts(self.ranks) => {}
+                Some(_) => return None,
+            }
         }
         self.operands(index, scratch);
-        Some(reduce(self.ty, self.op, Accumulate::Element, scratch))
+        let result = reduce(self.ty, self.op, Accumulate::Element, scratch);
+        Some(self.scaling.map_or(result, |scaling| scaling.after(self.ty, self.ranks, result)))
     }
 
     /// Measures the errors of one element, and returns the bits that every rank should hold.

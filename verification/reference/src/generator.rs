@@ -99,6 +99,13 @@ impl Generator {
         }
     }
 
+    /// Halves the range of exact addends, so that their sum stays exact with any of them doubled.
+    pub fn leave_room_to_double(&mut self) {
+        if let Pattern::Addends { most, .. } = &mut self.pattern {
+            *most /= 2;
+        }
+    }
+
     #[inline(always)]
     pub fn element(&self, rank: usize, index: u64) -> u64 {
         self.operand(self.column(index), rank as u64)

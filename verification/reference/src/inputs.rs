@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::element::{Op, Type};
 use crate::generator::{Data, Generator};
+use crate::scaling::Scaling;
 
 /// Every rank's input to one reduction. Cheap to clone, and it stores no generated data.
 #[derive(Clone, Debug)]
@@ -11,6 +12,7 @@ pub struct Inputs {
     pub(crate) ty: Type,
     pub(crate) op: Op,
     pub(crate) ranks: usize,
+    pub(crate) scaling: Option<Scaling>,
     pub(crate) source: Source,
 }
 
@@ -33,8 +35,18 @@ impl Inputs {
             ty,
             op,
             ranks,
+            scaling: None,
             source: Source::Generated(Generator::new(ty, op, ranks, data, seed)),
         }
+    }
+
+    /// Hashed inputs in which every pattern of bits is as likely, for data that is only moved.
+    ///
+    /// # Panics
+    ///
+    /// If `ranks` is zero.
+    pub fn bits(ty: Type, ranks: usize, seed: u64) -> Inputs {
+        Inputs::new(ty, Op::Xor, ranks, Data::Random, seed)
     }
 
     /// The given elements, one list for each rank. A list continues with zeros past its end, and
@@ -45,7 +57,27 @@ impl Inputs {
     /// If there are no lists.
     pub fn literal(ty: Type, op: Op, values: Vec<Vec<u64>>) -> Inputs {
         assert!(!values.is_empty(), "a reduction needs at least one rank");
-        Inputs { ty, op, ranks: values.len(), source: Source::Literal(values.into()) }
+        Inputs {
+            ty,
+            op,
+            ranks: values.len(),
+            scaling: None,
+            source: Source::Literal(values.into()),
+        }
+    }
+
+    /// Makes these the inputs of a scaled sum.
+    ///
+    /// # Panics
+    ///
+    /// If their operator is not a sum.
+    #[must_use]
+    pub fn scaled(mut self, scaling: Scaling) -> Inputs {
+        assert!(self.op == Op::Sum, "only a sum is scaled");
+        if let (Source::Generated(generator), Scaling::PerRank) = (&mut self.source, scaling) {
+            generator.leave_room_to_double();
+        }
+        Inputs { scaling: Some(scaling), ..self }
     }
 
     /// The bits of one element of `rank`'s input.
@@ -80,7 +112,7 @@ impl Inputs {
         }
     }
 
-    /// Writes every rank's operand at `index`.
+    /// Writes every rank's operand at `index`, scaled if the sum is.
     pub(crate) fn operands(&self, index: u64, out: &mut [u64]) {
         match &self.source {
             Source::Generated(generator) => generator.operands(index, out),
@@ -89,6 +121,9 @@ impl Inputs {
                     *operand = self.element(rank, index);
                 }
             }
+        }
+        if let Some(scaling) = self.scaling {
+            scaling.before(self.ty, out);
         }
     }
 
@@ -111,7 +146,7 @@ impl Inputs {
         }
     }
 
-    fn assert_rank(&self, rank: usize) {
+    pub(crate) fn assert_rank(&self, rank: usize) {
         assert!(rank < self.ranks, "there is no rank {rank} among {}", self.ranks);
     }
 }

@@ -5,7 +5,8 @@
 //! is little-endian bytes.
 //!
 //! - [`reduce`] gives the result of one reduction whose operand order is known.
-//! - [`Inputs`] generates a collective's inputs, and checks its outputs whatever the order was.
+//! - [`Inputs`] generates a collective's inputs, and checks their reduction whatever the order was.
+//! - [`Collective`] says which rank must hold which of them, or of their reduction.
 //! - [`crc`] is a bit-at-a-time CRC.
 //!
 //! ```
@@ -23,6 +24,7 @@
 //! ```
 
 mod check;
+mod collective;
 mod crc;
 mod dyadic;
 mod element;
@@ -30,12 +32,15 @@ mod format;
 mod generator;
 mod inputs;
 mod reduce;
+mod scaling;
 mod tolerance;
 mod value;
 
 pub use check::{Mismatch, Verdict};
+pub use collective::{Collective, Kind};
 pub use crc::crc;
 pub use element::{Op, Type};
 pub use generator::Data;
 pub use inputs::Inputs;
 pub use reduce::{Accumulate, reduce};
+pub use scaling::Scaling;
