@@ -151,7 +151,7 @@ section! {
 
     /// The Simple protocol of direct sends.
     pub(crate) struct DirectKeys in "collective.direct" {
-        /// From the launch to the first step.
+        /// From the launch to the first step, for each peer, under any protocol.
         setup: Time = software_time(), default "0ns";
         /// What a channel spends before each slice.
         sync: Time = software_time(), default "0ns";

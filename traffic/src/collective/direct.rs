@@ -195,8 +195,10 @@ impl Plan for Direct {
             .collect()
     }
 
+    /// Each pair of a send and a receive is a call of its own.
     fn setup(&self) -> Time {
-        self.connections.pace.setup
+        let calls = if self.kind == Kind::SendRecv { 1 } else { self.ranks };
+        self.connections.schedule.library.direct.setup * calls
     }
 
     fn estimate(&self, path: &Path) -> f64 {
@@ -205,7 +207,8 @@ impl Plan for Direct {
             self.connections.costs(path, self.message_bytes as f64 / self.parts as f64 / loops);
         let turns = (0..self.channels).map(|channel| self.tasks(channel).len()).max().unwrap_or(1);
         let by_worker = (loops * turns as f64 - 1.0) * chunk.worker + chunk.hop;
-        let by_wire = loops * (self.parts * self.messages()) as f64 * chunk.wire + chunk.flight;
+        let own_copy = if self.parts == self.channels && self.kind != Kind::SendRecv { chunk.worker } else { 0.0 };
+        let by_wire = own_copy + loops * (self.parts * self.messages()) as f64 * chunk.wire + chunk.flight;
         let second_stage = if self.kind == Kind::AllReduce { chunk.hop } else { 0.0 };
         by_worker.max(by_wire) + second_stage + chunk.worker
     }

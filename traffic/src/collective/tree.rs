@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use nvlsim_rtl_model::Time;
+use nvlsim_rtl_model::{Rate, Time};
 
 use super::connection::{Connections, End, Pass};
 use super::{Kind, Outline, Path, Plan, Repeats, Schedule, length, loops, split};
@@ -24,7 +24,11 @@ impl Tree {
     pub(super) fn new(schedule: &Schedule) -> Self {
         let (library, ranks) = (&schedule.library, schedule.ranks());
         let channels = schedule.channels(library.channel_min_bytes / 2);
-        let connections = Connections::new(schedule, 1, false);
+        let mut connections = Connections::new(schedule, 1, false);
+        if schedule.operation.kind == Kind::AllReduce {
+            // The two directions share a channel's threads.
+            connections.pace.rate = Rate::from_bits_per_second(connections.pace.rate.as_bits_per_second() / 2);
+        }
         let tree =
             Self { connections, channels, ranks, chain: ranks.min(library.tree_chain.into()) };
         // Smaller chunks fill a deep tree sooner.
