@@ -14,8 +14,9 @@ use crate::config::Hardware;
 use crate::{Collective, Config, Workload};
 
 const MOST_PACKETS: u64 = 256;
-/// A slice keeps at least this many bursts.
+/// A slice keeps at least this many bursts. In the switches, all ranks' slices overlap.
 const BURSTS_PER_SLICE: u64 = 8;
+const BURSTS_PER_NVLS_SLICE: u64 = 2;
 /// The share by which the latency that bursts add may lengthen the cost model's time.
 const ADDED_TIME: f64 = 0.01;
 /// A window has room to spare if it covers its loop this many times.
@@ -67,7 +68,8 @@ impl<'a> Figures<'a> {
         }
     }
 
-    /// What each further packet in a burst adds to a trip, on average.
+    /// What each further packet in a burst adds to a trip, on average. The ALUs end about half a
+    /// burst apart, and the cost model has six trips to spread that over.
     fn added_latency(&self) -> f64 {
         let slowest = self
             .hardware
@@ -77,7 +79,7 @@ impl<'a> Figures<'a> {
             .max()
             .unwrap_or_default();
         (self.hardware.switch_hops + 1) as f64 * self.packet_flits as f64 * slowest.as_us()
-            + self.alu_time() / 4.0
+            + self.alu_time() / 12.0
     }
 
     /// The bytes that each GPU loads from the others in a microsecond, at most.
@@ -141,9 +143,21 @@ impl<'a> Figures<'a> {
         // The window of loads grows with the latency.
         let mut widened = schedule.clone();
         widened.library.load_bytes = self.load_bytes(packets);
-        let slice = schedule.protocol.packing().room_for(self.outline.slice_bytes);
-        packets * self.hardware.gpu.access_bytes * BURSTS_PER_SLICE <= slice
-            && widened.estimate(&later) <= (1.0 + ADDED_TIME) * schedule.estimate(&path)
+        // A burst that waits for each link hides as much more of a channel's synchronisation.
+        let mut deeper = schedule.clone();
+        deeper.gpu.requests_in_flight += self.hardware.gpu_links * packets as u32;
+        let (slice, time) = (
+            schedule.protocol.packing().room_for(self.outline.slice_bytes),
+            schedule.estimate(&path),
+        );
+        let fewest = if schedule.algorithm == Algorithm::Nvls {
+            BURSTS_PER_NVLS_SLICE
+        } else {
+            BURSTS_PER_SLICE
+        };
+        packets * self.hardware.gpu.access_bytes * fewest <= slice
+            && widened.estimate(&later) <= (1.0 + ADDED_TIME) * time
+            && deeper.estimate(&path) >= (1.0 - ADDED_TIME) * time
     }
 
     fn load_bytes(&self, packets: u64) -> u64 {
@@ -206,8 +220,9 @@ impl Bursts {
         hardware.max_payload = record_bytes as u32;
 
         let switch = &mut hardware.switch;
-        switch.speedup /= f64::from(scale);
-        switch.output_flits = record_flits;
+        // The crossbar has room to spare, and a burst's packets would not hold it in one piece.
+        (switch.speedup, switch.output_flits) =
+            (switch.speedup * self.packets as f64 / f64::from(scale), 0);
         switch.starvation_limit = switch.starvation_limit.saturating_mul(self.packets as _);
         switch.reduction.sram_bytes +=
             u64::from(EXTRA_BURSTS) * record_bytes * u64::from(collective.operation().ranks());

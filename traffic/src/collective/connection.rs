@@ -225,22 +225,37 @@ impl Connections {
         let early =
             moving.min(time_at(self.pace.rate, self.packing.data_in(gpu.burst_bytes) as f64));
         let trips = if self.packing == Packing::Plain { 3.0 } else { 1.0 };
-        let slice = self.pace.sync.as_us() + moving;
+        let (sync, wire) = (self.pace.sync.as_us(), |bytes| {
+            commands.map(|it| path.wire(gpu, it, bytes)).iter().sum::<f64>()
+        });
+        let waiting = sync + if self.pulls { 2.0 * latency } else { 0.0 };
+        // The requests that queue for the links keep them busy for a while.
+        let queued =
+            wire((u64::from(gpu.requests_in_flight) * gpu.access_bytes) as f64) - 2.0 * latency;
         Costs {
-            worker: cuts * (slice + if self.pulls { 2.0 * latency } else { 0.0 }),
-            wire: commands.map(|command| path.wire(gpu, command, room)).iter().sum(),
-            hop: slice - early + trips * latency,
-            flight: trips * latency + self.pace.sync.as_us(),
+            worker: cuts * (waiting + moving),
+            cuts,
+            waiting: cuts * waiting,
+            wire: wire(room),
+            stalls: cuts * (waiting - if self.pulls { 0.0 } else { queued.max(0.0) }).max(0.0),
+            hop: sync + moving - early + trips * latency,
+            flight: sync + trips * latency,
         }
     }
 }
 
 /// The microseconds that one chunk takes.
 pub(super) struct Costs {
+    /// The slices that it goes in.
+    cuts: f64,
     /// Of a worker's time.
     pub(super) worker: f64,
+    /// Of that, what does not depend on its size.
+    pub(super) waiting: f64,
     /// Of all the links of a GPU that both sends and receives such chunks.
     pub(super) wire: f64,
+    /// Of those links, idle while channels that are in step wait.
+    pub(super) stalls: f64,
     /// From one worker's start on it to the next one's.
     pub(super) hop: f64,
     /// Before and after its time on the wire.
@@ -252,7 +267,10 @@ impl Costs {
     /// GPU's links `fan` times.
     pub(super) fn pipeline(&self, channels: f64, chunks: f64, depth: f64, fan: f64) -> f64 {
         let wire = channels * fan * self.wire;
-        let first = (depth * self.hop).max(wire + (depth - 1.0) * self.hop + self.flight);
-        first + (chunks - 1.0) * self.worker.max(wire) + self.worker
+        let hop = self.hop.max(wire / self.cuts + self.flight);
+        (depth - 1.0) * hop
+            + self.hop.max(wire + self.flight)
+            + (chunks - 1.0) * self.worker.max(wire)
+            + self.worker
     }
 }

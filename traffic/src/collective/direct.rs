@@ -207,8 +207,15 @@ impl Plan for Direct {
             self.connections.costs(path, self.message_bytes as f64 / self.parts as f64 / loops);
         let turns = (0..self.channels).map(|channel| self.tasks(channel).len()).max().unwrap_or(1);
         let by_worker = (loops * turns as f64 - 1.0) * chunk.worker + chunk.hop;
-        let own_copy = if self.parts == self.channels && self.kind != Kind::SendRecv { chunk.worker } else { 0.0 };
-        let by_wire = own_copy + loops * (self.parts * self.messages()) as f64 * chunk.wire + chunk.flight;
+        let stalls = if self.parts == self.channels { chunk.stalls } else { 0.0 };
+        let own_copy = if self.parts == self.channels && self.kind != Kind::SendRecv {
+            chunk.worker
+        } else {
+            0.0
+        };
+        let by_wire = loops * own_copy
+            + loops * self.messages() as f64 * (self.parts as f64 * chunk.wire + stalls)
+            + chunk.flight;
         let second_stage = if self.kind == Kind::AllReduce { chunk.hop } else { 0.0 };
         by_worker.max(by_wire) + second_stage + chunk.worker
     }

@@ -6,6 +6,7 @@ mod connection;
 mod cost;
 mod direct;
 mod library;
+mod loops;
 mod nvls;
 mod operation;
 mod ring;
@@ -220,16 +221,6 @@ fn split(whole: Range<u64>, parts: u64, part: u64) -> Range<u64> {
     let size = (whole.end - whole.start).div_ceil(parts).next_multiple_of(UNIT_BYTES);
     let edge = |part: u64| whole.end.min(whole.start + part * size);
     edge(part)..edge(part + 1)
-}
-
-/// `share` in loops of `loop_bytes`, without the first `skipped`.
-fn loops(
-    share: Range<u64>,
-    loop_bytes: u64,
-    skipped: u64,
-) -> impl Iterator<Item = Range<u64>> + Send {
-    let starts = share.clone().step_by(loop_bytes as usize).skip(skipped as usize);
-    starts.map(move |start| start..share.end.min(start + loop_bytes))
 }
 
 fn length(range: &Range<u64>) -> u64 {

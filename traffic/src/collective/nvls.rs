@@ -16,7 +16,8 @@ use nvlsim_link_layer::{Command, UNIT_BYTES};
 use nvlsim_rtl_model::Time;
 
 use super::cost::time_at;
-use super::{ALL_RANKS, Kind, Outline, Path, Plan, Repeats, Schedule, length, loops, split};
+use super::loops::Loops;
+use super::{ALL_RANKS, Kind, Outline, Path, Plan, Repeats, Schedule, length, split};
 use crate::{INPUT, Move, OUTPUT, Peer, Place, Program, STAGING, Step};
 
 /// NCCL halves the chunk while a rank's share of a channel is below each of these many chunks.
@@ -32,7 +33,7 @@ enum Role {
 
 pub(super) struct Nvls {
     schedule: Schedule,
-    channels: u64,
+    loops: Loops,
     /// The ranks that have a part, the most data in one, and the room for it.
     heads: u64,
     chunk_bytes: u64,
@@ -58,25 +59,18 @@ impl Nvls {
             }
         }
         let chunk_bytes = chunk.min(share).max(1).next_multiple_of(UNIT_BYTES);
+        let loop_bytes = chunk_bytes * if kind == Kind::AllReduce { heads } else { 1 };
+        let loops = Loops { bytes: schedule.operation.block_bytes(), channels, loop_bytes };
         Self {
             schedule: schedule.clone(),
-            channels,
+            loops,
             heads,
             chunk_bytes,
             stride: chunk_bytes.next_multiple_of(schedule.gpu.access_bytes),
-            slots: library.slots.min(share.div_ceil(chunk_bytes)).max(1),
+            slots: library.slots.min(loops.most()).max(1),
             reduces: kind.reduces(),
             distributes: !matches!(kind, Kind::ReduceScatter | Kind::Reduce),
         }
-    }
-
-    fn share(&self, channel: u64) -> Range<u64> {
-        split(0..self.schedule.operation.block_bytes(), self.channels, channel)
-    }
-
-    fn loop_bytes(&self) -> u64 {
-        let is_cut = self.schedule.operation.kind == Kind::AllReduce;
-        self.chunk_bytes * if is_cut { self.heads } else { 1 }
     }
 
     /// The part that `head` has of a loop's `data`, as a range of the collective's larger buffer.
@@ -90,7 +84,7 @@ impl Nvls {
     }
 
     fn places(&self) -> u64 {
-        self.channels * self.slots * 2 * self.heads
+        self.loops.channels * self.slots * 2 * self.heads
     }
 
     fn steps(
@@ -175,16 +169,12 @@ impl Plan for Nvls {
     fn programs(self: Arc<Self>, rank: u16) -> Vec<Program> {
         let program = |role, channel| -> Program {
             let plan = self.clone();
-            let loops = (0..).zip(loops(
-                plan.share(channel),
-                plan.loop_bytes(),
-                plan.schedule.skipped.loops,
-            ));
+            let loops = (0..).zip(plan.loops.of(channel, plan.schedule.skipped.loops));
             Box::new(
                 loops.flat_map(move |(round, data)| plan.steps((rank, channel), role, round, data)),
             )
         };
-        let each = |role| (0..self.channels).map(move |channel| program(role, channel));
+        let each = |role| (0..self.loops.channels).map(move |channel| program(role, channel));
         [Role::Head, Role::Scatter, Role::Gather].into_iter().flat_map(each).collect()
     }
 
@@ -198,7 +188,7 @@ impl Plan for Nvls {
 
     fn estimate(&self, path: &Path) -> f64 {
         let Schedule { library, gpu, operation, .. } = &self.schedule;
-        let loops = length(&self.share(0)).div_ceil(self.loop_bytes()).max(1) as f64;
+        let loops = (self.loops.share() as f64 / self.loops.loop_bytes as f64).max(1.0);
         let (heads, ranks, latency) =
             (self.heads as f64, self.schedule.ranks() as f64, path.latency.as_us());
         // The bytes of all channels in a loop, and of one head's parts.
@@ -212,10 +202,10 @@ impl Plan for Nvls {
             + stores * (wire(Command::MulticastAck, all) + wire(Command::MulticastStore, own));
         let fabric = inward.max(outward).max(loads * own * (ranks - 1.0) / path.alu_rate);
         let (sync, moving) = (library.nvls.sync.as_us(), |bytes| {
-            time_at(library.nvls.rate, bytes / self.channels as f64)
+            time_at(library.nvls.rate, bytes / self.loops.channels as f64)
         });
         let round_trips =
-            2.0 * latency * (own / self.channels as f64 / library.load_bytes as f64).max(1.0);
+            2.0 * latency * (own / self.loops.channels as f64 / library.load_bytes as f64).max(1.0);
         let head = sync + (moving(own) + loads * 2.0 * latency).max(loads * round_trips);
         let steady = (sync + moving(all)).max(head).max(fabric);
         let ends = 2.0 * sync + (loads + stores) * moving(all) + (2.0 + 2.0 * stores) * latency;
@@ -226,16 +216,13 @@ impl Plan for Nvls {
         let (bytes, copies) =
             (self.schedule.operation.bytes, u64::from(self.reduces) + u64::from(self.distributes));
         Outline {
-            channels: self.channels,
+            channels: self.loops.channels,
             commands: &[Command::MulticastStore, Command::LoadReduce]
                 [..1 + usize::from(self.reduces)],
             slice_bytes: self.chunk_bytes,
             moved_bytes: copies * bytes + bytes / self.schedule.ranks(),
             fits: self.places() * self.stride <= length(&STAGING),
-            repeats: Repeats {
-                loops: length(&self.share(self.channels - 1)) / self.loop_bytes(),
-                hops: 0,
-            },
+            repeats: Repeats { loops: self.loops.repeats(), hops: 0 },
         }
     }
 }

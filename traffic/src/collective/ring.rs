@@ -13,7 +13,8 @@ use std::sync::Arc;
 use nvlsim_rtl_model::Time;
 
 use super::connection::{Connections, End, Pass};
-use super::{Kind, Outline, Path, Plan, Protocol, Repeats, Schedule, length, loops, split};
+use super::loops::Loops;
+use super::{Kind, Outline, Path, Plan, Protocol, Repeats, Schedule, length, split};
 use crate::{INPUT, OUTPUT, Program};
 
 /// NCCL's chunk is this many slots where every rank sends, and one slot along a line.
@@ -21,7 +22,7 @@ const CHUNK_STEPS: u64 = 4;
 
 pub(super) struct Ring {
     connections: Connections,
-    channels: u64,
+    loops: Loops,
     /// The chunks into which a loop cuts the data, and a rank's passes in a loop.
     chunks: u64,
     passes: u64,
@@ -44,18 +45,11 @@ impl Ring {
         };
         let connections =
             Connections::new(schedule, if kind.has_root() { 1 } else { CHUNK_STEPS }, true);
-        let share =
-            length(&split(0..schedule.operation.block_bytes(), channels, 0)).div_ceil(chunks);
-        let sent = share.div_ceil(connections.chunk_bytes) * (passes - 1).max(1);
-        Self { connections: connections.sized(channels, sent, share), channels, chunks, passes }
-    }
-
-    fn share(&self, channel: u64) -> Range<u64> {
-        split(0..self.connections.schedule.operation.block_bytes(), self.channels, channel)
-    }
-
-    fn loop_bytes(&self) -> u64 {
-        self.chunks * self.connections.chunk_bytes
+        let loop_bytes = chunks * connections.chunk_bytes;
+        let loops = Loops { bytes: schedule.operation.block_bytes(), channels, loop_bytes };
+        let sent = loops.most() * (passes - 1).max(1);
+        let connections = connections.sized(channels, sent, loops.share().div_ceil(chunks));
+        Self { connections, loops, chunks, passes }
     }
 
     fn program(self: Arc<Self>, rank: u16, channel: u64) -> Program {
@@ -68,7 +62,7 @@ impl Ring {
         };
         let (mut previous, mut next) = (end(ring.len() - 1), end(1));
         let hops = [0].into_iter().chain(1 + skipped.hops..self.passes);
-        let loops = loops(self.share(channel), self.loop_bytes(), skipped.loops);
+        let loops = self.loops.of(channel, skipped.loops);
         let passes = loops.flat_map(move |data| hops.clone().map(move |hop| (data.clone(), hop)));
         Box::new(passes.flat_map(move |(data, hop)| {
             let (mut pass, receives, sends) = self.pass(&ring, place as u64, data, hop);
@@ -120,7 +114,7 @@ impl Ring {
 
 impl Plan for Ring {
     fn programs(self: Arc<Self>, rank: u16) -> Vec<Program> {
-        (0..self.channels).map(|channel| self.clone().program(rank, channel)).collect()
+        (0..self.loops.channels).map(|channel| self.clone().program(rank, channel)).collect()
     }
 
     fn receivers(&self, rank: u16) -> Vec<u16> {
@@ -133,9 +127,12 @@ impl Plan for Ring {
     }
 
     fn estimate(&self, path: &Path) -> f64 {
-        let (share, channels) = (length(&self.share(0)), self.channels as f64);
-        let loops = share.div_ceil(self.loop_bytes()).max(1) as f64;
-        let chunk = self.connections.costs(path, share as f64 / self.chunks as f64 / loops);
+        let Loops { channels, loop_bytes, .. } = self.loops;
+        let (channels, loops) =
+            (channels as f64, (self.loops.share() as f64 / loop_bytes as f64).max(1.0));
+        let chunk = self
+            .connections
+            .costs(path, self.loops.share().min(loop_bytes) as f64 / self.chunks as f64);
         if self.passes == 1 {
             return chunk.pipeline(
                 channels,
@@ -144,18 +141,24 @@ impl Plan for Ring {
                 1.0,
             );
         }
-        let hops = self.passes as f64 - 1.0;
-        let by_worker = loops * (hops + 1.0) * chunk.worker;
-        let by_latency = loops * (hops * chunk.hop + chunk.worker);
-        // Only the last loop's last pass leaves the links idle; the channels drift apart for the others.
-        let by_wire = loops * hops * channels * chunk.wire + chunk.flight + chunk.worker;
-        by_worker.max(by_latency).max(by_wire)
+        let (hops, spread) =
+            (self.passes as f64 - 1.0, self.loops.spread() as f64 / loop_bytes as f64);
+        // Staggering adds a part of a loop, which has all of a loop's waits.
+        let rounds = loops + spread;
+        let by_worker = (hops + 1.0) * (loops * chunk.worker + spread * chunk.waiting);
+        let by_latency = rounds * hops * chunk.flight
+            + loops * (hops * (chunk.hop - chunk.flight) + chunk.worker);
+        // While the channels are in step, the links idle when they synchronise and in the last pass.
+        let idle = (1.0 - spread) * hops * chunk.stalls + chunk.flight + chunk.worker;
+        by_worker.max(by_latency).max(loops * hops * channels * chunk.wire + idle)
     }
 
     fn outline(&self) -> Outline {
-        let block = self.connections.schedule.operation.block_bytes();
-        let loops = length(&self.share(self.channels - 1)) / self.loop_bytes();
-        let repeats = Repeats { loops, hops: self.passes.saturating_sub(2) };
-        self.connections.outline(self.channels, block / self.chunks * self.passes, repeats)
+        let repeats = Repeats { loops: self.loops.repeats(), hops: self.passes.saturating_sub(2) };
+        self.connections.outline(
+            self.loops.channels,
+            self.loops.bytes / self.chunks * self.passes,
+            repeats,
+        )
     }
 }

@@ -1,13 +1,14 @@
 //! Tree algorithms. As in NCCL, the ranks of a node form a chain, and the chains' heads a binary
 //! tree. In each channel one worker reduces toward the root while another broadcasts from it.
 
-use std::ops::Range;
 use std::sync::Arc;
 
+use nvlsim_link_layer::UNIT_BYTES;
 use nvlsim_rtl_model::{Rate, Time};
 
 use super::connection::{Connections, End, Pass};
-use super::{Kind, Outline, Path, Plan, Repeats, Schedule, length, loops, split};
+use super::loops::Loops;
+use super::{Kind, Outline, Path, Plan, Repeats, Schedule, length};
 use crate::{INPUT, OUTPUT, Program};
 
 /// Each channel numbers its connections by direction and by which child they join.
@@ -15,7 +16,7 @@ const CHILDREN: u64 = 3;
 
 pub(super) struct Tree {
     connections: Connections,
-    channels: u64,
+    loops: Loops,
     ranks: u64,
     chain: u64,
 }
@@ -27,23 +28,22 @@ impl Tree {
         let mut connections = Connections::new(schedule, 1, false);
         if schedule.operation.kind == Kind::AllReduce {
             // The two directions share a channel's threads.
-            connections.pace.rate = Rate::from_bits_per_second(connections.pace.rate.as_bits_per_second() / 2);
+            connections.pace.rate =
+                Rate::from_bits_per_second(connections.pace.rate.as_bits_per_second() / 2);
         }
-        let tree =
-            Self { connections, channels, ranks, chain: ranks.min(library.tree_chain.into()) };
+        let loops = Loops {
+            bytes: schedule.operation.bytes,
+            channels,
+            loop_bytes: connections.chunk_bytes,
+        };
+        let mut tree =
+            Self { connections, loops, ranks, chain: ranks.min(library.tree_chain.into()) };
         // Smaller chunks fill a deep tree sooner.
-        let share = length(&tree.share(0));
-        let chunk = (share / tree.depth())
-            .max(library.channel_min_bytes)
-            .min(share)
-            .min(tree.connections.chunk_bytes);
-        let connections =
-            tree.connections.sized(channels * 2 * CHILDREN, share.div_ceil(chunk.max(1)), chunk);
-        Self { connections, ..tree }
-    }
-
-    fn share(&self, channel: u64) -> Range<u64> {
-        split(0..self.connections.schedule.operation.bytes, self.channels, channel)
+        let chunk =
+            (loops.share() / tree.depth()).max(library.channel_min_bytes).min(loops.share());
+        tree.loops.loop_bytes = chunk.max(1).next_multiple_of(UNIT_BYTES).min(loops.loop_bytes);
+        let (count, Loops { loop_bytes, .. }) = (channels * 2 * CHILDREN, tree.loops);
+        Self { connections: tree.connections.sized(count, tree.loops.most(), loop_bytes), ..tree }
     }
 
     fn depth(&self) -> u64 {
@@ -94,8 +94,7 @@ impl Tree {
             (true, _) => (children(true), parent(true)),
             (false, _) => (parent(false), children(false)),
         };
-        let chunks =
-            loops(self.share(channel), self.connections.chunk_bytes, schedule.skipped.loops);
+        let chunks = self.loops.of(channel, schedule.skipped.loops);
         Some(Box::new(chunks.flat_map(move |chunk| {
             let input = (goes_up || is_root).then_some(INPUT.start + chunk.start);
             let output = (!goes_up || is_root).then_some(OUTPUT.start + chunk.start);
@@ -113,7 +112,8 @@ impl Tree {
 
 impl Plan for Tree {
     fn programs(self: Arc<Self>, rank: u16) -> Vec<Program> {
-        let workers = (0..self.channels).flat_map(|channel| [(channel, true), (channel, false)]);
+        let workers =
+            (0..self.loops.channels).flat_map(|channel| [(channel, true), (channel, false)]);
         workers
             .filter_map(|(channel, goes_up)| self.clone().program(rank, channel, goes_up))
             .collect()
@@ -135,14 +135,14 @@ impl Plan for Tree {
     }
 
     fn estimate(&self, path: &Path) -> f64 {
-        let share = length(&self.share(0));
-        let chunks = share.div_ceil(self.connections.chunk_bytes).max(1) as f64;
+        let share = self.loops.share();
+        let chunks = (share as f64 / self.loops.loop_bytes as f64).max(1.0);
         let neighbours =
             |place| self.children(place).count() as u64 + (self.directions() - 1) * place.min(1);
         let fan = [0, 1, self.chain].map(neighbours).into_iter().max().unwrap_or(1);
         let depth = (self.depth() * self.directions()) as f64;
         self.connections.costs(path, share as f64 / chunks).pipeline(
-            self.channels as f64,
+            self.loops.channels as f64,
             chunks,
             depth,
             fan as f64,
@@ -150,11 +150,11 @@ impl Plan for Tree {
     }
 
     fn outline(&self) -> Outline {
-        let loops = length(&self.share(self.channels - 1)) / self.connections.chunk_bytes;
+        let loops = self.loops.repeats();
         // The tree must fill before its loops repeat.
         let repeats =
             Repeats { loops: loops.saturating_sub(self.depth() * self.directions()), hops: 0 };
         let moved_bytes = self.connections.schedule.operation.bytes * self.directions();
-        self.connections.outline(self.channels, moved_bytes, repeats)
+        self.connections.outline(self.loops.channels, moved_bytes, repeats)
     }
 }

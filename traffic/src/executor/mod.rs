@@ -1,9 +1,7 @@
 //! The requester side of a GPU: workers that run [`Program`]s by issuing real loads and stores.
 //!
 //! A worker stands for one of NCCL's channels. It moves data at its own rate, in bursts. All workers
-//! share one limit on requests in flight, and the one whose move is oldest has first claim on it, as
-//! under a GPU's greedy-then-oldest scheduling. Channels therefore drift apart, and one's local work
-//! overlaps the others' use of the links.
+//! share one limit on requests in flight, and queue for it in turn.
 
 mod arithmetic;
 mod mailboxes;
@@ -41,8 +39,8 @@ pub(crate) struct Executor {
     workers: Vec<Worker>,
     /// A bit for each worker that may be able to go on.
     stirred: u128,
-    /// The workers that wait for the limit, each after its seniority, in order of that.
-    queue: VecDeque<(u64, usize)>,
+    /// The workers that wait for the limit.
+    queue: VecDeque<usize>,
     mailboxes: Mailboxes,
     /// The transfers' requests in flight. Signals are not held to the limit.
     in_flight: u32,
@@ -175,25 +173,21 @@ impl Executor {
         Some(())
     }
 
-    /// Runs the workers that can go on: the stirred, and then those that queue for the limit.
+    /// Runs the workers that can go on: first those that queue for the limit, then the stirred.
     #[inline]
     pub(crate) fn run(&mut self, around: &mut Surroundings<'_, '_>) {
-        loop {
-            let number = if self.stirred != 0 {
-                let number = self.stirred.trailing_zeros() as usize;
-                self.stirred &= self.stirred - 1;
-                self.pass_fences(number, around);
-                number
-            } else if let Some((_, number)) =
-                self.has_room().then(|| self.queue.pop_front()).flatten()
-            {
-                self.workers[number].queued = false;
-                number
-            } else {
-                break;
-            };
+        while self.has_room()
+            && let Some(number) = self.queue.pop_front()
+        {
+            self.workers[number].queued = false;
+            self.step(number, true, around);
+        }
+        while self.stirred != 0 {
+            let number = self.stirred.trailing_zeros() as usize;
+            self.stirred &= self.stirred - 1;
+            self.pass_fences(number, around);
             if !self.workers[number].queued {
-                self.step(number, around);
+                self.step(number, false, around);
             }
         }
         self.limited.set(around.io.now(), !self.queue.is_empty());
@@ -212,7 +206,7 @@ impl Executor {
     }
 
     /// Takes a worker as far as it can go on this edge.
-    fn step(&mut self, number: usize, around: &mut Surroundings<'_, '_>) {
+    fn step(&mut self, number: usize, mut has_turn: bool, around: &mut Surroundings<'_, '_>) {
         while self.workers[number].busy_until <= around.io.now() {
             let worker = &self.workers[number];
             match &worker.state {
@@ -241,9 +235,9 @@ impl Executor {
                     return;
                 }
                 State::Moving { transfer, issued, .. } if *issued < transfer.bytes => {
-                    let place = self.queue.partition_point(|&(it, _)| it < worker.seniority);
-                    if transfer.remote().is_some() && (place > 0 || !self.has_room()) {
-                        self.queue.insert(place, (worker.seniority, number));
+                    let is_next = std::mem::take(&mut has_turn) || self.queue.is_empty();
+                    if transfer.remote().is_some() && !(is_next && self.has_room()) {
+                        self.queue.push_back(number);
                         self.workers[number].queued = true;
                         return;
                     }
@@ -304,7 +298,6 @@ impl Executor {
                 worker.state = State::Waiting(step)
             }
             Some(Step::Move(transfer)) => {
-                worker.seniority = self.progress;
                 worker.open(number, transfer, signals.unwrap_or_default());
             }
             Some(Step::Signal { to, flag, value }) => {

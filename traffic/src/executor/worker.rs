@@ -45,8 +45,6 @@ pub(crate) struct Worker {
     pub(crate) work: Time,
     /// It is in the queue for the limit on requests in flight.
     pub(crate) queued: bool,
-    /// The place of its latest move among all that the GPU has begun.
-    pub(crate) seniority: u64,
     /// The open moves, oldest first.
     pub(crate) fences: VecDeque<Fence>,
     /// After a flush: the moves to make again, each with its signals, and the wait that followed.
@@ -62,7 +60,6 @@ impl Worker {
             busy_until: Time::ZERO,
             work: Time::ZERO,
             queued: false,
-            seniority: 0,
             fences: VecDeque::new(),
             redo: VecDeque::new(),
             moves: 0,
