@@ -1,4 +1,4 @@
-.PHONY: run test lint bench docs snapshots
+.PHONY: run test lint bench validate docs snapshots
 
 # The main job: an all-reduce sweep on a DGX H100.
 run:
@@ -15,6 +15,12 @@ lint:
 bench:
 	cargo build --release --locked
 	NVLSIM="$${CARGO_TARGET_DIR:-target}/release/nvlsim" cargo bench --locked --profile dev --bench speed
+
+# Scores the presets against published measurements, and rewrites the tables and the plot of
+# docs/validation.md. To score only some series and write nothing: make validate ARGS="h100 8g"
+ARGS = --docs docs
+validate:
+	cargo run --release --locked --package nvlsim-validation -- $(ARGS)
 
 # Regenerates docs/parameters.md.
 docs:

@@ -2,10 +2,10 @@
 
 use nvlsim_traffic::{Job, Memory};
 
-use crate::{Config, Workload};
+use crate::{Config, Copies, Workload};
 
 impl Config {
-    /// What the memory of `gpu` holds at the start, apart from a collective's operand.
+    /// What the memory of `gpu` holds at the start, apart from a collective's operand or a copy's data.
     pub fn initial_memory(&self, gpu: u16) -> Memory {
         self.with_streams(gpu, Memory::default())
     }
@@ -31,12 +31,18 @@ pub(crate) fn job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
     job.sources = workload.streams().map(|traffic| traffic.source(gpu)).collect();
     job.probed = (memory.is_some() && config.check).then_some(0..u64::MAX);
     job.memory = memory.map(|memory| config.with_streams(gpu, memory));
+    if matches!(workload.main(), Workload::Collective(_) | Workload::Copy(_)) {
+        // These are checked by their result, not packet by packet.
+        let regions = job.streams.iter().map(|stream| stream.region());
+        job.probed = job.probed.and(regions.reduce(|first, last| first.start..last.end));
+    }
     match workload.main() {
-        Workload::Collective(collective) => {
-            job.programs = collective.schedule.programs(gpu);
-            // A collective is checked by its result, not packet by packet.
-            let regions = job.streams.iter().map(|stream| stream.region());
-            job.probed = job.probed.and(regions.reduce(|first, last| first.start..last.end));
+        Workload::Collective(collective) => job.programs = collective.schedule.programs(gpu),
+        Workload::Copy(copies) => {
+            job.programs = copies.programs(gpu);
+            if let Some(memory) = &mut job.memory {
+                memory.back(copies.buffer(0), Copies::contents(config.seed, gpu));
+            }
         }
         Workload::Script(script) => {
             let own = script.steps.iter().filter(|step| step.gpu == gpu);

@@ -1,7 +1,8 @@
 //! Scenarios, presets and topologies. This crate wires links, switches and GPUs, and runs them.
 //!
 //! Data flows one way: a [`Scenario`] resolves to a checked [`Config`], which builds a [`Fabric`],
-//! whose run gives a [`Report`]. Nothing here checks data; `nvlsim-verification` does.
+//! whose run gives a [`Report`]. Apart from comparing a copy with its source and a script with its
+//! `expect`, nothing here checks data; `nvlsim-verification` does.
 
 mod bottleneck;
 mod config;
@@ -21,6 +22,7 @@ mod run;
 mod scenario;
 mod topology;
 mod watchdog;
+mod wiring;
 
 pub use config::Config;
 pub use config::collective::Collective;
@@ -34,3 +36,4 @@ pub use presets::Preset;
 pub use report::{LinkReport, Metric, Report, Status, StepReport};
 pub use routing::Operands;
 pub use scenario::Scenario;
+pub use wiring::{Bundle, Wiring};

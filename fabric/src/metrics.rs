@@ -1,5 +1,6 @@
 //! A run's metrics, worked out from the modules' counters.
 
+mod copy;
 mod steps;
 mod streams;
 
@@ -7,6 +8,7 @@ use nvlsim_link_layer::{LinkCounters, LinkLayer};
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::Gpu;
 
+use self::steps::Comparison;
 use crate::bottleneck::bottleneck;
 use crate::topology::Node;
 use crate::{Collective, Fabric, LinkReport, Metric, Report, Status, Workload};
@@ -23,7 +25,7 @@ fn ratio(amount: f64, per: f64) -> Metric {
 }
 
 impl Fabric {
-    /// The report as things stand. Only a script's own `expect` has been checked.
+    /// The report as things stand. Only a copy's data or a script's own `expect` has been checked.
     pub fn report(&self, status: Status, messages: Vec<String>) -> Report {
         let time = self.finished_at().map_or(self.now(), |time| time.min(self.now()));
         let total = |counter: fn(&LinkCounters) -> u64| {
@@ -35,10 +37,11 @@ impl Fabric {
         metrics.extend(match self.config.workload.main() {
             Workload::Synthetic(traffic) => self.synthetic_metrics(traffic),
             Workload::Collective(collective) => self.collective_metrics(collective, status, time),
+            Workload::Copy(copies) => self.copy_metrics(copies, status, time),
             _ => Vec::new(),
         });
         metrics.extend(self.background_metrics());
-        let comparison = self.compare_steps();
+        let comparison = self.compare();
         metrics.extend([
             ("packets", packets.into()),
             ("crc_errors", total(|counters| counters.crc_errors)),
@@ -50,7 +53,9 @@ impl Fabric {
             ("checked", comparison.checked.into()),
             ("wrong", comparison.wrong.into()),
         ]);
-        if self.config.check && !matches!(self.config.workload, Workload::Collective(_)) {
+        if self.config.check
+            && !matches!(self.config.workload, Workload::Collective(_) | Workload::Copy(_))
+        {
             metrics.push(("reordered", 0.into()));
         }
         let (config, counters) = (self.config.to_json(), self.simulation.counters());
@@ -65,6 +70,14 @@ impl Fabric {
             counters,
             outputs: None,
             steps: self.step_reports(),
+        }
+    }
+
+    /// What the workload says of its own results.
+    pub(crate) fn compare(&self) -> Comparison {
+        match self.config.workload.main() {
+            Workload::Copy(copies) => self.compare_copies(copies),
+            _ => self.compare_steps(),
         }
     }
 
@@ -86,7 +99,8 @@ impl Fabric {
         self.link_ends().map(report).collect()
     }
 
-    fn collective_metrics(&self, collective: &Collective, status: Status, time: Time) -> Metrics {
+    /// The GB/s of the busiest GPU and direction, overheads included, in a workload that took `time`.
+    fn wire_rate(&self, time: Time) -> Metric {
         let topology = &self.config.hardware.topology;
         // For each GPU, the flits out and the flits in.
         let mut flits = vec![[0; 2]; topology.gpus.into()];
@@ -99,8 +113,13 @@ impl Fabric {
             }
         }
         let busiest = flits.into_iter().flatten().max().unwrap_or(0);
-        // Background traffic goes on after the collective, and the counts include it.
+        // Background traffic goes on after the workload, and the counts include it.
         let carrying = if self.config.workload.background().is_empty() { time } else { self.now() };
+        let bytes = busiest as f64 * f64::from(self.config.hardware.link.flit_bytes);
+        ratio(bytes, carrying.as_us() * 1e3)
+    }
+
+    fn collective_metrics(&self, collective: &Collective, status: Status, time: Time) -> Metrics {
         let operation = collective.operation();
         // An unfinished collective has no bandwidth.
         let bytes = if status == Status::Ok { operation.bytes as f64 } else { 0.0 };
@@ -112,13 +131,7 @@ impl Fabric {
             ("channels", collective.schedule.outline().channels.into()),
             ("algbw_gbs", ratio(bytes, nanoseconds)),
             ("busbw_gbs", ratio(bytes * operation.kind.bus_factor(ranks), nanoseconds)),
-            (
-                "wire_gbs",
-                ratio(
-                    busiest as f64 * f64::from(self.config.hardware.link.flit_bytes),
-                    carrying.as_us() * 1e3,
-                ),
-            ),
+            ("wire_gbs", self.wire_rate(time)),
         ]
     }
 }

@@ -54,7 +54,7 @@ impl Fabric {
                 return self.report(Status::Failed, failures);
             }
             if is_done {
-                return match self.compare_steps().findings {
+                return match self.compare().findings {
                     findings if findings.is_empty() => {
                         self.report(Status::Ok, self.missed_link_faults())
                     }
@@ -74,6 +74,9 @@ impl Fabric {
                 self.gpus().map(Gpu::bytes_moved).sum::<u64>() as f64,
                 it.schedule.outline().moved_bytes as f64 * f64::from(it.operation().ranks()),
             ),
+            Workload::Copy(copies) => {
+                (self.gpus().map(Gpu::bytes_moved).sum::<u64>() as f64, copies.total_bytes() as f64)
+            }
             Workload::Script(script) => {
                 let outcomes = self.gpus().flat_map(Gpu::outcomes);
                 (
@@ -95,7 +98,7 @@ impl Fabric {
         self.finished_at().is_some_and(|time| time <= self.now())
     }
 
-    fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         self.has_finished() && self.is_drained()
     }
 

@@ -4,9 +4,13 @@ use nvlsim_link_layer::{Command, Format, LinkParams};
 use nvlsim_settings::{Error, Settings};
 use nvlsim_traffic::GpuParams;
 
+use super::workload::Requester;
 use super::{Hardware, Reasons, require_power_of_two};
 use crate::keys::endpoint::{EndpointKeys, OverheadKeys};
 use crate::routing::Needs;
+
+/// A dependent load fetches one sector of a cache line.
+const SECTOR_BYTES: u32 = 32;
 
 pub(super) fn params(
     settings: &Settings,
@@ -14,15 +18,21 @@ pub(super) fn params(
     link: &LinkParams,
 ) -> Result<GpuParams, Error> {
     require_power_of_two(settings, "endpoint.access_bytes", keys.access_bytes)?;
+    require_power_of_two(settings, "endpoint.copy_bytes", keys.copy_bytes)?;
     let overhead = OverheadKeys::read(settings)?;
+    let (access_bytes, write) = match Requester::of(settings)? {
+        Requester::CopyEngine => (keys.copy_bytes, overhead.copy.unwrap_or(overhead.write)),
+        Requester::LoadsAndStores => (keys.access_bytes, overhead.write),
+        Requester::PointerChase => (SECTOR_BYTES, overhead.write),
+    };
     let mut gpu = GpuParams::default();
     gpu.vcs = link.vcs;
     gpu.format = Format::new(link.flit_bytes)
         .with_overhead(Command::Read, overhead.read)
         .with_overhead(Command::ReadResponse, overhead.read_response)
         .with_overhead(Command::ReduceResponse, overhead.read_response)
-        .with_overhead(Command::Write, overhead.write)
-        .with_overhead(Command::StreamWrite, overhead.write)
+        .with_overhead(Command::Write, write)
+        .with_overhead(Command::StreamWrite, write)
         .with_overhead(Command::WriteAck, overhead.write_ack)
         .with_overhead(Command::MulticastAck, overhead.write_ack)
         .with_overhead(Command::LoadReduce, overhead.ld_reduce)
@@ -31,7 +41,7 @@ pub(super) fn params(
         .with_overhead(Command::MulticastReduce, overhead.red)
         .with_overhead(Command::Atomic, overhead.atomic);
     gpu.output_flits = keys.output_flits;
-    gpu.access_bytes = keys.access_bytes.into();
+    gpu.access_bytes = access_bytes.into();
     gpu.latency = keys.latency.resolve(link.flit_time());
     gpu.requests_in_flight = keys.requests_in_flight;
     gpu.collapse = keys.collapse;

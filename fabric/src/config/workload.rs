@@ -1,17 +1,21 @@
-//! What a run does: a collective, synthetic traffic or a script, checked against the machine.
+//! What a run does: a collective, synthetic traffic, a script or copies, checked against the machine.
 
 mod access;
 mod background;
+mod copy;
 mod groups;
 mod script;
 mod traffic;
 
 use nvlsim_settings::{Error, Settings, Warning};
 
+pub use self::copy::Copies;
+pub(super) use self::copy::Requester;
 pub use self::script::Script;
 pub use self::traffic::Traffic;
 use super::{Hardware, Reasons, collective};
 use crate::keys::collective::CollectiveKeys;
+use crate::keys::workload::copy::CopyKeys;
 use crate::keys::workload::{DurationKeys, ReachKeys, SyntheticKeys, WorkloadKeys, WorkloadKind};
 use crate::routing::Needs;
 use crate::{Collective, Policies};
@@ -29,6 +33,10 @@ pub enum Workload {
     Synthetic(Box<Traffic>),
     /// Directed loads, stores, atomics and fences.
     Script(Script),
+    /// Copies between GPUs' memories.
+    Copy(Copies),
+    /// Nothing, for looking at the machine alone.
+    Idle,
     /// One of the others, and the streams that run beside it until it has finished.
     WithBackground(Box<Workload>, Vec<Traffic>),
 }
@@ -49,6 +57,12 @@ impl Workload {
             WorkloadKind::Script => {
                 (Self::Script(Script::new(settings, hardware)?), check.unwrap_or(true))
             }
+            WorkloadKind::Copy => {
+                let copies = Copies::new(settings, hardware)?;
+                let check = copies.is_checked(settings, check)?;
+                (Self::Copy(copies), check)
+            }
+            WorkloadKind::Idle => return Ok((Self::Idle, check.unwrap_or(true))),
             WorkloadKind::Collective => {
                 let collective = Collective::new(settings, hardware)?;
                 let check = collective.is_checked(settings, check)?;
@@ -90,6 +104,8 @@ impl Workload {
             Self::Synthetic(traffic) => of_stream(traffic),
             Self::Collective(collective) => collective.longest_packet(hardware),
             Self::Script(script) => script.longest_packet(hardware),
+            Self::Copy(copies) => copies.longest_packet(hardware),
+            Self::Idle => 1,
             Self::WithBackground(main, streams) => {
                 streams.iter().map(of_stream).fold(main.longest_packet(hardware), u16::max)
             }
@@ -103,6 +119,8 @@ impl Workload {
             Self::Synthetic(traffic) => traffic.add_needs(&mut needs, hardware),
             Self::Collective(collective) => collective.add_needs(&mut needs),
             Self::Script(script) => script.add_needs(&mut needs, hardware),
+            Self::Copy(copies) => copies.add_needs(&mut needs),
+            Self::Idle => {}
             Self::WithBackground(main, streams) => {
                 needs = main.needs(hardware);
                 streams.iter().for_each(|traffic| traffic.add_needs(&mut needs, hardware));
@@ -117,6 +135,8 @@ impl Workload {
         let (is_collective, reason) = match self.main() {
             Self::Collective(_) => (true, "this workload is a collective"),
             Self::Script(_) => (false, "this workload is a script"),
+            Self::Copy(_) => (false, "this workload is a copy"),
+            Self::Idle => (false, "this workload is idle"),
             _ => (false, "this workload is synthetic traffic"),
         };
         match self.main() {
@@ -126,6 +146,14 @@ impl Workload {
             }
             Self::Script(script) => script.groups.irrelevant(&mut own),
             Self::Synthetic(traffic) => own.0.extend_from_slice(&traffic.unused.0),
+            Self::Copy(copies) => {
+                own.add_all(&ReachKeys::parameters(), reason);
+                copies.irrelevant(&mut own);
+            }
+            Self::Idle => {
+                own.add_all(&ReachKeys::parameters(), reason);
+                own.add(&["background"], reason);
+            }
             Self::WithBackground(..) => {}
         }
         if !is_collective {
@@ -148,6 +176,12 @@ impl Workload {
             && self.streams().any(|traffic| traffic.stream.has_accesses())
         {
             own.add(&["endpoint.access_bytes"], "`workload.packet_flits` sizes synthetic accesses");
+        }
+        if matches!(self.main(), Self::Copy(_)) {
+            own.0.retain(|(key, _)| !copy::BORROWED_KEYS.contains(&key.as_str()));
+        } else {
+            own.add_all(&CopyKeys::parameters(), reason);
+            own.add(&["endpoint.copy_bytes", "endpoint.overhead.copy"], reason);
         }
         let is_inherited = |key| self.background().iter().any(|it| it.inherited.contains(key));
         reasons.0.extend(own.0.iter().filter(|(key, _)| !is_inherited(key)).cloned());
@@ -175,6 +209,8 @@ impl Workload {
         match self {
             Self::Synthetic(_) => &["workload.packet_flits"],
             Self::Collective(_) | Self::Script(_) => &["endpoint.access_bytes"],
+            Self::Copy(copies) => copies.size_keys(),
+            Self::Idle => &[],
             Self::WithBackground(..) => &["workload.packet_flits", "endpoint.access_bytes"],
         }
     }

@@ -19,6 +19,8 @@ section! {
         backlog_packets: u32 = count(1..=4096), default "64";
         /// The most data in a load or a store, a power of two.
         access_bytes: u32 = bytes(16..=4096), default "128";
+        /// The most data in a packet of the copy engine, a power of two.
+        copy_bytes: u32 = bytes(16..=4096), default "256";
         /// From a request's or a response's arrival to its effect.
         latency: Delay = wait(), default "0ns";
         /// The most requests that may await their responses. A collective has as many again.
@@ -37,6 +39,8 @@ section! {
         read_response: u8 = count(1..=Format::MAX_OVERHEAD), default "1";
         /// A write.
         write: u8 = count(1..=Format::MAX_OVERHEAD), default "1";
+        /// A write by the copy engine. Left out: as `write`.
+        copy: Option<u8> = count(1..=Format::MAX_OVERHEAD), optional;
         /// The acknowledgement of writes, of a `red` or of a multicast store.
         write_ack: u8 = count(1..=Format::MAX_OVERHEAD), default "1";
         /// An `ld_reduce` request, whose extension holds the element type.

@@ -1,5 +1,6 @@
-//! The keys of the workload, of synthetic traffic and of scripts.
+//! The keys of the workload, of synthetic traffic, of copies and of scripts.
 
+pub(crate) mod copy;
 pub(crate) mod step;
 
 use nvlsim_link_layer::{AtomicOp, MAX_NODES};
@@ -8,6 +9,7 @@ use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Kind, Parameter, Refusal, Value, section};
 use nvlsim_traffic::Operation;
 
+use self::copy::CopyKeys;
 use self::step::StepKeys;
 use super::collective::CollectiveKeys;
 use super::element;
@@ -20,6 +22,8 @@ pub(crate) enum WorkloadKind {
     Collective,
     Synthetic,
     Script,
+    Copy,
+    Idle,
 }
 
 /// Multicast groups: how many, or the members of each.
@@ -127,17 +131,20 @@ fn atomic_op() -> impl Kind<Output = AtomicOp> {
 section! {
     /// What the fabric does.
     pub(crate) struct WorkloadKeys in "workload" {
-        /// A collective, synthetic traffic, or the script in `[[step]]`.
+        /// A collective, synthetic traffic, the script in `[[step]]`, [copies](p2p.md) between GPUs, or
+        /// nothing.
         kind: WorkloadKind = one_of(
             &[
                 ("collective", WorkloadKind::Collective),
                 ("synthetic", WorkloadKind::Synthetic),
                 ("script", WorkloadKind::Script),
+                ("copy", WorkloadKind::Copy),
+                ("idle", WorkloadKind::Idle),
             ],
             &[],
         ), required;
         /// Whether packets carry real data, which is checked. Left out: only for scripts, and for
-        /// collectives of up to 1 MiB.
+        /// collectives and copies of up to 1 MiB.
         check: Option<bool> = flag(), optional;
         /// Whether to simulate every packet of a large collective, and not [extrapolate](extrapolation.md).
         exact: bool = flag(), default "false";
@@ -157,9 +164,10 @@ section! {
         packet_flits: Vec<(u16, f64)> = weighted(count(1..=257)), default "17";
         /// Synthetic: what packets do. A mix is `{ load = 2, store = 1 }`.
         operations: Vec<(Operation, f64)> = weighted(operation()), default "message";
-        /// Synthetic: the GPUs that send. Left out: all.
+        /// Synthetic: the GPUs that send. Copy: those whose data is copied. Left out: all.
         sources: Option<Vec<u16>> = GpuList, optional;
-        /// Synthetic: the GPUs that the pattern chooses among. Left out: all.
+        /// Synthetic: the GPUs that the pattern chooses among. Copy: those that get the data.
+        /// Left out: all.
         destinations: Option<Vec<u16>> = GpuList, optional;
         /// Synthetic: the elements of atomics and reductions.
         reduce_dtype: Element = element(), default "uint32";
@@ -201,6 +209,7 @@ pub(super) fn parameters() -> Vec<Parameter> {
         WorkloadKeys::parameters(),
         CollectiveKeys::parameters(),
         SyntheticKeys::parameters(),
+        CopyKeys::parameters(),
         DurationKeys::parameters(),
         ReachKeys::parameters(),
         vec![

@@ -10,6 +10,7 @@ use crate::Policies;
 use crate::config::{Hardware, Reasons};
 use crate::keys::Top;
 use crate::keys::collective::CollectiveKeys;
+use crate::keys::workload::copy::CopyKeys;
 use crate::keys::workload::{DurationKeys, WorkloadKeys};
 use crate::policy::Source;
 
@@ -53,6 +54,8 @@ fn first_address(main: &Workload, bytes: u64) -> u64 {
         Workload::Collective(it) => OUTPUT.start + it.operation().bytes > start,
         Workload::Synthetic(traffic) => traffic.stream.region().end > start,
         Workload::Script(script) => script.touches(start..NEAR_ADDRESSES),
+        Workload::Copy(copies) => copies.end() > start,
+        Workload::Idle => false,
         Workload::WithBackground(..) => true,
     };
     if is_taken { FAR } else { start }
@@ -62,6 +65,7 @@ fn first_address(main: &Workload, bytes: u64) -> u64 {
 pub(super) fn warnings(settings: &Settings, streams: &[Traffic]) -> Vec<Warning> {
     let mut always = Reasons::default();
     always.add_all(&CollectiveKeys::parameters(), "background traffic is synthetic");
+    always.add_all(&CopyKeys::parameters(), "background traffic is synthetic");
     always.add_all(&WorkloadKeys::parameters(), "it belongs to the main workload");
     always.add_all(&DurationKeys::parameters(), "background traffic lasts as long as the workload");
     let mut warnings = Vec::new();
