@@ -60,11 +60,14 @@ impl Joins {
         })
     }
 
-    pub(crate) fn join_every_pair(&self) -> bool {
-        let first = &self.switched[0].0;
-        let share_a_switch =
-            first.iter().any(|it| self.switched.iter().all(|(own, _)| own.contains(it)));
-        share_a_switch || (0..self.ranks()).all(|a| (0..a).all(|b| self.width(a, b) > 0))
+    /// The first two ranks with no path between them, if there are such.
+    pub(crate) fn gap(&self) -> Option<[usize; 2]> {
+        let is_shared = |it| self.switched.iter().all(|(own, _)| own.contains(it));
+        if self.switched[0].0.iter().any(is_shared) {
+            return None;
+        }
+        let mut pairs = (0..self.ranks()).flat_map(|a| (a + 1..self.ranks()).map(move |b| [a, b]));
+        pairs.find(|&[a, b]| self.width(a, b) == 0)
     }
 
     /// The fewest links by which any rank reaches the others, and at least one.

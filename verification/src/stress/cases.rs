@@ -1,5 +1,8 @@
 //! Random machines and random work, each as `KEY=VALUE` settings with spaces between.
 
+use std::iter::repeat;
+
+use nvlsim_traffic::collective::{Algorithm, Kind, Protocol};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -86,21 +89,54 @@ fn traffic() -> impl Strategy<Value = String> {
     ])
 }
 
+/// Any collective, by any algorithm and protocol that can run it.
+fn methods() -> impl Strategy<Value = (Kind, String)> {
+    let mut methods = Vec::new();
+    for (&kind, &algorithm) in Kind::ALL.iter().flat_map(|it| repeat(it).zip(Algorithm::ALL)) {
+        for &protocol in Protocol::ALL.iter().filter(|_| algorithm.runs(kind)) {
+            let protocol = if algorithm == Algorithm::Nvls { Protocol::Simple } else { protocol };
+            let (name, algorithm, protocol) = (kind.name(), algorithm.name(), protocol.name());
+            let settings = format!(
+                "workload={{kind='collective',collective='{name}',algorithm='{algorithm}',protocol='{protocol}'}} "
+            );
+            methods.push((kind, settings));
+        }
+    }
+    select(methods)
+}
+
+/// Slots go down to one packet, so that a few KiB use each of them many times.
 fn collectives() -> impl Strategy<Value = String> {
+    const PACES: &[&str] = &[
+        "{setup='0ns',sync='0ns',rate='400GB/s',slot_bytes=128}",
+        "{setup='0ns',sync='30ns',rate='20GB/s',slot_bytes=400}",
+        "{setup='20ns',sync='0ns',rate='50GB/s',slot_bytes='64KiB'}",
+    ];
     let keys = choices(&[
-        ("workload.algorithm", &["ring", "nvls"]),
         ("workload.dtype", &["f32", "bf16", "i32"]),
-        ("endpoint.access_bytes", &["32", "128", "256"]),
+        ("workload.root", &["0", "1"]),
+        ("endpoint.access_bytes", &["32", "128", "128", "256"]),
         ("endpoint.collapse", &["1", "4", "31"]),
         ("endpoint.overhead.write", &["1", "2"]),
-        ("collective", &["{launch='10ns',sync='0ns'}", "{launch='0ns',sync='30ns'}"]),
+        ("collective.launch", &["0ns", "10ns"]),
         ("collective.channel_min_bytes", &["256", "32KiB"]),
-        ("collective.slice_bytes", &["48", "1KiB", "1MiB"]),
+        ("collective.burst_bytes", &["16", "2KiB"]),
         ("collective.load_bytes", &["128", "8KiB"]),
-        ("collective.ring_channels", &["1", "5"]),
+        ("collective.pulls", &["false", "true"]),
+        ("collective.tree_chain", &["1", "2", "8"]),
+        ("collective.channels", &["1", "5"]),
+        ("collective.direct_channels", &["1", "5"]),
+        ("collective.nvls_channels", &["1", "5"]),
+        ("collective.ll", PACES),
+        ("collective.ll128", PACES),
+        ("collective.simple", PACES),
+        ("collective.direct", PACES),
+        ("collective.nvls", PACES),
     ]);
-    (keys, 1..2_500_u32).prop_map(|(keys, words)| {
-        format!("{keys}workload.kind=collective workload.size={} ", 4 * words)
+    (methods(), keys, 1..800_u32).prop_map(|((kind, method), keys, words)| {
+        // Blocks must be equal, and this many words divide among up to six ranks.
+        let words = if kind.has_blocks() { words.next_multiple_of(60) } else { words };
+        format!("{method}{keys}workload.size={} ", 4 * words)
     })
 }
 

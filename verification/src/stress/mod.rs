@@ -107,7 +107,7 @@ pub fn check(scenario: &Scenario) -> Result<Result<Report, String>, Error> {
     for (other, is_checked) in [
         ("workload.check=true kernel.schedule=every-cycle", true),
         ("workload.check=true kernel.shuffle=true", true),
-        ("workload.check=false", false),
+        ("workload.check=false workload.exact=true", false),
     ] {
         let again = run(other)?;
         if timing(&again) != timing(&checked) || (is_checked && again != checked) {

@@ -1,48 +1,58 @@
-//! All-reduce on a DGX H100: right sums, and bandwidth that comes out of flit counts.
+//! Collectives on a DGX H100: their arithmetic, and bandwidth that comes out of flit counts.
 
-use nvlsim_fabric::Metric;
+use nvlsim_fabric::{Metric, Report, Workload};
 
-use crate::{all_reduce, assert_near, number, total};
+use crate::{FIXED, assert_near, collective, number, scenario, total};
 
-const ALGORITHMS: [&str; 2] = ["ring", "nvls"];
+const ALGORITHMS: [&str; 4] = ["ring", "tree", "nvls", "direct"];
 
 #[test]
-fn sums_are_right_for_every_number_of_gpus_and_awkward_counts() {
-    // One element either side of a flit, a packet, a burst and a channel's share.
-    let counts = [0, 1, 3, 4, 5, 31, 32, 33, 73, 511, 513, 16_383, 16_385, 50_001];
-    let types = [("float", 4), ("bfloat16", 2), ("int32", 4)];
-    for (algorithm, gpus) in
-        ALGORITHMS.into_iter().flat_map(|algorithm| (2..=8).map(move |gpus| (algorithm, gpus)))
-    {
-        for (index, count) in counts.into_iter().enumerate() {
-            let (dtype, bytes) = types[(index + gpus) % 3];
-            let ber = [0.0, 1e-6][(index + gpus / 2) % 2];
-            let report = all_reduce(&format!(
-                "workload.algorithm={algorithm} workload.gpus={gpus} workload.dtype={dtype} workload.size={} link.ber={ber}",
-                count * bytes
-            ));
-            assert_eq!(number(&report, "checked"), (count * gpus) as f64);
-            assert!(number(&report, "time_us") > 0.0);
-        }
+fn no_bytes_cost_a_launch_and_a_few_cost_round_trips() {
+    for algorithm in ALGORITHMS {
+        let [none, word, flit, some] = [0, 4, 16, 65_536].map(|size| {
+            collective(&format!(
+                "workload={{algorithm='{algorithm}',protocol='simple',gpus=4,size={size}}}"
+            ))
+        });
+        assert_eq!(["packets", "busbw_gbs"].map(|name| number(&none, name)), [0.0; 2]);
+        assert_near(number(&none, "time_us"), 1.0, 0.01);
+        assert_eq!([&word, &flit, &some].map(|it| number(it, "checked")), [4.0, 16.0, 65_536.0]);
+        let [word, flit, some] = [word, flit, some].map(|it| number(&it, "time_us"));
+        assert!(word > 2.8 && some > flit, "{algorithm}: {word} {flit} {some}");
+        assert_near(flit, word, 0.02);
     }
+}
+
+#[test]
+fn an_all_gather_beyond_32_bits_counts_every_byte() {
+    let size = 6_467_616_768_u64;
+    let report = collective(&format!(
+        "workload={{collective='all-gather',protocol='simple',gpus=2,size={size},exact=false}}"
+    ));
+    assert_eq!(report.metric("size_bytes"), Some(size.into()));
+    assert_eq!(report.metric("extrapolated"), Some(Metric::Flag(true)));
+    assert_near(number(&report, "algbw_gbs") * number(&report, "time_us") * 1e3, size as f64, 1e-8);
+    // Each GPU sends its half in writes of 9 flits, and acknowledges the other's by sixes at best.
+    let flits = total(&report, "gpu0.", "tx.flits") as f64 / (size / 2 / 128) as f64;
+    assert!((9.16..9.4).contains(&flits), "{flits}");
 }
 
 #[test]
 fn random_values_stay_within_the_bound() {
     for (algorithm, dtype) in [("ring", "bf16"), ("nvls", "bf16"), ("ring", "f32"), ("nvls", "f32")]
     {
-        let report = all_reduce(&format!(
+        let report = collective(&format!(
             "workload.algorithm={algorithm} workload.dtype={dtype} workload.size=16KiB workload.data=random"
         ));
-        assert!(number(&report, "checked") > 0.0);
+        assert!(number(&report, "max_error") > 0.0);
     }
 }
 
 #[test]
 fn bit_errors_cost_time_and_no_data() {
-    for algorithm in ALGORITHMS {
+    for algorithm in ["ring", "nvls"] {
         let [clean, noisy] = [0.0, 1e-6].map(|ber| {
-            all_reduce(&format!("workload.algorithm={algorithm} workload.size=1MiB link.ber={ber}"))
+            collective(&format!("workload.algorithm={algorithm} workload.size=1MiB link.ber={ber}"))
         });
         assert_eq!((number(&clean, "replays"), number(&noisy, "checked")), (0.0, 2_097_152.0));
         assert!(number(&noisy, "crc_errors") > 100.0 && total(&noisy, "", "replay_flits") > 1000);
@@ -53,7 +63,7 @@ fn bit_errors_cost_time_and_no_data() {
 #[test]
 fn the_switch_adds_in_port_order_at_the_chosen_precision() {
     let sum = |settings: &str| {
-        let outputs = all_reduce(&format!("workload.algorithm=nvls {settings}")).outputs.unwrap();
+        let outputs = collective(&format!("workload.algorithm=nvls {settings}")).outputs.unwrap();
         assert!(outputs.iter().all(|output| *output == outputs[0]));
         outputs[0][0]
     };
@@ -67,28 +77,35 @@ fn the_switch_adds_in_port_order_at_the_chosen_precision() {
     );
 }
 
-/// The rate at which time grows with size leaves out launch, fill and drain, so it is the bandwidth
-/// of a collective too large for a test.
-#[test]
-fn large_sizes_reach_the_measured_bandwidth() {
-    for (algorithm, measured) in [("ring", 368.0), ("nvls", 480.0)] {
-        let time = |size| {
-            number(
-                &all_reduce(&format!("workload.algorithm={algorithm} workload.size={size}MiB")),
-                "time_us",
-            )
-        };
-        assert_near(f64::from(24 << 20) * 1.75 / (time(48) - time(24)) / 1e3, measured, 0.05);
-    }
+/// GPUs that cost nothing, which leaves the wire as the limit.
+const INSTANT: &str = "workload.protocol=simple collective={launch='0ns',load_bytes='64KiB'} \
+    collective.simple={setup='0ns',sync='0ns',rate='10000GB/s'} \
+    collective.nvls={setup='0ns',sync='0ns',rate='10000GB/s'}";
+
+/// What the 18 links of a GPU carry each way, in GB/s: two lanes each, less the line code.
+const WIRE_GBS: f64 = 18.0 * 2.0 * 106.25 / 8.0 * 8.0 / 9.0;
+
+/// A run of 12 MiB, and the bus bandwidth of its last 8. That leaves out fill and drain, so it is
+/// the bandwidth of a collective too large for a test.
+fn large(settings: &str) -> (Report, f64) {
+    let [short, long] =
+        [4, 12].map(|size| collective(&format!("{INSTANT} {settings} workload.size={size}MiB")));
+    let [before, time] = [&short, &long].map(|report| number(report, "time_us"));
+    let steady = number(&long, "busbw_gbs") * (8.0 / 12.0) * time / (time - before);
+    (long, steady)
 }
 
 #[test]
-fn flits_are_as_counted_and_spread_over_all_links() {
-    // For each 128 B: a ring sends 14/8 writes of 9 flits, and a quarter of an acknowledgement for
-    // each. In-switch, a GPU receives 2 + 9 flits of requests, and 9 + 1 of responses for its eighth.
+fn only_in_switch_reduction_has_more_bus_bandwidth_than_the_wire() {
     for (algorithm, flits) in [("ring", 1.75 * 9.25), ("nvls", 11.0 + 10.0 / 8.0)] {
-        let report = all_reduce(&format!("workload.algorithm={algorithm} workload.size=8MiB"));
-        assert_near(total(&report, "sw", "tx.flits") as f64 / 8.0 / 65_536.0, flits, 0.01);
+        let (report, steady) = large(&format!("workload.algorithm={algorithm}"));
+        let [busbw, wire] = ["busbw_gbs", "wire_gbs"].map(|name| number(&report, name));
+        println!("{algorithm}: {steady:.1} GB/s; {busbw:.1} with {wire:.1} on the wire");
+        assert_near(steady, WIRE_GBS * 1.75 * 8.0 / flits, 0.05);
+        assert_near(wire / busbw, flits / (1.75 * 8.0), 0.02);
+        assert!(wire < WIRE_GBS && (steady > WIRE_GBS) == (algorithm == "nvls"));
+
+        // The switches have 4, 5, 5 and 4 of a GPU's links.
         let mean = total(&report, "gpu0.", "tx.flits") as f64 / 18.0;
         (0..18).for_each(|link| {
             assert_near(total(&report, &format!("gpu0.link{link}."), "tx.flits") as f64, mean, 0.02)
@@ -96,9 +113,70 @@ fn flits_are_as_counted_and_spread_over_all_links() {
     }
 }
 
+/// A multicast saves the sender's links, but every GPU must still receive every block.
 #[test]
-fn auto_reduces_in_the_switch_only_where_that_is_less_work() {
-    let choice =
-        |gpus| all_reduce(&format!("workload.size=8MiB workload.gpus={gpus}")).metric("algorithm");
-    assert_eq!([2, 8].map(choice), ["ring", "nvls"].map(|name| Some(Metric::Text(name))));
+fn an_in_switch_all_gather_does_not_beat_the_ring() {
+    let [ring, nvls] = ["ring", "nvls"]
+        .map(|it| large(&format!("workload={{collective='all-gather',algorithm='{it}'}}")).1);
+    assert!(nvls < ring && nvls > 0.75 * ring, "{nvls} against {ring}");
+}
+
+#[test]
+fn flits_are_as_counted() {
+    // For each 128 B, a write is 9 flits, and its acknowledgement up to a quarter of one. In-switch,
+    // a GPU receives 2 + 9 flits of requests, and 9 + 1 of responses for its eighth.
+    let write = 9.25;
+    for (kind, algorithm, protocol, flits) in [
+        ("all-reduce", "ring", "simple", 1.75 * write),
+        ("all-reduce", "ring", "ll128", 1.75 * write * 128.0 / 120.0),
+        ("all-reduce", "ring", "ll", 1.75 * write * 2.0),
+        ("all-reduce", "tree", "simple", 1.75 * write),
+        ("all-reduce", "direct", "simple", 1.75 * write),
+        ("all-reduce", "nvls", "simple", 11.0 + 10.0 / 8.0),
+        ("all-gather", "ring", "simple", 0.875 * write),
+        ("all-gather", "nvls", "simple", 9.0 + 1.0 / 8.0),
+        ("reduce-scatter", "nvls", "simple", 2.0 + 9.0 / 8.0),
+        ("all-to-all", "direct", "simple", 0.875 * write),
+        ("send-recv", "direct", "simple", write),
+    ] {
+        let report = collective(&format!(
+            "workload={{collective='{kind}',algorithm='{algorithm}',protocol='{protocol}',size='2MiB'}}"
+        ));
+        let measured = total(&report, "sw", "tx.flits") as f64 / 8.0 / 16_384.0;
+        println!("{kind} {algorithm} {protocol}: {measured:.2} against {flits:.2} flits");
+        assert_near(measured, flits, 0.02);
+    }
+}
+
+/// The algorithm and the protocol that `auto` chooses.
+pub(crate) fn choice(settings: &str) -> (&'static str, &'static str) {
+    let settings = format!("{} workload.kind=collective {settings}", FIXED);
+    let config = scenario("dgx-h100", &settings).resolve().unwrap();
+    let Workload::Collective(it) = config.workload() else { unreachable!() };
+    (it.schedule.algorithm.name(), it.schedule.protocol.name())
+}
+
+#[test]
+fn auto_saves_trips_on_small_sizes_and_flits_on_large_ones() {
+    assert_eq!(choice("workload={size=8,gpus=2}").1, "ll");
+    assert_eq!(choice("workload={size='1GiB',gpus=3}"), ("ring", "simple"));
+    assert_eq!(choice("workload={size='1GiB',gpus=8}"), ("nvls", "simple"));
+    assert_eq!(choice("workload={size='1GiB',collective='all-gather'}"), ("ring", "simple"));
+    assert_eq!(choice("workload={size='1GiB',collective='all-to-all'}"), ("direct", "simple"));
+}
+
+#[test]
+fn with_the_algorithm_fixed_time_does_not_fall_as_size_grows() {
+    for algorithm in ALGORITHMS {
+        let times: Vec<f64> = (0..7)
+            .map(|step| {
+                let settings = format!(
+                    "workload={{algorithm='{algorithm}',protocol='simple',check=false,size={}}}",
+                    256 << (2 * step)
+                );
+                number(&collective(&settings), "time_us")
+            })
+            .collect();
+        assert!(times.is_sorted_by(|a, b| *b > 0.98 * a), "{algorithm}: {times:?}");
+    }
 }

@@ -2,16 +2,31 @@
 
 mod checker;
 mod collectives;
+mod data;
 mod faults;
 mod oracles;
 mod properties;
 mod reduction;
+mod rings;
 mod routing;
 mod snapshots;
 
 use std::ops::ControlFlow;
 
 use nvlsim_fabric::{Report, Scenario};
+
+/// Round figures in place of the calibrated ones, so that a new calibration moves no test of a
+/// mechanism. Every packet is simulated.
+const FIXED: &str = "workload.exact=true link.latency=100ns switch.latency=100ns \
+    endpoint={latency='100ns',collapse=6,requests_in_flight=4096,overhead.ld_reduce=2} \
+    collective={launch='1us',protocols=['ll','ll128','simple'],pulls=false,tree_chain=8,slots=8} \
+    collective={channels=24,direct_channels=32,nvls_channels=16} \
+    collective={channel_min_bytes='32KiB',burst_bytes='2KiB',load_bytes='32KiB'} \
+    collective.ll={setup='0us',sync='100ns',rate='50GB/s',slot_bytes='64KiB'} \
+    collective.ll128={setup='1us',sync='100ns',rate='50GB/s',slot_bytes='600KiB'} \
+    collective.simple={setup='1us',sync='100ns',rate='50GB/s',slot_bytes='512KiB'} \
+    collective.direct={setup='1us',sync='100ns',rate='50GB/s',slot_bytes='512KiB'} \
+    collective.nvls={setup='1us',sync='100ns',rate='100GB/s',slot_bytes='128KiB'}";
 
 /// `system` with these `KEY=VALUE` settings, which are separated by spaces.
 fn scenario(system: &str, settings: &str) -> Scenario {
@@ -41,6 +56,16 @@ fn synthetic(settings: &str) -> Report {
 
 fn all_reduce(settings: &str) -> Report {
     passing("dgx-h100", &format!("workload.kind=collective {settings}"))
+}
+
+/// A collective on a DGX H100 with the [`FIXED`] figures, which must pass.
+fn collective(settings: &str) -> Report {
+    passing("dgx-h100", &format!("{FIXED} workload.kind=collective {settings}"))
+}
+
+/// `numbers` as a setting's value.
+fn list(numbers: &[u16]) -> String {
+    format!("{numbers:?}").replace(' ', "")
 }
 
 #[track_caller]

@@ -29,13 +29,12 @@ fn collectives_are_right_and_never_deadlock() {
 
 #[test]
 fn collectives_survive_faults() {
-    holds(Family::Faults, 100, "");
+    holds(Family::Faults, 120, "");
 }
 
 #[test]
 fn collectives_survive_faults_at_bit_fidelity() {
-    let fast =
-        "endpoint.requests_in_flight=4096 switch.reduction.entries=8 collective.slice_bytes=1KiB";
+    let fast = "endpoint.requests_in_flight=4096 switch.reduction.entries=8 workload.size=480";
     holds(Family::Faults, 8, &format!("{fast} link.fidelity=bit link.latency=30ns"));
 }
 

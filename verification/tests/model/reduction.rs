@@ -3,7 +3,8 @@
 use nvlsim_fabric::Metric;
 use nvlsim_rtl_model::{Element, Op, Reduction};
 
-use crate::{all_reduce, assert_near, number, passing, refusal};
+use crate::collectives::choice;
+use crate::{FIXED, assert_near, collective, number, passing, refusal};
 
 const TWO_LEVELS: &str =
     "topology={kind='two-level',gpus=6,gpus_per_node=2,links=[1,2]} switch.ports=8";
@@ -49,7 +50,7 @@ fn other_pairs_are_refused_in_the_switch_and_fall_back_to_a_ring() {
         };
         if reduction.in_ld_reduce() {
             assert!(
-                number(&all_reduce(&settings("1KiB workload.algorithm=nvls")), "checked") > 0.0
+                number(&collective(&settings("1KiB workload.algorithm=nvls")), "checked") > 0.0
             );
         } else {
             let error = refusal(
@@ -57,19 +58,18 @@ fn other_pairs_are_refused_in_the_switch_and_fall_back_to_a_ring() {
                 &settings("1KiB workload.kind=collective workload.algorithm=nvls"),
             );
             assert!(error.contains("a switch cannot compute"), "{error}");
-            assert!(number(&all_reduce(&settings("1KiB")), "checked") > 0.0);
+            assert!(number(&collective(&settings("1KiB")), "checked") > 0.0);
         }
     }
-    let choice =
-        |op| all_reduce(&format!("workload.size=8MiB workload.op={op}")).metric("algorithm");
-    assert_eq!(["sum", "max"].map(choice), ["nvls", "ring"].map(|it| Some(Metric::Text(it))));
+    let choice = |op| choice(&format!("workload.size=1GiB workload.op={op}")).0;
+    assert_eq!(["sum", "max"].map(choice), ["nvls", "ring"]);
 }
 
 #[test]
 fn the_switch_is_more_precise_than_a_ring() {
     let error = |settings: &str| {
         number(
-            &all_reduce(&format!(
+            &collective(&format!(
                 "workload.size=16KiB workload.dtype=bf16 workload.data=random workload.algorithm={settings}"
             )),
             "max_error_ulps",
@@ -88,7 +88,7 @@ fn the_switch_is_more_precise_than_a_ring() {
 #[test]
 fn only_arrival_order_lets_timing_change_a_sum() {
     let sum = |settings: &str| {
-        let report = all_reduce(&format!(
+        let report = collective(&format!(
             "workload.algorithm=nvls workload.inputs=[[1e8],[1],[-1e8],[1]] switch.reduction.{settings}"
         ));
         report.outputs.unwrap()[3][0].as_f64().unwrap()
@@ -99,10 +99,14 @@ fn only_arrival_order_lets_timing_change_a_sum() {
     assert_eq!([sum("accumulate=exact"), sum(&format!("accumulate=exact {late}"))], [2.0, 2.0]);
 }
 
+/// A library whose staging copies take no time, and that sends few flags.
+const UNHINDERED: &str = "collective={nvls_channels=2,load_bytes='1MiB'} \
+    collective.nvls={sync='0ns',rate='10000GB/s',slot_bytes='16MiB'}";
+
 /// The bytes of result that each GPU gets in a nanosecond of a long in-switch all-reduce, and the
 /// bottleneck.
 fn rate(settings: &str) -> (f64, String) {
-    let [short, long] = [2, 6].map(|size| all_reduce(&format!("workload.algorithm=nvls workload.check=false workload.size={size}MiB switch.reduction.{settings}")));
+    let [short, long] = [2, 6].map(|size| collective(&format!("{UNHINDERED} workload.algorithm=nvls workload.check=false workload.size={size}MiB switch.reduction.{settings}")));
     let nanoseconds = 1e3 * (number(&long, "time_us") - number(&short, "time_us"));
     (f64::from(4 << 20) / 8.0 / nanoseconds, long.metric("bottleneck").unwrap().to_string())
 }
@@ -132,7 +136,7 @@ fn a_small_sram_limits_the_rate_of_loads_by_littles_law() {
         let loads = "workload={kind='synthetic',operations='ld_reduce',packet_flits=9,load=0.2}";
         let report = passing(
             "dgx-h100",
-            &format!("{loads} switch.reduction.sram_bytes={}", requests * 8 * 128),
+            &format!("{FIXED} {loads} switch.reduction.sram_bytes={}", requests * 8 * 128),
         );
         let measured = 18.0 * 128.0 * number(&report, "accepted_load") / (9.0 * 0.678);
         let predicted = 18.0 * f64::from(requests) * 128.0 / LOAD_NS;
@@ -175,7 +179,7 @@ fn tables_that_cannot_hold_the_work_are_refused() {
     let accumulator_only = "switch.reduction.sram_bytes=128 switch.reduction.order=arrival";
     assert!(
         number(
-            &all_reduce(&format!("workload.size=4KiB workload.algorithm=nvls {accumulator_only}")),
+            &collective(&format!("workload.size=4KiB workload.algorithm=nvls {accumulator_only}")),
             "checked"
         ) > 0.0
     );

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::Status;
 
-use crate::{all_reduce, assert_near, number, passing, refusal, run, total};
+use crate::{assert_near, collective, number, passing, refusal, run, total};
 
 const TWO_LEVELS: &str =
     "topology={kind='two-level',gpus=8,gpus_per_node=4,links=[2]} switch.ports=16";
@@ -60,9 +60,9 @@ fn only_the_hash_keeps_an_address_on_one_link() {
 
 #[test]
 fn the_adaptive_spray_steers_round_a_link_that_lacks_credits() {
-    let starved = "link.override=[{target='gpu0.link0',replay_flits=20}] workload.size=4MiB workload.algorithm=ring";
+    let starved = "link.override=[{target='gpu0.link0',replay_flits=20}] workload.size=4MiB workload.algorithm=ring workload.protocol=simple";
     let [hashed, adaptive] = ["hash", "adaptive"]
-        .map(|spray| number(&all_reduce(&format!("{starved} routing.spray={spray}")), "time_us"));
+        .map(|spray| number(&collective(&format!("{starved} routing.spray={spray}")), "time_us"));
     assert!(adaptive < hashed / 2.0, "{adaptive} against {hashed}");
 }
 

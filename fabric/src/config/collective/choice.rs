@@ -14,7 +14,8 @@ type Refusal = (&'static [&'static str], String, String);
 
 struct Machine {
     has_multicast: bool,
-    has_ring: bool,
+    /// If no ring passes through the ranks, two of their GPUs with no path between them.
+    gap: Option<[u16; 2]>,
 }
 
 pub(super) fn choose(
@@ -27,17 +28,18 @@ pub(super) fn choose(
     let joins = Joins::new(&hardware.topology, &hardware.capacity_at_start(), &operation.gpus);
     let (rings, path) = (joins.rings(), hardware.path_over(joins.fewest_links()));
     let has_multicast = hardware.topology.switches > 0 && MulticastKeys::read(settings)?.groups > 0;
-    let machine = Machine { has_multicast, has_ring: !rings.is_empty() };
+    let gap = joins.gap().map(|ranks| ranks.map(|rank| operation.gpus[rank]));
+    let machine = Machine { has_multicast, gap: gap.filter(|_| rings.is_empty()) };
     let mut base = Schedule::new(
         operation,
         (Algorithm::Ring, Protocol::Simple),
         hardware.library.clone(),
         hardware.gpu.clone(),
     );
-    if machine.has_ring {
+    if !rings.is_empty() {
         base.rings = rings.into();
     }
-    if !joins.join_every_pair() {
+    if gap.is_some() {
         base.library.tree_chain = base.operation.ranks();
     }
 
@@ -90,11 +92,12 @@ impl Machine {
                 Algorithm::ALL.iter().filter(|it| it.runs(kind)).map(|it| it.name()).collect();
             let problem = format!("{} has no `{}` algorithm", kind.name(), algorithm.name());
             (&["workload.algorithm"], problem, format!("use one of: auto, {}", others.join(", ")))
-        } else if matches!(algorithm, Algorithm::Ring | Algorithm::Tree) && !self.has_ring {
+        } else if let (Algorithm::Ring | Algorithm::Tree, Some([a, b])) = (algorithm, self.gap) {
             (
                 &["workload.gpus", "workload.algorithm", "topology.cables", "workload.kind"],
-                "no ring of links passes through these GPUs; some have no path between them"
-                    .to_owned(),
+                format!(
+                    "gpu{a} and gpu{b} have no path between them, and no ring of links passes through all ranks"
+                ),
                 "choose GPUs that the links join in a circle; `nvlsim topo` shows them".to_owned(),
             )
         } else if algorithm == Algorithm::Nvls {
