@@ -37,6 +37,23 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
     folder
 }
 
+/// A folder with `plain.toml`, a system that no calibration moves.
+fn plain() -> TempDir {
+    let system = "topology = { gpus = 8, links = [2] }\nswitch.vcs = 2\n\
+        [collective]\nlaunch = '5us'\nll128.setup = '1us'\nsimple.setup = '1us'\nnvls.setup = '3us'";
+    folder(&[("plain.toml", system)])
+}
+
+/// The rows of a table of nccl-tests, without the columns of times and bandwidths.
+fn rows(table: &str) -> Vec<String> {
+    let row = |line: &str| {
+        let columns: Vec<_> = line.split_whitespace().collect();
+        assert_eq!(columns.len(), 13, "{line}");
+        [0, 1, 2, 3, 4, 8, 12].map(|column| columns[column]).join(" ")
+    };
+    table.lines().filter(|line| !line.starts_with('#')).map(row).collect()
+}
+
 #[track_caller]
 fn assert_ends(output: Output, status: i32, words: &[&str]) {
     let errors = text(output.stderr);
@@ -48,9 +65,89 @@ fn assert_ends(output: Output, status: i32, words: &[&str]) {
 
 #[test]
 fn the_table_is_that_of_nccl_tests_on_any_number_of_threads() {
-    let [one, three] = [1, 3].map(|threads| success(ROOT, &format!("collective all_reduce_perf --system dgx-h100 -g 4 -b 8 -e 2M -f 64 -n 20 -w 5 --threads {threads}")));
+    let [one, three] = [1, 3].map(|threads| success(plain(), &format!("collective all_reduce_perf --system plain.toml -g 4,5,6,7 -b 8 -e 2M -f 64 -n 20 -w 5 --threads {threads}")));
     assert_eq!(one, three);
     insta::assert_snapshot!(one);
+}
+
+#[test]
+fn each_collective_has_the_columns_and_the_rounding_of_nccl_tests() {
+    for (name, expected) in [
+        ("all_reduce_perf", ["8 2 float sum -1 0 0", "1000 250 float sum -1 0 0"]),
+        ("all_gather_perf", ["0 0 float none -1 0 0", "960 80 float none -1 0 0"]),
+        ("reduce_scatter_perf", ["0 0 float sum -1 0 0", "960 80 float sum -1 0 0"]),
+        ("alltoall_perf", ["0 0 float none -1 0 N/A", "960 80 float none -1 0 N/A"]),
+        ("broadcast_perf", ["8 2 float none 0 0 0", "1000 250 float none 0 0 0"]),
+        ("reduce_perf", ["8 2 float sum 0 0 0", "1000 250 float sum 0 0 0"]),
+        ("sendrecv_perf", ["8 2 float sum -1 0 N/A", "1000 250 float sum -1 0 N/A"]),
+    ] {
+        let table = success(
+            plain(),
+            &format!("collective {name} --system plain.toml -g 3 -b 10 -e 1000 -f 100"),
+        );
+        assert_eq!(rows(&table), expected, "{name}");
+        assert!(table.ends_with(&format!("concluded: {name}\n")));
+    }
+}
+
+#[test]
+fn all_stands_for_every_type_operation_and_root() {
+    let command = "collective reduce --system plain.toml -g 2 -b 8 -e 16 -f 2 -d all -o all -r all";
+    let rows = rows(&success(plain(), command));
+    assert_eq!(rows.len(), 12 * 6 * 2 * 2);
+    assert_eq!(
+        [0, 1, 2, 4, 23, 24].map(|row| &rows[row]),
+        [
+            "8 8 int8 sum 0 0 0",
+            "16 16 int8 sum 0 0 0",
+            "8 8 int8 sum 1 0 0",
+            "8 8 int8 prod 0 0 0",
+            "16 16 int8 mulsum 1 0 0",
+            "8 8 uint8 sum 0 0 0"
+        ]
+    );
+    let moving = nvlsim(plain(), "collective all-gather --system plain.toml -e 1K -o all -r all");
+    assert_ends(moving, 0, &["-o all: has no effect", "-r all: has no effect"]);
+}
+
+#[test]
+fn extrapolated_sizes_are_marked_unless_exact_is_asked_for() {
+    let command =
+        "collective send-recv --system dgx-h100 -g 2 -b 1K -e 64M -f 65536 --proto simple";
+    let table = success(ROOT, command);
+    let lines: Vec<_> = table.lines().skip_while(|line| line.starts_with('#')).collect();
+    assert!(lines[1].starts_with("# Extrapolated from here on"), "{table}");
+    assert!(table.contains("# Extrapolated         : times at 67108864 B"), "{table}");
+    assert!(table.contains(": direct/simple from 1024 to 67108864 B"), "{table}");
+    assert_eq!(rows(&table)[1], "67108864 16777216 float sum -1 N/A N/A");
+
+    let exact: Value =
+        serde_json::from_str(&success(ROOT, &format!("{command} --exact --json"))).unwrap();
+    let run = &exact["runs"][1];
+    assert_eq!(
+        (&run["metrics"]["extrapolated"], &run["config"]["workload"]["exact"]),
+        (&false.into(), &true.into())
+    );
+}
+
+#[test]
+fn a_slow_exact_run_says_so_before_it_starts() {
+    for (flags, reason) in [("--exact", "--exact"), ("--set link.ber=1e-9", "it has bit errors")] {
+        let command =
+            format!("collective all-reduce --system dgx-h100 -b 8G --timeout 50ms {flags}");
+        assert_ends(
+            nvlsim(ROOT, &command),
+            1,
+            &[&format!("because {reason}"), "minutes", "`timeout`"],
+        );
+    }
+}
+
+#[test]
+fn a_sweep_of_many_sizes_on_a_large_system_starts_at_once() {
+    let command =
+        "collective all-reduce --system gb200-nvl576 -g 2 -b 8 -e 400000 -i 8 --timeout 1ms";
+    assert_ends(nvlsim(ROOT, command), 1, &["the time ran out before 499"]);
 }
 
 #[test]
@@ -116,6 +213,13 @@ fn bad_flags_and_files_are_refused() {
         ("run ok.toml --set link.ber=2", "--set link.ber=2: link.ber"),
         ("run ok.toml --set workload.size=6", "use 4 or 8"),
         ("collective all-reduce", "--system"),
+        ("collective all-gathr --system dgx-h100", "all-gather"),
+        ("collective reduce --system dgx-h100 -g 4 -r 4", "-r 4"),
+        ("collective reduce --system dgx-h100 -r all --set workload.root=1", "`-r` sets it too"),
+        ("collective reduce --system dgx-h100 -g 4,9", "gpu9"),
+        ("collective reduce --system dgx-h100 -o all --algo nvls", "cannot compute the prod"),
+        ("collective reduce --system dgx-h100 -b 1M -e 1G -d all -o all -r all", "at most 100000"),
+        ("collective alltoall --system dgx1-v100", "have no path"),
         ("collective all-reduce --system dgx-h100 -b 65G", "workload.size"),
         ("collective all-reduce --system dgx-h100 -b 8G -c 1", "check a smaller size"),
         ("collective all-reduce --system dgx-h100 --set workload.size=8", "-b and -e"),
@@ -159,8 +263,11 @@ fn a_run_that_does_not_pass_exits_1() {
     let folder = folder(&[("s.toml", COLLECTIVE)]);
     for (flags, words) in [
         ("--set expect.busbw_gbs={min=300}", "should be at least 300"),
-        ("--set fault=[{target='gpu0',kind='corrupt'}]", "`mismatch`"),
-        ("--set workload.size=64GiB --timeout 200ms", "`timeout`"),
+        (
+            "--set workload={algorithm='ring',protocol='ll'} --set fault=[{target='gpu1',kind='corrupt'}]",
+            "`mismatch`",
+        ),
+        ("--set workload.size=64GiB --exact --timeout 200ms", "`timeout`"),
     ] {
         assert_ends(nvlsim(&folder, &format!("run s.toml {flags}")), 1, &[words]);
     }
@@ -187,10 +294,17 @@ fn what_show_prints_runs_anywhere_and_gives_the_same_result() {
 #[test]
 fn every_preset_and_example_runs() {
     let systems: Value = serde_json::from_str(&success(ROOT, "systems --json")).unwrap();
-    assert_eq!(systems["systems"][1]["links"], 144);
-    for system in systems["systems"].as_array().unwrap() {
+    let systems = systems["systems"].as_array().unwrap();
+    assert!(systems.iter().any(|system| system["name"] == "dgx-h100" && system["links"] == 144));
+    for system in systems {
         let shown = success(ROOT, &format!("show --system {}", system["name"].as_str().unwrap()));
-        success(folder(&[("s.toml", &shown)]), "run s.toml");
+        let fewer = if system["gpus"].as_u64() > Some(16) && shown.contains("kind = \"collective\"")
+        {
+            "--set workload.gpus=4"
+        } else {
+            ""
+        };
+        success(folder(&[("s.toml", &shown)]), &format!("run s.toml {fewer}"));
     }
     for example in std::fs::read_dir(Path::new(ROOT).join("examples")).unwrap() {
         let name = example.unwrap().file_name().into_string().unwrap();

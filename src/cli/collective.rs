@@ -3,35 +3,50 @@
 use std::io::Write;
 
 use nvlsim::{Error, Scenario};
-use nvlsim_fabric::{Config, Workload};
+use nvlsim_fabric::{Collective, Config, Workload};
 use nvlsim_rtl_model::Element;
+use nvlsim_traffic::collective::Operation;
 
 use super::nccl_table::Table;
 use super::options::{Execution, Overrides, set_by_flags};
-use super::sizes::SizeArgs;
-use super::{Failure, Outcome, note, runner};
+use super::runner::{self, Effort, Runs};
+use super::sizes::{MAX_SIZES, SizeArgs};
+use super::{Failure, Outcome, note};
+
+/// What `-o all` stands for in nccl-tests.
+const ALL_OPS: [&str; 6] = ["sum", "prod", "max", "min", "avg", "mulsum"];
+/// nccl-tests rounds each rank's block down to a multiple of this.
+const BLOCK_UNIT_BYTES: u64 = 16;
+
+const AFTER_HELP: &str = "\
+A size is that of one rank's larger buffer, as in nccl-tests. Large sizes are extrapolated, and marked so.
+
+Examples:
+  nvlsim collective all-reduce --system dgx-h100 -b 8 -e 8G -f 2
+  nvlsim collective alltoall_perf --system dgx-a100 -g 4,5,6,7 -b 1M -e 64M -f 4
+  nvlsim collective reduce --system dgx2 -b 4K -e 4K -d all -o all -r 3";
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  nvlsim collective all-reduce --system dgx-h100 -b 8 -e 64M -f 2"
-)]
+#[command(after_help = AFTER_HELP)]
 pub(super) struct Args {
-    /// The collective: all-reduce
+    /// all-reduce, all-gather, reduce-scatter, all-to-all, broadcast, reduce or send-recv; or
+    /// nccl-tests' name for one, such as all_reduce_perf
     kind: String,
     #[command(flatten)]
     overrides: Overrides,
     #[command(flatten)]
     sizes: SizeArgs,
-    /// How many GPUs take part [default: all]
-    #[arg(short = 'g', long, value_name = "N")]
+    /// How many GPUs take part, or which in the order of their ranks, as in 4,5,6,7 [default: all]
+    #[arg(short = 'g', long, value_name = "N|LIST")]
     ngpus: Option<String>,
-    /// float, bfloat16, int32, or all [default: float]
+    /// int8, uint8, int32, uint32, int64, uint64, half, float, double, bfloat16, f8e4m3, f8e5m2, or
+    /// all [default: float]
     #[arg(short = 'd', long, value_name = "TYPE")]
     datatype: Option<String>,
-    /// sum, or all [default: sum]
+    /// sum, prod, max, min, avg, mulsum, or all of those; for integers also and, or, xor [default: sum]
     #[arg(short = 'o', long, value_name = "OP")]
     op: Option<String>,
-    /// The root rank; an all-reduce has none
+    /// The root rank of a broadcast or a reduce, or all [default: 0]
     #[arg(short = 'r', long, value_name = "RANK")]
     root: Option<String>,
     /// 1 checks the data at every size and 0 at none [default: up to 1M]
@@ -43,10 +58,10 @@ pub(super) struct Args {
     /// Accepted for nccl-tests' sake; a simulation needs no warm-up
     #[arg(short = 'w', long = "warmup_iters", value_name = "N")]
     warmup_iters: Option<u32>,
-    /// auto, ring or nvls [default: auto]
+    /// ring, tree, nvls (in the switches), direct, or auto to choose by a cost model [default: auto]
     #[arg(long, value_name = "ALGORITHM")]
     algo: Option<String>,
-    /// auto or simple [default: auto]
+    /// ll, ll128, simple, or auto to choose by a cost model [default: auto]
     #[arg(long, value_name = "PROTOCOL")]
     proto: Option<String>,
     #[command(flatten)]
@@ -54,13 +69,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
-    let configs = configs(args)?;
-    runner::warn(&configs);
-    if args.root.is_some() {
-        note("warning: -r: has no effect: an all-reduce has no root");
-    }
+    let sweep = Sweep::new(args)?;
+    let runs = Runs { efforts: sweep.survey()?, config: &|run| sweep.config(run) };
     let mut table = Table::new(args.sizes.bounds(), args.sizes.step());
-    let passed = runner::run_all(&configs, &args.execution, out, |out, config, report| {
+    let passed = runner::run_each(&runs, &args.execution, out, |out, config, report| {
         table.row(out, config, report)
     })?;
     if !args.execution.json {
@@ -69,56 +81,144 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     Ok(passed)
 }
 
-/// Every run of the sweep, all checked before the first one starts.
-fn configs(args: &Args) -> Result<Vec<Config>, Failure> {
-    let is_all = |flag: &Option<String>| flag.as_deref() == Some("all");
-    let check = args.check.map(|iterations| (iterations > 0).to_string());
-    let flags = [
-        ("collective", "workload.collective", &Some(args.kind.clone())),
-        ("-g", "workload.gpus", &args.ngpus),
-        ("-o", "workload.op", if is_all(&args.op) { &None } else { &args.op }),
-        ("-c", "workload.check", &check),
-        ("--algo", "workload.algorithm", &args.algo),
-        ("--proto", "workload.protocol", &args.proto),
-    ];
-    args.overrides.refuse_keys(
-        &["workload.kind", "workload.size", "workload.inputs"],
-        "choose sizes with -b and -e, or use `nvlsim run`",
-    )?;
-    for (flag, key, _) in flags
-        .iter()
-        .chain(&[("-d", "workload.dtype", &args.datatype)])
-        .filter(|(.., value)| value.is_some())
-    {
-        args.overrides
-            .refuse_keys(&[key], &format!("`{flag}` sets it too; give one or the other"))?;
-    }
-    let base = set_by_flags(args.overrides.on_file(None)?, &flags)?.set_by_flag(
-        "nvlsim",
-        "workload.kind",
-        "collective",
-    )?;
+/// The runs of one command, in nccl-tests' order: by type, by operation, by root, and by size.
+/// Each is resolved only when its turn comes, because a large system's routes take megabytes.
+struct Sweep {
+    /// The scenario for each type and operation, with the size of its elements.
+    series: Vec<(Scenario, u64)>,
+    /// What `-r all` stands for. Otherwise the scenario's own root is the only one.
+    roots: Vec<Option<String>>,
+    sizes: Vec<u64>,
+    /// The equal blocks that a size is cut into, if it is.
+    blocks: Option<u64>,
+}
 
-    let all_types = Element::ALL.iter().map(|element| Some(element.name().to_owned()));
-    let types =
-        if is_all(&args.datatype) { all_types.collect() } else { vec![args.datatype.clone()] };
-    let (sizes, mut configs) = (args.sizes.sizes()?, Vec::new());
-    for dtype in types {
-        let scenario = set_by_flags(base.clone(), &[("-d", "workload.dtype", &dtype)])?;
-        let Workload::Collective(empty) =
-            sized(&scenario, sizes[0] / 8 * 8)?.workload().main().clone()
-        else {
-            continue;
+fn is_all(flag: &Option<String>) -> bool {
+    flag.as_deref().is_some_and(|value| value.eq_ignore_ascii_case("all"))
+}
+
+/// The flag's value, unless that is `all`.
+fn single(flag: &Option<String>) -> Option<String> {
+    flag.clone().filter(|_| !is_all(flag))
+}
+
+fn each(values: impl IntoIterator<Item = impl ToString>) -> Vec<Option<String>> {
+    values.into_iter().map(|value| Some(value.to_string())).collect()
+}
+
+impl Sweep {
+    fn new(args: &Args) -> Result<Self, Failure> {
+        let (base, sizes) = (args.scenario()?, args.sizes.sizes()?);
+        let Operation { kind, gpus, reduction, .. } = operation(&sized(&base, 0)?);
+        let expands = |flag, value, applies: bool, reason| {
+            if is_all(value) && !applies {
+                note(format_args!("warning: {flag} all: has no effect: {} {reason}", kind.name()));
+            }
+            is_all(value) && applies
         };
-        // Like nccl-tests, round each size down to whole elements.
-        let element = empty.operation().reduction.element.bytes() as u64;
-        for size in &sizes {
-            configs.push(sized(&scenario, size / element * element)?);
+        let ops = expands("-o", &args.op, kind.reduces(), "only moves data");
+        let ops = if ops { each(ALL_OPS) } else { vec![None] };
+        let roots = expands("-r", &args.root, kind.has_root(), "has no root");
+        let roots = if roots { each(0..gpus.len()) } else { vec![None] };
+
+        let (own, mut series) = ([reduction.element], Vec::new());
+        for element in if is_all(&args.datatype) { Element::ALL } else { &own } {
+            let dtype = is_all(&args.datatype).then(|| element.name().to_owned());
+            for op in &ops {
+                let flags = [("-d", "workload.dtype", &dtype), ("-o", "workload.op", op)];
+                series.push((set_by_flags(base.clone(), &flags)?, element.bytes() as u64));
+            }
         }
+        let runs = series.len() * roots.len() * sizes.len();
+        if runs > MAX_SIZES {
+            let problem = format!("gives {runs} runs, and a sweep has at most {MAX_SIZES}");
+            return Err(Failure::bad_input(
+                "all",
+                &problem,
+                "take fewer sizes, types, operations or roots",
+            ));
+        }
+        Ok(Self { series, roots, sizes, blocks: kind.has_blocks().then_some(gpus.len() as u64) })
     }
-    Ok(configs)
+
+    fn config(&self, run: usize) -> Result<Config, Error> {
+        let (round, size) = (run / self.sizes.len(), self.sizes[run % self.sizes.len()]);
+        let (scenario, element) = &self.series[round / self.roots.len()];
+        let root = &self.roots[round % self.roots.len()];
+        let unit = self.blocks.map_or(*element, |blocks| blocks * BLOCK_UNIT_BYTES);
+        sized(
+            &set_by_flags(scenario.clone(), &[("-r", "workload.root", root)])?,
+            size / unit * unit,
+        )
+    }
+
+    /// Resolves the runs at which bad input shows, warns of settings that affect none of them, and
+    /// estimates every run's effort from them.
+    fn survey(&self) -> Result<Vec<Effort>, Error> {
+        let last = self.sizes.len() - 1;
+        let checked = self.sizes.iter().rposition(|&it| it <= Collective::CHECKED_BY_DEFAULT);
+        let mut places = vec![0, checked.unwrap_or(0), last];
+        places.dedup();
+        let samples = places.iter().map(|&run| self.config(run)).collect::<Result<Vec<_>, _>>()?;
+        for series in 1..self.series.len() {
+            self.config(series * self.roots.len() * self.sizes.len() + last)?;
+        }
+        runner::warn(&samples);
+
+        let efforts: Vec<_> = samples.iter().map(Effort::of).collect();
+        let effort = |place: usize| {
+            let sample = places.partition_point(|&it| it < place);
+            efforts[sample]
+                .times(self.sizes[place] as f64 / self.sizes[places[sample]].max(1) as f64)
+        };
+        let efforts: Vec<_> = (0..=last).map(effort).collect();
+        Ok(efforts.repeat(self.series.len() * self.roots.len()))
+    }
+}
+
+impl Args {
+    /// What all runs have in common.
+    fn scenario(&self) -> Result<Scenario, Failure> {
+        let kind = Some(self.kind.clone());
+        let check = self.check.map(|iterations| (iterations > 0).to_string());
+        let gpus =
+            self.ngpus.as_ref().map(|gpus| match gpus.contains(',') && !gpus.contains('[') {
+                true => format!("[{gpus}]"),
+                false => gpus.clone(),
+            });
+        let flags = [
+            ("collective", "workload.collective", &kind),
+            ("-g", "workload.gpus", &gpus),
+            ("-d", "workload.dtype", &self.datatype),
+            ("-o", "workload.op", &self.op),
+            ("-r", "workload.root", &self.root),
+            ("-c", "workload.check", &check),
+            ("--algo", "workload.algorithm", &self.algo),
+            ("--proto", "workload.protocol", &self.proto),
+        ];
+        self.overrides.refuse_keys(
+            &["workload.kind", "workload.size", "workload.inputs"],
+            "choose sizes with -b and -e, or use `nvlsim run`",
+        )?;
+        let mut scenario = self.overrides.on_file(None)?;
+        for (flag, key, value) in flags.into_iter().filter(|(.., value)| value.is_some()) {
+            let remedy = format!("`{flag}` sets it too; give one or the other");
+            self.overrides.refuse_keys(&[key], &remedy)?;
+            let takes_all = matches!(flag, "-g" | "-d" | "-o" | "-r");
+            let value = if takes_all { single(value) } else { value.clone() };
+            scenario = set_by_flags(scenario, &[(flag, key, &value)])?;
+        }
+        Ok(scenario.set_by_flag("nvlsim", "workload.kind", "collective")?)
+    }
 }
 
 fn sized(scenario: &Scenario, size: u64) -> Result<Config, Error> {
     scenario.clone().set_by_flag("-e", "workload.size", &size.to_string())?.resolve()
+}
+
+fn operation(config: &Config) -> Operation {
+    match config.workload().main() {
+        Workload::Collective(collective) => collective.operation().clone(),
+        _ => unreachable!("the command sets the kind of workload"),
+    }
 }

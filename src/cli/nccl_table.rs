@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use nvlsim::{Metric, Report, Status};
-use nvlsim_fabric::{Collective, Config, Workload};
+use nvlsim_fabric::{Config, Workload};
+use nvlsim_traffic::collective::{Algorithm, Kind, Operation, Protocol, Schedule};
 
 const HEADINGS: &str = "\
 #                                                              out-of-place                       in-place
@@ -11,17 +12,61 @@ const HEADINGS: &str = "\
 #        (B)    (elements)                               (us)  (GB/s)  (GB/s)             (us)  (GB/s)  (GB/s)";
 
 /// Prints rows as they come, and remembers what the footer needs.
+#[derive(Default)]
 pub(super) struct Table {
     bounds: (u64, u64),
     step: String,
+    /// The program of nccl-tests that it stands for, once the header is out.
+    test_name: Option<&'static str>,
     bus_bandwidths: Vec<f64>,
     wrong: f64,
     checked: f64,
     failed: bool,
-    /// Each stretch of rows with one algorithm: its name, and its first and last size.
-    algorithms: Vec<(&'static str, u64, u64)>,
+    /// Whether the latest row was extrapolated.
+    is_extrapolating: bool,
+    series: Vec<Series>,
     /// The highest bus bandwidth, with the wire's rate and the bottleneck there.
     peak: Option<(f64, f64, Metric)>,
+}
+
+/// The rows of one type, operation and root.
+struct Series {
+    name: String,
+    methods: Stretches<(Algorithm, Protocol)>,
+    extrapolated: Stretches<bool>,
+}
+
+/// Each stretch of rows that have the same value, with its first and last size.
+struct Stretches<T>(Vec<(T, u64, u64)>);
+
+impl<T: PartialEq> Stretches<T> {
+    fn add(&mut self, value: T, size: u64) {
+        match self.0.last_mut() {
+            Some((known, _, last)) if *known == value => *last = size,
+            _ => self.0.push((value, size, size)),
+        }
+    }
+
+    /// Those to which `name` gives a name, in words.
+    fn in_words(&self, name: impl Fn(&T) -> Option<String>) -> String {
+        let words = |(value, first, last): &(T, u64, u64)| match name(value)? {
+            name if first == last => Some(format!("{name} at {first} B")),
+            name => Some(format!("{name} from {first} to {last} B")),
+        };
+        let all: Vec<_> = self.0.iter().filter_map(words).collect();
+        if all.is_empty() { "none".to_owned() } else { all.join(", ") }
+    }
+}
+
+/// The columns `type`, `redop` and `root`.
+fn identity(operation: &Operation) -> (&'static str, &'static str, i32) {
+    let kind = operation.kind;
+    let op = if kind.reduces() || kind == Kind::SendRecv { operation.op_name() } else { "none" };
+    (
+        operation.reduction.element.name(),
+        op,
+        if kind.has_root() { operation.root.into() } else { -1 },
+    )
 }
 
 /// As many of two decimals as fit the width, or else exponent form.
@@ -34,41 +79,51 @@ fn fit(value: f64, width: usize) -> String {
 
 impl Table {
     pub(super) fn new(bounds: (u64, u64), step: String) -> Self {
-        let (bus_bandwidths, algorithms) = (Vec::new(), Vec::new());
-        Self {
-            bounds,
-            step,
-            bus_bandwidths,
-            wrong: 0.0,
-            checked: 0.0,
-            failed: false,
-            algorithms,
-            peak: None,
-        }
+        Self { bounds, step, ..Self::default() }
     }
 
     fn header(
         &self,
         out: &mut impl Write,
         config: &Config,
-        collective: &Collective,
+        operation: &Operation,
     ) -> io::Result<()> {
-        let (ranks, (smallest, largest)) = (collective.operation().ranks(), self.bounds);
-        let system = config.system().unwrap_or_default();
+        let (ranks, (smallest, largest)) = (operation.ranks(), self.bounds);
+        let system = config.system().unwrap_or_else(|| "custom".to_owned());
         let system = system.escape_debug();
         writeln!(out, "# nvlsim {}: a simulation of {system}", env!("CARGO_PKG_VERSION"))?;
-        writeln!(out, "# Collective test starting: all_reduce_perf")?;
+        writeln!(out, "# Collective test starting: {}", operation.kind.test_name())?;
         writeln!(
             out,
             "# nThread 1 nGpus {ranks} minBytes {smallest} maxBytes {largest} step: {} warmup iters: 0 iters: 1 agg iters: 1 validation: {} graph: 0",
             self.step,
             u8::from(config.is_checked()),
         )?;
+        // Readers count these lines to learn the ranks, so none is left out however many there are.
         writeln!(out, "#\n# Using devices")?;
-        for rank in 0..ranks {
-            writeln!(out, "#  Rank {rank:2} Group  0 on {system} device {rank:2} gpu{rank}")?;
+        for (rank, gpu) in operation.gpus.iter().enumerate() {
+            writeln!(
+                out,
+                "#  Rank {rank:2} Group  0 Pid      0 on nvlsim device {gpu:2} [0x00] {system}"
+            )?;
         }
         writeln!(out, "#\n{HEADINGS}")
+    }
+
+    /// Notes how a row was made, for the footer.
+    fn record(&mut self, schedule: &Schedule, is_extrapolated: bool) {
+        let name = match identity(&schedule.operation) {
+            (dtype, op, -1) => format!("{dtype} {op}"),
+            (dtype, op, root) => format!("{dtype} {op} root {root}"),
+        };
+        let mut series = self.series.pop_if(|series| series.name == name).unwrap_or(Series {
+            name,
+            methods: Stretches(Vec::new()),
+            extrapolated: Stretches(Vec::new()),
+        });
+        series.methods.add((schedule.algorithm, schedule.protocol), schedule.operation.bytes);
+        series.extrapolated.add(is_extrapolated, schedule.operation.bytes);
+        self.series.push(series);
     }
 
     pub(super) fn row(
@@ -78,18 +133,18 @@ impl Table {
         report: &Report,
     ) -> io::Result<()> {
         let Workload::Collective(collective) = config.workload().main() else { return Ok(()) };
-        if self.algorithms.is_empty() {
-            self.header(out, config, collective)?;
+        let (operation, bytes) = (collective.operation(), collective.operation().bytes);
+        if self.test_name.replace(operation.kind.test_name()).is_none() {
+            self.header(out, config, operation)?;
         }
-        let (bytes, element) =
-            (collective.operation().bytes, collective.operation().reduction.element);
-        match self.algorithms.last_mut() {
-            Some((name, _, last))
-                if *name == collective.schedule.algorithm.name() && *last <= bytes =>
-            {
-                *last = bytes
+        let is_extrapolated = report.metric("extrapolated") == Some(Metric::Flag(true));
+        self.record(&collective.schedule, is_extrapolated);
+        match (std::mem::replace(&mut self.is_extrapolating, is_extrapolated), is_extrapolated) {
+            (false, true) => {
+                writeln!(out, "# Extrapolated from here on; --exact simulates every packet")?
             }
-            _ => self.algorithms.push((collective.schedule.algorithm.name(), bytes, bytes)),
+            (true, false) => writeln!(out, "# Exact from here on")?,
+            _ => {}
         }
         self.failed |= report.status != Status::Ok;
         if !matches!(report.status, Status::Ok | Status::Mismatch) {
@@ -106,18 +161,40 @@ impl Table {
             self.peak = report.metric("bottleneck").map(|bottleneck| (busbw, wire, bottleneck));
         }
         let wrong = if config.is_checked() { wrong.to_string() } else { "N/A".to_owned() };
-        let result = format!("{}  {}  {}  {wrong:>6}", fit(time, 7), fit(algbw, 6), fit(busbw, 6));
-        let count = bytes / element.bytes() as u64;
+        let speed = format!("{}  {}  {}", fit(time, 7), fit(algbw, 6), fit(busbw, 6));
+        // nccl-tests does not check these two in place.
+        let in_place = match operation.kind {
+            Kind::AllToAll | Kind::SendRecv => "N/A",
+            _ => &wrong,
+        };
+        let count = operation.block_bytes() / operation.reduction.element.bytes() as u64;
+        let (dtype, op, root) = identity(operation);
         writeln!(
             out,
-            "{bytes:12}  {count:12}  {:>8}  {:>6}  {:6}  {result}  {result}",
-            element.name(),
-            collective.operation().reduction.op.name(),
-            -1
+            "{bytes:12}  {count:12}  {dtype:>8}  {op:>6}  {root:6}  {speed}  {wrong:>6}  {speed}  {in_place:>6}"
         )
     }
 
+    /// A line of the footer, or one for each series if they differ.
+    fn by_series(
+        &self,
+        out: &mut impl Write,
+        label: &str,
+        text: impl Fn(&Series) -> String,
+    ) -> io::Result<()> {
+        let texts: Vec<_> = self.series.iter().map(text).collect();
+        if texts.iter().all(|text| *text == texts[0]) {
+            return texts
+                .iter()
+                .take(1)
+                .try_for_each(|text| writeln!(out, "# {label:20} : {text}"));
+        }
+        let mut lines = self.series.iter().zip(&texts);
+        lines.try_for_each(|(series, text)| writeln!(out, "# {label:20} : {}: {text}", series.name))
+    }
+
     pub(super) fn footer(&self, out: &mut impl Write) -> io::Result<()> {
+        let Some(test_name) = self.test_name else { return Ok(()) };
         let mean =
             self.bus_bandwidths.iter().sum::<f64>() / self.bus_bandwidths.len().max(1) as f64;
         writeln!(
@@ -128,18 +205,19 @@ impl Table {
         )?;
         writeln!(out, "# Avg bus bandwidth    : {:.3}", mean + 0.0)?;
         writeln!(out, "# Elements checked     : {}", self.checked)?;
-        let stretches = self
-            .algorithms
-            .iter()
-            .map(|(name, first, last)| format!("{name} from {first} to {last} B"));
-        writeln!(out, "# Algorithm            : {}", stretches.collect::<Vec<_>>().join(", "))?;
+        self.by_series(out, "Algorithm/protocol", |series| {
+            series.methods.in_words(|(a, p)| Some(format!("{}/{}", a.name(), p.name())))
+        })?;
+        self.by_series(out, "Extrapolated", |series| {
+            series.extrapolated.in_words(|&is| is.then(|| "times".to_owned()))
+        })?;
         if let Some((busbw, wire, bottleneck)) = self.peak {
             writeln!(
                 out,
                 "# Peak bus bandwidth   : {busbw:.2}, with {wire:.2} GB/s on the wire; limited by {bottleneck}"
             )?;
         }
-        writeln!(out, "#\n# Collective test concluded: all_reduce_perf")
+        writeln!(out, "#\n# Collective test concluded: {test_name}")
     }
 }
 

@@ -91,7 +91,7 @@ pub(super) struct Execution {
     /// How many runs to simulate at once; results are the same for any [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(super) threads: Option<u16>,
-    /// Simulate every packet, as every run does
+    /// Simulate every packet of a large collective, and extrapolate nothing
     #[arg(long)]
-    exact: bool,
+    pub(super) exact: bool,
 }

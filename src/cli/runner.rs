@@ -7,10 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use nvlsim::{Error, Report};
+use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use nvlsim::{Error, Metric, Report, Status};
 use nvlsim_fabric::{Config, Workload};
-use serde::Serialize;
 
 use super::options::Execution;
 use super::{Failure, Outcome, note};
@@ -21,10 +20,63 @@ const PATIENCE: Duration = Duration::from_millis(700);
 const BAR_STEPS: u64 = 10_000;
 /// The version of the results' format.
 const RESULT_FORMAT: u32 = 1;
+/// About how many packets a host simulates in a second.
+const PACKETS_PER_SECOND: f64 = 1e6;
+/// Exact runs are announced if they take this many seconds together.
+const SLOW_SECONDS: f64 = 30.0;
+/// Building a fabric costs about as much as this many packets, and an extrapolation at most so many.
+const BUILD_PACKETS: f64 = 2e4;
+const EXTRAPOLATION_PACKETS: f64 = 2e6;
+/// Each thread may be this many runs ahead of the one that is printed next, which bounds the memory.
+const LEAD: usize = 8;
+
+/// Runs whose configurations are made only when their turn comes.
+pub(super) struct Runs<'a> {
+    /// One for each run.
+    pub(super) efforts: Vec<Effort>,
+    pub(super) config: &'a (dyn Fn(usize) -> Result<Config, Error> + Sync),
+}
+
+/// How much work a run is expected to be.
+#[derive(Clone, Copy)]
+pub(super) struct Effort {
+    packets: f64,
+    exact_because: Option<&'static str>,
+}
+
+impl Effort {
+    pub(super) fn of(config: &Config) -> Self {
+        Self { packets: config.expected_packets(), exact_because: config.exact_because() }
+    }
+
+    /// That of a like run with `factor` times the size.
+    pub(super) fn times(self, factor: f64) -> Self {
+        Self { packets: self.packets * factor, ..self }
+    }
+
+    fn under(self, execution: &Execution) -> Self {
+        let asked = execution.exact.then_some("--exact asks for that");
+        Self { exact_because: self.exact_because.or(asked), ..self }
+    }
+
+    fn weight(self) -> f64 {
+        let most = if self.exact_because.is_some() { f64::MAX } else { EXTRAPOLATION_PACKETS };
+        BUILD_PACKETS + self.packets.min(most)
+    }
+}
 
 enum News {
     Progress(f64),
-    Done(Box<Result<Report, Error>>),
+    Done(Box<Result<(Config, Report), Error>>),
+}
+
+/// What the threads share.
+#[derive(Default)]
+struct Turns {
+    /// The next run to start, and the next to print.
+    next: AtomicUsize,
+    taken: AtomicUsize,
+    stop: AtomicBool,
 }
 
 /// Warns of the settings that affect none of `configs`.
@@ -43,41 +95,53 @@ pub(super) fn run_all<W: Write>(
     configs: &[Config],
     execution: &Execution,
     out: &mut W,
+    print: impl FnMut(&mut W, &Config, &Report) -> io::Result<()>,
+) -> Outcome {
+    let efforts = configs.iter().map(Effort::of).collect();
+    run_each(&Runs { efforts, config: &|run| Ok(configs[run].clone()) }, execution, out, print)
+}
+
+/// As [`run_all`], holding only a few configurations and reports at a time.
+pub(super) fn run_each<W: Write>(
+    runs: &Runs<'_>,
+    execution: &Execution,
+    out: &mut W,
     mut print: impl FnMut(&mut W, &Config, &Report) -> io::Result<()>,
 ) -> Outcome {
     let (started, mut done) = (Instant::now(), 0);
-    let (mut passed, mut packets, mut kept) = (true, 0.0, Vec::new());
-    in_order(configs, execution, |config, report| {
-        passed &= report.passed();
-        done += 1;
-        packets += report.number("packets").unwrap_or(0.0);
-        if !execution.json {
+    let (mut passed, mut packets) = (true, 0.0);
+    let opening = format!(
+        "{{\n  \"format\": {RESULT_FORMAT},\n  \"version\": \"{}\",\n  \"runs\": [",
+        env!("CARGO_PKG_VERSION")
+    );
+    let outcome = in_order(runs, execution, |config, report| {
+        if execution.json {
+            let text = serde_json::to_string_pretty(&report)?.replace('\n', "\n    ");
+            out.write_all(
+                format!("{}\n    {text}", if done == 0 { &opening } else { "," }).as_bytes(),
+            )?;
+        } else {
             print(out, config, &report)?;
         }
         explain(config, &report);
-        kept.extend(execution.json.then_some(report));
-        Ok(())
-    })?;
-    if let skipped @ 1.. = configs.len() - done {
-        note(format_args!("error: the time ran out before {skipped} more sizes were run"));
-    }
-    if execution.json {
-        #[derive(Serialize)]
-        struct Results<'a> {
-            format: u32,
-            version: &'a str,
-            runs: &'a [Report],
+        passed &= report.passed();
+        done += 1;
+        if report.metric("extrapolated") != Some(Metric::Flag(true)) {
+            packets += report.number("packets").unwrap_or(0.0);
         }
-        let results =
-            Results { format: RESULT_FORMAT, version: env!("CARGO_PKG_VERSION"), runs: &kept };
-        let text = serde_json::to_string_pretty(&results).map_err(io::Error::from)?;
-        writeln!(out, "{text}")?;
+        Ok(())
+    });
+    if execution.json && (done > 0 || outcome.is_ok()) {
+        writeln!(out, "{}\n  ]\n}}", if done == 0 { &opening } else { "" })?;
+    }
+    outcome?;
+    if let skipped @ 1.. = runs.efforts.len() - done {
+        note(format_args!("error: the time ran out before {skipped} more sizes were run"));
+        passed = false;
     }
     if started.elapsed() > PATIENCE {
-        note(format_args!(
-            "simulated {packets} packets in {:.1} s",
-            started.elapsed().as_secs_f64()
-        ));
+        let seconds = started.elapsed().as_secs_f64();
+        note(format_args!("took {seconds:.1} s; the exact runs had {packets} packets"));
     }
     Ok(passed)
 }
@@ -90,7 +154,7 @@ fn explain(config: &Config, report: &Report) {
         }
         _ => "the run".to_owned(),
     };
-    if report.status == nvlsim::Status::Ok {
+    if report.status == Status::Ok {
         report.messages.iter().for_each(|message| note(format_args!("warning: {message}")));
     } else {
         let (status, lines) = (report.status.name(), report.messages.join("\n  "));
@@ -102,41 +166,60 @@ fn explain(config: &Config, report: &Report) {
         .for_each(|unmet| note(format_args!("error: {subject} broke an expectation: {unmet}")));
 }
 
-fn in_order(
-    configs: &[Config],
+/// Says so if runs that cannot be extrapolated will take long.
+fn announce(efforts: &[Effort]) {
+    let exact = || efforts.iter().filter_map(|it| Some((it.packets, it.exact_because?)));
+    let packets: f64 = exact().map(|(packets, _)| packets).sum();
+    let seconds = packets / PACKETS_PER_SECOND;
+    if let Some((_, reason)) = exact().max_by(|a, b| a.0.total_cmp(&b.0))
+        && seconds >= SLOW_SECONDS
+    {
+        note(format_args!(
+            "note: every packet of a large collective is simulated, because {reason}; \
+             {:.0} million packets take about {} on one core",
+            packets / 1e6,
+            HumanDuration(Duration::from_secs(seconds as u64)),
+        ));
+    }
+}
+
+/// Simulates `runs` as `execution` says, and gives their reports to `take` in order.
+pub(super) fn in_order(
+    runs: &Runs<'_>,
     execution: &Execution,
     mut take: impl FnMut(&Config, Report) -> io::Result<()>,
 ) -> Result<(), Failure> {
+    let efforts: Vec<_> = runs.efforts.iter().map(|effort| effort.under(execution)).collect();
+    announce(&efforts);
     let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = execution.threads.map_or_else(cores, usize::from).min(configs.len());
-    let (next, stop) = (&AtomicUsize::new(0), &AtomicBool::new(false));
-    let (sender, news) = mpsc::channel();
+    let threads = execution.threads.map_or_else(cores, usize::from).min(efforts.len());
+    let (turns, (sender, news)) = (&Turns::default(), mpsc::channel());
     std::thread::scope(|scope| {
         for sender in vec![sender; threads] {
-            scope.spawn(move || work(configs, next, stop, &sender));
+            scope.spawn(move || work(runs, execution.exact, turns, threads * LEAD, &sender));
         }
-        let mut progress = Progress::new(configs);
-        let (mut finished, mut taken) = (BTreeMap::new(), 0);
+        let (mut progress, mut finished) = (Progress::new(&efforts), BTreeMap::new());
         let mut listen = || loop {
             if execution.timeout.is_some_and(|timeout| progress.started.elapsed() >= timeout) {
-                stop.store(true, Relaxed);
+                turns.stop.store(true, Relaxed);
             }
             match news.recv_timeout(REFRESH) {
                 Ok((run, News::Progress(done))) => progress.set(run, done),
-                Ok((run, News::Done(report))) => {
+                Ok((run, News::Done(result))) => {
                     progress.set(run, 1.0);
-                    finished.insert(run, (*report)?);
+                    finished.insert(run, result);
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }
-            while let Some(report) = finished.remove(&taken) {
-                progress.bar.suspend(|| take(&configs[taken], report))?;
-                taken += 1;
+            while let Some(result) = finished.remove(&turns.taken.load(Relaxed)) {
+                let (config, report) = (*result)?;
+                progress.bar.suspend(|| take(&config, report))?;
+                turns.taken.fetch_add(1, Relaxed);
             }
         };
         let result = listen();
-        stop.store(true, Relaxed);
+        turns.stop.store(true, Relaxed);
         progress.bar.finish_and_clear();
         result
     })
@@ -144,25 +227,35 @@ fn in_order(
 
 /// Takes runs until none is left. After a stop, the one that it interrupts is the last.
 fn work(
-    configs: &[Config],
-    next: &AtomicUsize,
-    stop: &AtomicBool,
+    runs: &Runs<'_>,
+    exact: bool,
+    turns: &Turns,
+    lead: usize,
     sender: &mpsc::Sender<(usize, News)>,
 ) {
     let mut told = Instant::now();
-    while let run = next.fetch_add(1, Relaxed)
-        && let Some(config) = configs.get(run)
+    while let run = turns.next.fetch_add(1, Relaxed)
+        && run < runs.efforts.len()
     {
-        let report = nvlsim_verification::run(config, |fabric| {
-            if told.elapsed() >= REFRESH {
-                told = Instant::now();
-                _ = sender.send((run, News::Progress(fabric.completion())));
-            }
-            if stop.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        while run > turns.taken.load(Relaxed) + lead && !turns.stop.load(Relaxed) {
+            std::thread::sleep(REFRESH / 10);
+        }
+        let result = (runs.config)(run).and_then(|config| {
+            let config = if exact { config.exact() } else { config };
+            let report = nvlsim_verification::run(&config, |fabric| {
+                if told.elapsed() >= REFRESH {
+                    told = Instant::now();
+                    _ = sender.send((run, News::Progress(fabric.completion())));
+                }
+                match turns.stop.load(Relaxed) {
+                    true => ControlFlow::Break(()),
+                    false => ControlFlow::Continue(()),
+                }
+            })?;
+            Ok((config, report))
         });
-        let was_stopped =
-            report.as_ref().is_ok_and(|report| report.status == nvlsim::Status::Timeout);
-        if sender.send((run, News::Done(Box::new(report)))).is_err() || was_stopped {
+        let is_last = !result.as_ref().is_ok_and(|(_, report)| report.status != Status::Timeout);
+        if sender.send((run, News::Done(Box::new(result)))).is_err() || is_last {
             break;
         }
     }
@@ -177,21 +270,19 @@ struct Progress {
 }
 
 impl Progress {
-    fn new(configs: &[Config]) -> Self {
-        let weight = |config: &Config| match config.workload().main() {
-            Workload::Collective(collective) => collective.operation().bytes as f64 + 1e4,
-            _ => 1.0,
-        };
-        let total: f64 = configs.iter().map(weight).sum();
+    fn new(efforts: &[Effort]) -> Self {
+        let total: f64 = efforts.iter().map(|effort| effort.weight()).sum();
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left");
         let bar = ProgressBar::with_draw_target(Some(BAR_STEPS), ProgressDrawTarget::stderr())
             .with_style(style.expect("the template is valid"));
-        let runs = configs.iter().map(|config| (weight(config) / total, 0.0)).collect();
+        let runs = efforts.iter().map(|effort| (effort.weight() / total, 0.0)).collect();
         Self { bar, started: Instant::now(), runs, done: 0.0 }
     }
 
     fn set(&mut self, run: usize, done: f64) {
         let (share, before) = &mut self.runs[run];
+        // An extrapolation makes several runs, each of which starts from nothing.
+        let done = done.max(*before);
         self.done += *share * (done - std::mem::replace(before, done));
         if self.started.elapsed() > PATIENCE {
             self.bar.set_position((self.done * BAR_STEPS as f64) as u64);

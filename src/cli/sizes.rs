@@ -2,8 +2,8 @@
 
 use super::Failure;
 
-/// The most sizes in one sweep.
-const MAX_SIZES: usize = 100_000;
+/// The most runs in one sweep.
+pub(super) const MAX_SIZES: usize = 100_000;
 /// What nccl-tests uses for a size that is left out.
 const DEFAULT_SIZE: u64 = 32 << 20;
 const DEFAULT_STEP: u64 = 1 << 20;

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use nvlsim_link_layer::Ordering;
 use nvlsim_rtl_model::Random;
-use nvlsim_settings::{Error, Expectation, Placed, Scope, Settings, Warning};
+use nvlsim_settings::{Error, Expectation, Layer, Placed, Scope, Settings, Warning};
 use nvlsim_traffic::Tamper;
 
 pub(crate) use self::hardware::Hardware;
@@ -94,6 +94,15 @@ impl Config {
             check,
             tampers,
         })
+    }
+
+    /// The same run with `workload.exact` set by the flag `--exact`.
+    #[must_use]
+    pub fn exact(mut self) -> Self {
+        Layer::flag("--exact", "workload.exact", "true")
+            .and_then(|layer| self.settings.push(&layer))
+            .expect("the key is a flag");
+        self
     }
 
     /// The run's seed.

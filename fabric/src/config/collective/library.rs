@@ -49,7 +49,8 @@ pub(in crate::config) fn irrelevant(reasons: &mut Reasons, collective: &Collecti
             reasons.add(&[key], reason);
         }
     };
-    unless(check && collective.inputs.is_none(), "workload.data", "this run makes up no values");
+    let makes_up_operands = check && collective.inputs.is_none() && kind.reduces();
+    unless(makes_up_operands, "workload.data", "this run makes up no values to reduce");
     unless(kind.reduces(), "workload.op", "this collective only moves data");
     unless(kind.has_root(), "workload.root", "this collective has no root");
 
@@ -81,10 +82,9 @@ pub(in crate::config) fn irrelevant(reasons: &mut Reasons, collective: &Collecti
     unless(may_use(Algorithm::Tree), "collective.tree_chain", other_algorithm);
     unless(may_use(Algorithm::Nvls), "collective.nvls", other_algorithm);
     unless(may_use(Algorithm::Nvls), "collective.nvls_channels", other_algorithm);
-    let loads = schedule
-        .outline()
-        .commands
-        .iter()
-        .any(|it| matches!(it, Command::Read | Command::LoadReduce));
+    let may_pull = schedule.library.pulls && speaks(Protocol::Simple);
+    let loads = schedule.outline().commands.contains(&Command::Read)
+        || (may_use(Algorithm::Nvls) && kind.reduces())
+        || (may_pull && (any_algorithm || any_protocol));
     unless(loads, "collective.load_bytes", "this collective loads nothing from other GPUs");
 }

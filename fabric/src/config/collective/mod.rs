@@ -15,8 +15,6 @@ use crate::Data;
 use crate::keys::collective::CollectiveKeys;
 use crate::routing::Needs;
 
-/// Collectives up to this size are checked unless the scenario says otherwise.
-const CHECKED_BY_DEFAULT: u64 = 1 << 20;
 /// A checked collective keeps every rank's result in the host's memory.
 const MAX_CHECKED_BYTES: u64 = 16 << 30;
 
@@ -37,6 +35,9 @@ pub struct Collective {
 }
 
 impl Collective {
+    /// Collectives of up to this many bytes are checked unless the scenario says otherwise.
+    pub const CHECKED_BY_DEFAULT: u64 = 1 << 20;
+
     pub(super) fn new(settings: &Settings, hardware: &Hardware) -> Result<Self, Error> {
         check_machine(settings, hardware)?;
         let keys = CollectiveKeys::read(settings)?;
@@ -58,7 +59,7 @@ impl Collective {
         check: Option<bool>,
     ) -> Result<bool, Error> {
         let (ranks, bytes) = (self.operation().ranks(), self.operation().bytes);
-        let check = check.unwrap_or(bytes <= CHECKED_BY_DEFAULT);
+        let check = check.unwrap_or(bytes <= Self::CHECKED_BY_DEFAULT);
         let problem = if bytes * u64::from(ranks) > MAX_CHECKED_BYTES {
             format!("would hold more than {} GiB of results", MAX_CHECKED_BYTES >> 30)
         } else if !self.schedule.outline().fits {
