@@ -133,7 +133,7 @@ fn literal_inputs(
     }
     let bits = |rank: usize, index: usize, literal: &Literal| {
         let (bits, value) = match *literal {
-            Literal::Integer(integer) => (element.from_i128(integer.into()), integer.to_string()),
+            Literal::Integer(integer) => (element.from_i128(integer), integer.to_string()),
             Literal::Float(float) => (element.from_f64(float), format!("{float:?}")),
         };
         bits.ok_or_else(|| {
