@@ -60,7 +60,7 @@ fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
     }
     for (rank, values) in report.outputs.iter().flatten().enumerate() {
         let values: Vec<String> = values.iter().map(Metric::to_string).collect();
-        writeln!(out, "{:width$}  [{}]", format!("gpu{rank}"), values.join(", "))?;
+        writeln!(out, "{:width$}  [{}]", format!("rank {rank}"), values.join(", "))?;
     }
     for (number, step) in (1..).zip(&report.steps) {
         let time = step.done_us.map_or("not done".to_owned(), |time| format!("{time:.3} us"));

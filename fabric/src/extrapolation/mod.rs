@@ -19,8 +19,10 @@ use crate::{Collective, Config, Fabric, Report, Status, Workload};
 /// A collective of fewer packets than this is simulated exactly.
 const EXACT_PACKETS: f64 = 500_000.0;
 /// Repeats are left out until a run has about this many records, or has only the fewest left.
-const RECORDS: f64 = 1_500_000.0;
+const RECORDS: f64 = 1_000_000.0;
 const FEWEST: Repeats = Repeats { loops: 4, hops: 12 };
+/// More repeats than this would not make the line any straighter.
+const MOST_REPEATS: u64 = 24;
 
 /// The runs from which a collective's result is extrapolated.
 pub struct Extrapolation {
@@ -114,7 +116,7 @@ fn packets(schedule: &Schedule) -> f64 {
 
 /// The numbers of repeats to run, of `all`, each with its weight in a straight line through them.
 fn samples(all: u64, fewest: u64, records: f64) -> Vec<(u64, f64)> {
-    let more = fewest.max((all as f64 * RECORDS / records) as u64);
+    let more = ((all as f64 * RECORDS / records) as u64).clamp(fewest, MOST_REPEATS);
     let fewer = more / 2;
     if all <= more + fewer {
         return vec![(all, 1.0)];

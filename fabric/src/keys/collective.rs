@@ -145,6 +145,8 @@ section! {
         sync: Time = software_time(), default "0ns";
         /// How fast one channel moves data.
         rate: Rate = rate(RATES), default "50GB/s";
+        /// The same for a pass of a ring that stores twice, to keep the data and to pass it on. Left out: `rate`.
+        forward_rate: Option<Rate> = rate(RATES), optional;
         /// A tree's or a broadcast's chunk. A ring's is four of these, in two slices.
         slot_bytes: u64 = bytes(128..=16 << 20), default "512KiB";
     }

@@ -48,6 +48,8 @@ pub(super) struct Pass<'a> {
 pub(super) struct Connections {
     pub(super) schedule: Schedule,
     pub(super) pace: Pace,
+    /// The rate of a pass that stores twice.
+    pub(super) forward_rate: Rate,
     packing: Packing,
     pulls: bool,
     /// The most data in a chunk. A chunk is cut into this many slices, but none below the finest.
@@ -74,12 +76,15 @@ impl Connections {
             }
             Protocol::Simple => (library.simple, steps, library.simple.slot_bytes * steps / 64),
         };
+        let is_simple_ring =
+            (schedule.algorithm, schedule.protocol) == (Algorithm::Ring, Protocol::Simple);
         // A receiver that polls the data starts before a chunk has ended, as if it came in halves.
         let cuts = if packing == Packing::Plain && steps == 1 { 1 } else { 2 };
         let chunk_bytes = packing.data_in(pace.slot_bytes * steps) / UNIT_BYTES * UNIT_BYTES;
         Self {
             schedule: schedule.clone(),
             pace,
+            forward_rate: library.forward_rate.filter(|_| is_simple_ring).unwrap_or(pace.rate),
             packing,
             pulls: may_pull && library.pulls && packing == Packing::Plain,
             chunk_bytes,
@@ -180,7 +185,11 @@ impl Connections {
         to.extend(pass.output.map(local));
         let transfer = Move {
             bytes,
-            rate: self.pace.rate,
+            rate: if pass.output.is_some() && !pass.to.is_empty() {
+                self.forward_rate
+            } else {
+                self.pace.rate
+            },
             from,
             to,
             reduction: operation.reduction,

@@ -213,7 +213,7 @@ impl Plan for Direct {
         } else {
             0.0
         };
-        let by_wire = loops * own_copy
+        let by_wire = own_copy
             + loops * self.messages() as f64 * (self.parts as f64 * chunk.wire + stalls)
             + chunk.flight;
         let second_stage = if self.kind == Kind::AllReduce { chunk.hop } else { 0.0 };

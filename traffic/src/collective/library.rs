@@ -72,6 +72,8 @@ pub struct Library {
     pub ll128: Pace,
     /// The Simple protocol on rings and trees.
     pub simple: Pace,
+    /// The rate of its passes that both keep their data and pass it on, if that is not the same.
+    pub forward_rate: Option<Rate>,
     /// The Simple protocol of direct sends.
     pub direct: Pace,
     /// In-switch collectives.
@@ -110,6 +112,7 @@ impl Default for Library {
             ll: pace(64 << 10),
             ll128: pace(614_400),
             simple: pace(512 << 10),
+            forward_rate: None,
             direct: pace(512 << 10),
             nvls: pace(128 << 10),
             channels: 24,

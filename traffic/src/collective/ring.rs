@@ -13,6 +13,7 @@ use std::sync::Arc;
 use nvlsim_rtl_model::Time;
 
 use super::connection::{Connections, End, Pass};
+use super::cost::time_at;
 use super::loops::Loops;
 use super::{Kind, Outline, Path, Plan, Protocol, Repeats, Schedule, length, split};
 use crate::{INPUT, OUTPUT, Program};
@@ -145,7 +146,15 @@ impl Plan for Ring {
             (self.passes as f64 - 1.0, self.loops.spread() as f64 / loop_bytes as f64);
         // Staggering adds a part of a loop, which has all of a loop's waits.
         let rounds = loops + spread;
-        let by_worker = (hops + 1.0) * (loops * chunk.worker + spread * chunk.waiting);
+        let forwards = if self.connections.schedule.operation.kind == Kind::ReduceScatter {
+            0
+        } else {
+            self.connections.schedule.ranks() - 1
+        };
+        let forwarded = forwards as f64 * self.loops.share() as f64 / self.chunks as f64;
+        let slower = time_at(self.connections.forward_rate, forwarded)
+            - time_at(self.connections.pace.rate, forwarded);
+        let by_worker = (hops + 1.0) * (loops * chunk.worker + spread * chunk.waiting) + slower;
         let by_latency = rounds * hops * chunk.flight
             + loops * (hops * (chunk.hop - chunk.flight) + chunk.worker);
         // While the channels are in step, the links idle when they synchronise and in the last pass.

@@ -31,6 +31,7 @@ pub(in crate::config) fn library(
     (library.ll, library.ll128, library.simple) =
         (pace!(LlKeys), pace!(Ll128Keys), pace!(SimpleKeys));
     (library.direct, library.nvls) = (pace!(DirectKeys), pace!(NvlsKeys));
+    library.forward_rate = SimpleKeys::read(settings)?.forward_rate;
     library.channels = keys.channels;
     library.direct_channels = keys.direct_channels;
     library.nvls_channels = keys.nvls_channels;
