@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use nvlsim_link_layer::{Command, UNIT_BYTES};
+use nvlsim_rtl_model::Rate;
 
 use super::cost::time_at;
 use super::{Algorithm, Outline, Pace, Path, Protocol, Repeats, Schedule, length, split};
