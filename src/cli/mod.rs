@@ -6,11 +6,15 @@ mod collective;
 mod links;
 mod nccl_table;
 mod options;
+mod p2p;
+mod results;
 mod run;
 mod runner;
 mod show;
 mod sizes;
 mod stress;
+mod topo;
+mod validate;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -39,6 +43,10 @@ enum Command {
     Run(run::Args),
     /// Sweep a collective over sizes, and print it as nccl-tests does
     Collective(Box<collective::Args>),
+    /// Print bandwidth and latency matrices between GPUs
+    P2p(p2p::Args),
+    /// Set a real nccl-tests log beside the model, size by size
+    Validate(Box<validate::Args>),
     /// Run one scenario, and print each link's state, rate and counters
     Links(run::Args),
     /// Run one scenario, and print how full its buffers and tables were
@@ -47,6 +55,8 @@ enum Command {
     Stress(stress::Args),
     /// List the presets
     Systems(show::SystemsArgs),
+    /// Print the wiring, as `nvidia-smi topo -m` does
+    Topo(topo::Args),
     /// Print the resolved configuration as a scenario, with each value's origin
     Show(show::Args),
 }
@@ -89,6 +99,9 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(&args, out),
         Command::Collective(args) => collective::run(&args, out),
+        Command::P2p(args) => p2p::run(args, out),
+        Command::Validate(args) => validate::run(*args, out),
+        Command::Topo(args) => topo::run(&args, out),
         Command::Links(args) => links::run(&args, out),
         Command::Buffers(args) => buffers::run(&args, out),
         Command::Stress(args) => stress::run(&args, out),

@@ -1,0 +1,175 @@
+//! `nvlsim p2p`: bandwidth and latency matrices between GPUs.
+
+mod matrix;
+mod test;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use nvlsim::{Report, Status};
+use serde_json::json;
+
+use self::matrix::Pairs;
+use self::test::{Engine, Kind, Test, Ways};
+use super::options::{Execution, Overrides};
+use super::runner::{self, Effort, Runs};
+use super::{Failure, Outcome, results};
+
+/// At this size the first round trip costs the fastest preset 2% of its rate.
+const DEFAULT_SIZE: &str = "64MiB";
+const MAX_RUNS: usize = 100_000;
+const OWN_KEYS: [&str; 6] = [
+    "workload.kind",
+    "workload.direction",
+    "workload.engine",
+    "workload.size",
+    "workload.sources",
+    "workload.destinations",
+];
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nvlsim p2p --system dgx-h100 --test write,latency --gpus 0-3")]
+pub(super) struct Args {
+    /// A scenario or a system file; the copies take the place of its workload
+    #[arg(value_name = "SCENARIO.toml")]
+    scenario: Option<PathBuf>,
+    #[command(flatten)]
+    overrides: Overrides,
+    /// What to measure [default: all]
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    test: Vec<Kind>,
+    /// What moves the data [default: both]
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    engine: Vec<Engine>,
+    /// One way, or both ways at once [default: each]
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    ways: Vec<Ways>,
+    /// How much each copy moves [default: 64MiB]
+    #[arg(long, value_name = "SIZE")]
+    size: Option<String>,
+    /// A number of GPUs from the first, or a list such as 0,2,4-7 [default: all]
+    #[arg(short = 'g', long, value_name = "N|LIST")]
+    gpus: Option<String>,
+    /// Simulate every pair, and not one of each class that is wired alike
+    #[arg(long)]
+    every_pair: bool,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
+    args.overrides.refuse_keys(&OWN_KEYS, "use this command's flags, or `nvlsim run`")?;
+    let base = args.overrides.on_file(args.scenario.as_deref())?;
+    let (wiring, tests) = (base.wiring()?, tests(&args)?);
+    let pairs = Pairs::new(&wiring, gpus(args.gpus.as_deref(), wiring.gpus())?, args.every_pair);
+    let each = pairs.simulated.len();
+    if each * tests.len() > MAX_RUNS {
+        let problem =
+            format!("{each} pairs in {} tests are more than {MAX_RUNS} runs", tests.len());
+        return Err(Failure::bad_input("--gpus", &problem, "name fewer GPUs or fewer tests"));
+    }
+    let size = args.size.as_deref().unwrap_or(DEFAULT_SIZE);
+    let config = |run: usize| {
+        tests[run / each].scenario(&base, pairs.simulated[run % each], size)?.resolve()
+    };
+    // One pair shows what is wrong with a test's settings before anything runs.
+    let firsts =
+        (0..each * tests.len()).step_by(each.max(1)).map(config).collect::<Result<Vec<_>, _>>()?;
+    runner::warn(&firsts);
+    let efforts = firsts.into_iter().flat_map(|first| vec![Effort::of(&first); each]).collect();
+
+    let json = std::mem::take(&mut args.execution.json);
+    let (mut values, mut reports) = (Vec::new(), Vec::new());
+    let runs = Runs { efforts, config: &config };
+    let passed = runner::run_each(&runs, &args.execution, out, |_, _, report| {
+        let (test, pair) = (tests[values.len() / each], pairs.simulated[values.len() % each]);
+        values.push(report.number(test.metric()).filter(|_| report.status == Status::Ok));
+        reports.extend(json.then(|| of_pair(report, pair)));
+        Ok(())
+    })?;
+
+    let mut results = values.chunks(each.max(1));
+    let mut matrices =
+        tests.iter().map(|&test| pairs.matrix(test, results.next().unwrap_or_default()));
+    if json {
+        let summary = json!({ "gpus": pairs.gpus, "matrices": matrices.collect::<Vec<_>>() });
+        results::print(out, summary, &reports)?;
+    } else {
+        matrices.try_for_each(|matrix| pairs.print(out, &matrix))?;
+        pairs.legend(out)?;
+    }
+    Ok(passed)
+}
+
+/// `report` without the counters of what is not a GPU of `pair`. A large system has a million.
+fn of_pair(report: &Report, pair: [u16; 2]) -> Report {
+    let prefixes = pair.map(|gpu| format!("gpu{gpu}."));
+    let is_own = |path: &str| prefixes.iter().any(|prefix| path.starts_with(prefix));
+    let mut report = report.clone();
+    report.counters.retain(|(path, _)| is_own(path));
+    report.links.retain(|link| is_own(&link.path));
+    report.counters.shrink_to_fit();
+    report.links.shrink_to_fit();
+    report
+}
+
+fn tests(args: &Args) -> Result<Vec<Test>, Failure> {
+    fn allows<T: PartialEq>(chosen: &[T], value: T) -> bool {
+        chosen.is_empty() || chosen.contains(&value)
+    }
+    let mut tests = Test::all();
+    // Latency that is asked for by name is measured whatever the other flags say.
+    tests.retain(|it| {
+        let fits = allows(&args.engine, it.engine) && allows(&args.ways, it.ways);
+        allows(&args.test, it.kind) && (fits || it.kind == Kind::Latency && !args.test.is_empty())
+    });
+    let given = [
+        ("--engine", !args.engine.is_empty()),
+        ("--ways", !args.ways.is_empty()),
+        ("--size", args.size.is_some()),
+    ];
+    match given.into_iter().find(|&(_, is_given)| is_given) {
+        Some((flag, _)) if tests.iter().all(|it| it.kind == Kind::Latency) => {
+            Err(Failure::bad_input(
+                flag,
+                "has no effect on latency, which is that of one small load",
+                "leave it out, or add `write` or `read` to --test",
+            ))
+        }
+        _ => Ok(tests),
+    }
+}
+
+/// The GPUs that `--gpus` names, of those `present`, in order.
+fn gpus(text: Option<&str>, present: u16) -> Result<Vec<u16>, Failure> {
+    let Some(text) = text else { return Ok((0..present).collect()) };
+    let refuse = |problem: String| {
+        let remedy = format!(
+            "give a number from 2 to {present}, or a list such as 0,1 or 0-{}",
+            present - 1
+        );
+        Failure::bad_input("--gpus", &problem, &remedy)
+    };
+    let number = |part: &str| {
+        let digits = part.trim().to_lowercase();
+        digits
+            .trim_start_matches("gpu")
+            .parse::<u16>()
+            .map_err(|_| refuse(format!("{part:?} is not a GPU's number")))
+    };
+    let mut gpus = std::collections::BTreeSet::new();
+    if let Ok(count) = text.trim().parse::<u16>() {
+        gpus.extend(0..count);
+    } else {
+        for part in text.trim_matches(['[', ']']).split(',') {
+            let (first, last) = part.split_once('-').unwrap_or((part, part));
+            let [first, last] = [number(first)?, number(last)?];
+            gpus.extend(first.min(last)..=first.max(last));
+        }
+    }
+    match gpus.last() {
+        Some(&last) if last >= present => Err(refuse(format!("the system has no gpu{last}"))),
+        _ if gpus.len() < 2 => Err(refuse("a matrix needs two GPUs or more".to_owned())),
+        _ => Ok(gpus.into_iter().collect()),
+    }
+}

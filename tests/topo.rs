@@ -1,0 +1,49 @@
+//! `nvlsim topo`.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+fn topo(arguments: &[&str]) -> String {
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_nvlsim")).arg("topo").args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn cell(matrix: &str, row: usize, column: usize) -> &str {
+    matrix.lines().nth(row + 1).unwrap().split('\t').nth(column + 1).unwrap()
+}
+
+#[test]
+fn a_cube_mesh_has_pairs_without_a_path_whatever_its_workload() {
+    let matrix = topo(&["--system", "dgx1-v100", "--set", "workload.kind=synthetic"]);
+    assert!(matrix.starts_with("\tGPU0\tGPU1\tGPU2\tGPU3\tGPU4\tGPU5\tGPU6\tGPU7\n"));
+    assert_eq!(matrix.lines().nth(1), Some("GPU0\t X \tNV1\tNV1\tNV2\tNV2\tN/A\tN/A\tN/A"));
+    assert!(matrix.contains("N/A  = No NVLink path"));
+}
+
+#[test]
+fn through_switches_a_pair_has_all_the_links_of_its_poorer_gpu() {
+    for (system, last, links) in
+        [("dgx2", 15, "NV6"), ("dgx-a100", 7, "NV12"), ("gb200-nvl576", 575, "NV18")]
+    {
+        let matrix = topo(&["--system", system]);
+        assert_eq!([cell(&matrix, 0, 1), cell(&matrix, last, 0)], [links; 2]);
+        assert!(!matrix.contains("N/A"));
+    }
+    let matrix =
+        topo(&["--system", "dgx-h100", "--set", "fault=[{target='gpu1.link0',kind='down'}]"]);
+    assert_eq!(
+        [cell(&matrix, 0, 1), cell(&matrix, 1, 0), cell(&matrix, 0, 2)],
+        ["NV17", "NV17", "NV18"]
+    );
+}
+
+#[test]
+fn json_lists_each_bundle_once() {
+    let parts: Value = serde_json::from_str(&topo(&["--system", "dgx-h100", "--json"])).unwrap();
+    let links = parts["links"].as_array().unwrap();
+    assert_eq!((&parts["gpus"], &parts["switches"], links.len()), (&json!(8), &json!(4), 32));
+    assert_eq!(links[1], json!({ "a": "gpu0", "b": "sw1", "count": 5 }));
+}
