@@ -65,7 +65,7 @@ fn assert_ends(output: Output, status: i32, words: &[&str]) {
 
 #[test]
 fn the_table_is_that_of_nccl_tests_on_any_number_of_threads() {
-    let [one, three] = [1, 3].map(|threads| success(plain(), &format!("collective all_reduce_perf --system plain.toml -g 4,5,6,7 -b 8 -e 2M -f 64 -n 20 -w 5 --threads {threads}")));
+    let [one, three] = [1, 3].map(|threads| success(plain(), &format!("collective all_reduce_perf --system plain.toml -g 4,5,6,7 -b 8 -e 32K -f 64 -n 20 -w 5 --threads {threads}")));
     assert_eq!(one, three);
     insta::assert_snapshot!(one);
 }

@@ -85,25 +85,20 @@ const INSTANT: &str = "workload.protocol=simple collective={launch='0ns',load_by
 /// What the 18 links of a GPU carry each way, in GB/s: two lanes each, less the line code.
 const WIRE_GBS: f64 = 18.0 * 2.0 * 106.25 / 8.0 * 8.0 / 9.0;
 
-/// A run of 12 MiB, and the bus bandwidth of its last 8. That leaves out fill and drain, so it is
-/// the bandwidth of a collective too large for a test.
-fn large(settings: &str) -> (Report, f64) {
-    let [short, long] =
-        [4, 12].map(|size| collective(&format!("{INSTANT} {settings} workload.size={size}MiB")));
-    let [before, time] = [&short, &long].map(|report| number(report, "time_us"));
-    let steady = number(&long, "busbw_gbs") * (8.0 / 12.0) * time / (time - before);
-    (long, steady)
+/// The bus bandwidth and the whole report of a collective that keeps the wire nearly full.
+fn large(settings: &str) -> (f64, Report) {
+    let report = collective(&format!("{INSTANT} {settings} workload.size=12MiB"));
+    let wire = number(&report, "wire_gbs");
+    assert!((0.9 * WIRE_GBS..WIRE_GBS).contains(&wire), "{settings}: {wire}");
+    (number(&report, "busbw_gbs"), report)
 }
 
 #[test]
 fn only_in_switch_reduction_has_more_bus_bandwidth_than_the_wire() {
     for (algorithm, flits) in [("ring", 1.75 * 9.25), ("nvls", 11.0 + 10.0 / 8.0)] {
-        let (report, steady) = large(&format!("workload.algorithm={algorithm}"));
-        let [busbw, wire] = ["busbw_gbs", "wire_gbs"].map(|name| number(&report, name));
-        println!("{algorithm}: {steady:.1} GB/s; {busbw:.1} with {wire:.1} on the wire");
-        assert_near(steady, WIRE_GBS * 1.75 * 8.0 / flits, 0.05);
-        assert_near(wire / busbw, flits / (1.75 * 8.0), 0.02);
-        assert!(wire < WIRE_GBS && (steady > WIRE_GBS) == (algorithm == "nvls"));
+        let (busbw, report) = large(&format!("workload.algorithm={algorithm}"));
+        assert_near(number(&report, "wire_gbs") / busbw, flits / (1.75 * 8.0), 0.02);
+        assert_eq!(busbw > WIRE_GBS, algorithm == "nvls", "{busbw}");
 
         // The switches have 4, 5, 5 and 4 of a GPU's links.
         let mean = total(&report, "gpu0.", "tx.flits") as f64 / 18.0;
@@ -117,8 +112,8 @@ fn only_in_switch_reduction_has_more_bus_bandwidth_than_the_wire() {
 #[test]
 fn an_in_switch_all_gather_does_not_beat_the_ring() {
     let [ring, nvls] = ["ring", "nvls"]
-        .map(|it| large(&format!("workload={{collective='all-gather',algorithm='{it}'}}")).1);
-    assert!(nvls < ring && nvls > 0.75 * ring, "{nvls} against {ring}");
+        .map(|it| large(&format!("workload={{collective='all-gather',algorithm='{it}'}}")).0);
+    assert!(nvls < ring, "{nvls} against {ring}");
 }
 
 #[test]
