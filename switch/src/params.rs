@@ -24,7 +24,7 @@ pub enum Queues {
 pub enum Priority {
     /// It does not. The allocator chooses an input, whose channels take turns.
     None,
-    /// The odd channels, which carry responses, go first.
+    /// The odd channels, which carry responses, go first until they are well ahead in flits.
     Responses,
     /// The channels take turns, a packet each.
     RoundRobin,

@@ -37,9 +37,10 @@ section! {
         /// A queue for each input, channel and output; one for each input and channel; or ideal
         /// output queues, for which no input is ever busy.
         queues: Queues = one_of(QUEUES, &[]), default "voq";
-        /// How an output chooses among channels: the odd ones, which carry responses, first; a
-        /// packet each in turn; the highest of `weights` first; or flits in proportion to `weights`.
-        /// Acknowledgements that queue behind data use up the GPUs' requests in flight.
+        /// How an output chooses among channels: the odd ones, which carry responses, first until
+        /// they are 64 flits ahead; a packet each in turn; the highest of `weights` first; or flits
+        /// in proportion to `weights`. Acknowledgements that queue behind data use up the GPUs'
+        /// requests in flight.
         priority: Priority = one_of(PRIORITIES, &[]), default "responses";
         /// For `strict` and `weighted` priority, a value for each virtual channel.
         weights: Option<Vec<u32>> = list(count(1..=1000)), optional;

@@ -303,8 +303,8 @@ impl<const W: usize> Crossbar<W> {
         let (left, (next, has_next)) = self.buffers.pop(row, vc, output);
         self.changed.insert_if(next, has_next & self.short_of_room.contains(next));
         self.longest_wait = self.longest_wait.max(self.now - left.arrived);
-        if let Some(Arbiter::Shares(shares)) = &mut self.arbiter {
-            shares.charge(output, vc, left.packet.flits());
+        if let Some(arbiter) = &mut self.arbiter {
+            arbiter.charge(output, vc, left.packet.flits());
         }
         if self.escape.has_claims() {
             self.escape.settle(row, vc, output);

@@ -17,12 +17,18 @@ pub(super) struct Class {
     pub(super) number: u8,
 }
 
+const REQUESTS: Class = Class { vcs: 0x55, number: 0 };
+const RESPONSES: Class = Class { vcs: 0xaa, number: 1 };
+
+/// Responses go first until they are this many flits ahead. Acknowledgements never are, but read
+/// data that went first for ever would shut out the requests that keep the other GPUs busy.
+const MOST_LEAD: u16 = 64;
+
 pub(super) enum Arbiter {
+    /// For each output, the flits by which its responses are ahead of its requests.
+    Responses(Vec<u16>),
     /// Classes of equal rank, the highest first.
-    Ranks {
-        classes: Vec<Class>,
-        may_starve: bool,
-    },
+    Ranks(Vec<Class>),
     Turns,
     Shares(Shares),
 }
@@ -33,14 +39,14 @@ impl Arbiter {
         match params.priority {
             _ if params.vcs == 1 => None,
             Priority::None => None,
-            Priority::Responses => Some(Self::ranks(from_fn(|vc| vc as u32 % 2), false)),
-            Priority::Strict => Some(Self::ranks(params.weights, true)),
+            Priority::Responses => Some(Self::Responses(vec![0; ports])),
+            Priority::Strict => Some(Self::ranks(params.weights)),
             Priority::RoundRobin => Some(Self::Turns),
             Priority::Weighted => Some(Self::Shares(Shares::new(ports, params.weights))),
         }
     }
 
-    fn ranks(ranks: [u32; MAX_VCS], may_starve: bool) -> Self {
+    fn ranks(ranks: [u32; MAX_VCS]) -> Self {
         let mut order: [usize; MAX_VCS] = from_fn(|vc| vc);
         order.sort_by_key(|&vc| ranks[vc]);
         let equals = order.chunk_by(|&a, &b| ranks[a] == ranks[b]);
@@ -48,7 +54,7 @@ impl Arbiter {
         let mut classes: Vec<_> =
             (0..).zip(equals).map(|(number, equals)| Class { vcs: bits(equals), number }).collect();
         classes.reverse();
-        Self::Ranks { classes, may_starve }
+        Self::Ranks(classes)
     }
 
     /// The class that `output` serves next, of those with a channel in `asking`, which has some.
@@ -56,7 +62,11 @@ impl Arbiter {
     pub(super) fn choose(&self, output: usize, asking: u8, turn: u8) -> Class {
         let alone = |vc: u8| Class { vcs: 1 << vc, number: vc };
         match self {
-            Self::Ranks { classes, .. } => *classes
+            Self::Responses(leads) => {
+                let is_owed = leads[output] > MOST_LEAD && asking & REQUESTS.vcs != 0;
+                if is_owed || asking & RESPONSES.vcs == 0 { REQUESTS } else { RESPONSES }
+            }
+            Self::Ranks(classes) => *classes
                 .iter()
                 .find(|class| class.vcs & asking != 0)
                 .expect("every channel is in a class"),
@@ -65,9 +75,23 @@ impl Arbiter {
         }
     }
 
+    /// Notes that `output` has taken a packet.
+    #[inline(never)]
+    pub(super) fn charge(&mut self, output: usize, vc: u8, flits: u16) {
+        match self {
+            Self::Responses(leads) if RESPONSES.vcs >> vc & 1 == 1 => {
+                // Requests that were absent are owed no more than responses that were.
+                leads[output] = leads[output].min(2 * MOST_LEAD).saturating_add(flits);
+            }
+            Self::Responses(leads) => leads[output] = leads[output].saturating_sub(flits),
+            Self::Shares(shares) => shares.charge(output, vc, flits),
+            Self::Ranks(_) | Self::Turns => {}
+        }
+    }
+
     /// The channels that are meant to starve `vc` for as long as they request.
     pub(super) fn entitled_to_starve(&self, vc: u8) -> u8 {
-        let Self::Ranks { classes, may_starve: true } = self else { return 0 };
+        let Self::Ranks(classes) = self else { return 0 };
         let above = classes.iter().take_while(|class| class.vcs >> vc & 1 == 0);
         above.fold(0, |vcs, class| vcs | class.vcs)
     }
@@ -98,8 +122,7 @@ impl Shares {
         set_bits(asking.into()).min_by_key(|&vc| self.clocks[output][vc]).unwrap_or(0) as u8
     }
 
-    #[inline(never)]
-    pub(super) fn charge(&mut self, output: usize, vc: u8, flits: u16) {
+    fn charge(&mut self, output: usize, vc: u8, flits: u16) {
         let (clocks, vc) = (&mut self.clocks[output], usize::from(vc));
         let start = clocks[vc];
         for (clock, flit_time) in clocks.iter_mut().zip(self.flit_times) {

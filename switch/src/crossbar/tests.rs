@@ -103,7 +103,7 @@ fn each_priority_shares_an_output_as_it_says() {
     for (priority, weights, parts) in [
         (Priority::None, [1, 1, 1, 1], [17.0, 2.0, 17.0, 9.0, 17.0]),
         (Priority::RoundRobin, [1, 1, 1, 1], [17.0, 6.0, 17.0, 27.0, 17.0]),
-        (Priority::Responses, [1, 1, 1, 1], [0.0, 1.0, 0.0, 0.0, 0.0]),
+        (Priority::Responses, [1, 1, 1, 1], [17.0, 60.0, 17.0, 9.0, 17.0]),
         (Priority::Strict, [2, 1, 3, 4], [0.0, 0.0, 0.0, 1.0, 0.0]),
         (Priority::Strict, [2, 1, 2, 4], [17.0, 0.0, 17.0, 9.0, 17.0]),
         // Channel 3 is idle, and its share goes to the others.
@@ -112,6 +112,15 @@ fn each_priority_shares_an_output_as_it_says() {
         let moved = with_priority(priority, weights, u64::MAX).saturate(RIVALS, 50_000);
         assert_shares(moved, 50_000, parts);
     }
+}
+
+#[test]
+fn acknowledgements_go_before_data() {
+    let mut bench = with_priority(Priority::Responses, [1; 4], u64::MAX);
+    let (data, acknowledgement) = ((0, 0, 0, 9), (1, 0, 1, 1));
+    let mut order = bench.step(&[[data; 8], [acknowledgement; 8]].concat());
+    order.extend((0..8).flat_map(|_| bench.step(&[])));
+    assert_eq!(order, [&[acknowledgement; 8][..], &[data]].concat());
 }
 
 #[test]
@@ -163,7 +172,8 @@ fn only_strict_priority_starves_a_channel() {
         let mut bench = with_priority(priority, [1, 2, 1, 2], 100);
         (bench.saturate([(1, 0, 1, 4), (0, 0, 0, 1)], 2_050)[1], bench.crossbar.escapes())
     };
-    assert_eq!(requests_served(Priority::Responses), (10, 10));
+    // Responses take a lead of 68 flits, and then the two classes send 4 flits in turn.
+    assert_eq!(requests_served(Priority::Responses), (992, 0));
     assert_eq!(requests_served(Priority::Strict), (0, 0));
 }
 
