@@ -106,7 +106,7 @@ fn a_class_gives_what_each_of_its_pairs_would() {
 
 #[test]
 fn a_pair_without_a_path_is_explained_on_any_number_of_threads() {
-    let arguments = "--system dgx1-v100 --gpus 0,1,3,5 --engine ce --size 256K --threads";
+    let arguments = "--system dgx1-v100 --gpus 0,1,3,5 --engine ce --size 256KiB --threads";
     let [one, three] = [1, 3].map(|threads| p2p(&format!("{arguments} {threads}")));
     assert!(one.status.success() && one.stdout == three.stdout);
     let text = String::from_utf8(one.stdout).unwrap();
@@ -124,6 +124,7 @@ fn bad_flags_are_refused_with_a_remedy() {
         ("dgx-h100 --test latency --size 1M", "no effect on latency"),
         ("dgx-h100 --set endpoint.copy_bytes=512", "link.max_payload"),
         ("dgx-h100 --set workload.size=1M", "set twice"),
+        ("dgx1-v100 -g 0,5", "no two"),
         ("crossbar", "switch.vcs"),
     ] {
         let output = p2p(&format!("--system {arguments}"));

@@ -52,7 +52,7 @@ fn assert_refused(log: impl AsRef<[u8]>, flags: &str, words: &[&str]) {
 
 #[test]
 fn each_size_is_set_beside_the_run_that_a_scenario_would_give() {
-    let results = results([DEVICES, TABLE].concat(), "");
+    let results = results([DEVICES, TABLE].concat(), "-b 8k -e 1M");
     let model_us = |size| {
         let text = format!(
             "system = 'dgx-h100'\nworkload = {{ kind = 'collective', gpus = 3, size = {size} }}"
@@ -110,6 +110,7 @@ fn the_columns_tell_the_collectives_apart() {
         (new, "4096 1024 float sum -1 2.00 2.05 2.05 0 2.00 2.05 2.05 N/A", "send-recv"),
         (old, "4096 256 float 2.00 2.05 1.54 N/A 2.00 2.05 1.54 N/A", "all-to-all"),
         (oldest, "4096 256 float 2.00 2.05 1.54 N/A 2.00 2.05 1.54 N/A", "all-gather"),
+        (oldest, "4096 256 float 2.00 1.54 1.54 0e+00 2.00 1.54 1.54 0e+00", "all-gather"),
     ];
     let log: String =
         runs.iter().map(|(head, row, _)| format!("# nThread 2 nGpus 2\n{head}\n{row}\n")).collect();

@@ -68,13 +68,17 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
             format!("{each} pairs in {} tests are more than {MAX_RUNS} runs", tests.len());
         return Err(Failure::bad_input("--gpus", &problem, "name fewer GPUs or fewer tests"));
     }
+    if each == 0 {
+        let remedy = "name GPUs that are joined; `nvlsim topo` shows which are";
+        return Err(Failure::bad_input("--gpus", "no two of the GPUs have an NVLink path", remedy));
+    }
     let size = args.size.as_deref().unwrap_or(DEFAULT_SIZE);
     let config = |run: usize| {
         tests[run / each].scenario(&base, pairs.simulated[run % each], size)?.resolve()
     };
     // One pair shows what is wrong with a test's settings before anything runs.
     let firsts =
-        (0..each * tests.len()).step_by(each.max(1)).map(config).collect::<Result<Vec<_>, _>>()?;
+        (0..each * tests.len()).step_by(each).map(config).collect::<Result<Vec<_>, _>>()?;
     runner::warn(&firsts);
     let efforts = firsts.into_iter().flat_map(|first| vec![Effort::of(&first); each]).collect();
 
@@ -88,7 +92,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
         Ok(())
     })?;
 
-    let mut results = values.chunks(each.max(1));
+    let mut results = values.chunks(each);
     let mut matrices =
         tests.iter().map(|&test| pairs.matrix(test, results.next().unwrap_or_default()));
     if json {

@@ -89,13 +89,8 @@ pub(super) fn fits(run: &Run, kind: Kind, gpus: u16) -> bool {
             (busbw - row.algbw * factor).abs() <= slack(busbw.max(row.algbw)) * (1.0 + factor)
         };
         let has_blocks = |blocks| blocks == if kind.has_blocks() { gpus.into() } else { 1 };
-        row.busbw.is_none_or(has_ratio) && blocks(row).is_none_or(has_blocks)
+        row.busbw.is_none_or(has_ratio) && row.head.blocks().is_none_or(has_blocks)
     })
-}
-
-/// How many times the size holds the count: the ranks, if the collective has a block for each.
-fn blocks(row: &Row) -> Option<u64> {
-    row.head.size.checked_div(row.head.count.checked_mul(row.head.element.bytes() as u64)?)
 }
 
 /// The first number of GPUs that the log suggests and that fits its rows.

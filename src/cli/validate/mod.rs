@@ -87,10 +87,11 @@ fn parse_kind(text: &str) -> Result<Kind, String> {
     })
 }
 
+/// A scenario's size, or nccl-tests' own, whose K, M and G are powers of 1024.
 fn parse_size(text: &str) -> Result<u64, String> {
-    bytes(0..=u64::MAX)
-        .read(&Value::Text(text.into()))
-        .map_err(|_| "write a size such as 8, 512K or 8G".into())
+    let is_short = text.ends_with(['k', 'K', 'm', 'M', 'g', 'G']);
+    let size = Value::Text(if is_short { text.to_uppercase() + "iB" } else { text.into() });
+    bytes(0..=u64::MAX).read(&size).map_err(|_| "write a size such as 8, 512K or 8G".into())
 }
 
 pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {

@@ -62,6 +62,11 @@ impl Head {
         Some((head, rest))
     }
 
+    /// How many times the size holds the count: the ranks, if the collective has a block for each.
+    pub(super) fn blocks(&self) -> Option<u64> {
+        self.size.checked_div(self.count.checked_mul(self.element.bytes() as u64)?)
+    }
+
     /// The row, if `words` are its root, if it has one, and then its figures.
     pub(super) fn complete(&self, words: &[&str]) -> Option<Row> {
         let rooted = words.split_first().and_then(|(root, rest)| {
@@ -76,8 +81,16 @@ impl Head {
         let (time_us, algbw) =
             (figure(words.first()?).filter(|&it| it > 0.0)?, figure(words.get(1)?)?);
         let expected = self.size as f64 / time_us / 1e3;
+        let agrees = |with: f64| (algbw - with).abs() <= BANDWIDTH_ROUNDING + with * 0.01;
+        // In 2019, all-gather and reduce-scatter printed the bus bandwidth in both columns.
+        let share = self.blocks().filter(|&it| it > 1).map(|it| 1.0 - 1.0 / it as f64);
+        let algbw = match share.filter(|_| words.get(2) == words.get(1)) {
+            Some(share) if agrees(expected * share) => algbw / share,
+            _ if agrees(expected) => algbw,
+            _ => return None,
+        };
         let is_checked = |column: usize| words.get(column).map(|word| figure(word).is_some());
-        ((algbw - expected).abs() <= BANDWIDTH_ROUNDING + expected * 0.01).then(|| Row {
+        Some(Row {
             head: self.clone(),
             time_us,
             algbw,
