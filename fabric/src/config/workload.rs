@@ -26,6 +26,7 @@ const GENERATOR_KEYS: [&str; 2] = ["endpoint.loopback", "endpoint.backlog_packet
 /// What a run does.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a run has only one")]
 pub enum Workload {
     /// A collective.
     Collective(Collective),

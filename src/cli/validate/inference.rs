@@ -3,7 +3,7 @@
 use nvlsim_traffic::collective::Kind;
 
 use super::log::Run;
-use super::row::{BANDWIDTH_ROUNDING, Row};
+use super::row::BANDWIDTH_ROUNDING;
 
 /// The most GPUs that a ratio of bandwidths is tried against.
 const MOST_GPUS: u16 = 4096;
