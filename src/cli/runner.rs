@@ -184,7 +184,7 @@ fn announce(efforts: &[Effort]) {
 }
 
 /// Simulates `runs` as `execution` says, and gives their reports to `take` in order.
-pub(super) fn in_order(
+fn in_order(
     runs: &Runs<'_>,
     execution: &Execution,
     mut take: impl FnMut(&Config, Report) -> io::Result<()>,

@@ -78,7 +78,8 @@ fn a_saturated_input_fills_its_reserve_and_the_pool() {
 #[test]
 fn the_probe_changes_nothing_else_and_does_not_depend_on_the_schedule() {
     let all_reduce = "system=dgx-h100 workload.kind=collective workload.size=256KiB workload.gpus=4
-                      switch.buffer_flits=20 switch.shared_flits=64";
+                      switch.buffer_flits=20 switch.shared_flits=64 workload.protocol=simple
+                      collective={launch='4us',simple={setup='0us',sync='0us'}}";
     for scenario in [
         format!(
             "{CROSSBAR} switch.ports=4 switch.vcs=3 switch.buffer_flits=17 switch.shared_flits=50

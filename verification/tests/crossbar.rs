@@ -228,9 +228,12 @@ fn switches() -> impl Strategy<Value = String> {
             &[
                 "{kind='synthetic',warmup_cycles=0,cycles=1000,load=1,packet_flits=2}",
                 "{kind='synthetic',warmup_cycles=0,cycles=1500,load=0.7,packet_flits=17}",
-                "{kind='collective',size=8000,algorithm='ring'} collective={launch='0ns',sync='0ns'}",
-                "{kind='collective',size=8000,algorithm='nvls'} collective={launch='0ns',sync='0ns'}",
-                "{kind='collective',size=8000} collective={launch='0ns',sync='0ns'}
+                "{kind='collective',size=8000,algorithm='ring',protocol='simple'}
+                 collective={launch='0ns',simple={setup='0ns',sync='0ns'}}",
+                "{kind='collective',size=8000,algorithm='nvls'}
+                 collective={launch='0ns',nvls={setup='0ns',sync='0ns'}}",
+                "{kind='collective',size=8000,algorithm='ring',protocol='ll'}
+                 collective={launch='0ns',ll={setup='0ns',sync='0ns'}}
                  topology.links=[1,3] link.detect_time=100ns manager.latency=10ns
                  fault=[{target='gpu1.link2',kind='down',at='300ns'}]",
             ],

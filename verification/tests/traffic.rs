@@ -12,7 +12,8 @@ const CROSSBAR: &str = "system=crossbar switch.ports=16 workload.kind=synthetic 
     workload.warmup_cycles=2000 workload.cycles=30000";
 const H100: &str =
     "system=dgx-h100 workload.kind=synthetic workload.warmup_cycles=0 workload.cycles=1500";
-const ALL_REDUCE: &str = "system=dgx-h100 workload={kind='collective',size='128KiB'}";
+const ALL_REDUCE: &str = "system=dgx-h100 workload={kind='collective',size='128KiB',algorithm='nvls'} \
+    collective={launch='4us',nvls={setup='0us',sync='0us',rate='100GB/s'}}";
 const EVERYTHING: &str = "workload.packet_flits=[2,5,9] workload.unaligned=true \
     workload.sparse=true workload.addresses=64 workload.load=0.05 workload.groups=3 \
     workload.group_size=3 workload.operations=['message','load','store','atomic','red',\

@@ -79,7 +79,7 @@ fn the_switch_adds_in_port_order_at_the_chosen_precision() {
 
 /// GPUs that cost nothing, which leaves the wire as the limit.
 const INSTANT: &str = "workload.protocol=simple collective={launch='0ns',load_bytes='64KiB'} \
-    collective.simple={setup='0ns',sync='0ns',rate='10000GB/s'} \
+    collective.simple={setup='0ns',sync='0ns',rate='10000GB/s',forward_rate='10000GB/s'} \
     collective.nvls={setup='0ns',sync='0ns',rate='10000GB/s'}";
 
 /// What the 18 links of a GPU carry each way, in GB/s: two lanes each, less the line code.
