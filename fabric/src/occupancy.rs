@@ -56,11 +56,12 @@ pub(crate) fn sram(hardware: &Hardware) -> [(&'static str, u64); 5] {
     };
     let replay_flits = (0..topology.switches).map(replay_flits).max().unwrap_or(0);
     let pool_flits = hardware.links.first().map_or(0, |link| link.at_switch.shared_flits);
+    let engines = if hardware.multicast_groups > 0 { ports } else { 0 };
     [
         ("sram_input_bytes", on_every_port(keys.buffer_flits) * hardware.switch.vcs as u64),
         ("sram_pool_bytes", on_every_port(pool_flits)),
         ("sram_replay_bytes", replay_flits * flit_bytes),
         ("sram_output_bytes", on_every_port(keys.output_flits)),
-        ("sram_reduction_bytes", ports * hardware.switch.reduction.sram_bytes),
+        ("sram_reduction_bytes", engines * hardware.switch.reduction.sram_bytes),
     ]
 }

@@ -75,6 +75,8 @@ pub struct StateParams {
     pub safe: Time,
     /// The time in [`LinkState::Training`].
     pub training: Time,
+    /// The least time from a new cable to its first packet. Detection lasts longer if it must.
+    pub rejoin: Time,
     /// The time in [`LinkState::Recovery`], once both ends have entered it.
     pub recovery: Time,
     /// This many replays or replay requests in a row that achieve nothing lead to retraining.
@@ -94,6 +96,7 @@ impl Default for StateParams {
             detect: Time::from_us(1),
             safe: Time::from_us(1),
             training: Time::from_us(1),
+            rejoin: Time::ZERO,
             recovery: Time::from_us(1),
             retrain_after: 16,
             fault_after: 3,
@@ -209,10 +212,9 @@ impl StateMachine {
                 // Like a new cable. Detection lasts until the old one's last frame has arrived.
                 self.stuck = 0;
                 self.enter(LinkState::Off, Time::NEVER);
-                self.enter(
-                    LinkState::Detect,
-                    event.at + params.states.detect.max(params.replay_timeout),
-                );
+                let StateParams { detect, safe, training, rejoin, .. } = params.states;
+                let least = params.replay_timeout.max(rejoin.saturating_sub(safe + training));
+                self.enter(LinkState::Detect, event.at + detect.max(least));
                 Some(Change::Stopped)
             }
             LinkEventKind::Stuck { lane } => {

@@ -12,6 +12,7 @@ use super::{collective, endpoint, reduction, switch, topology};
 use crate::Policies;
 use crate::keys::endpoint::EndpointKeys;
 use crate::keys::link::LinkKeys;
+use crate::keys::reduction::MulticastKeys;
 use crate::keys::switch::SwitchKeys;
 use crate::keys::topology::{ManagerKeys, RoutingKeys};
 use crate::policy::Source;
@@ -30,6 +31,8 @@ pub(crate) struct Hardware {
     /// Each link of the topology. `link` is what they are without overrides and faults.
     pub(crate) links: Vec<Link>,
     pub(crate) manager_latency: Time,
+    /// The size of a switch's table of groups. With none, it has no reduction engines either.
+    pub(crate) multicast_groups: usize,
     pub(crate) switch: SwitchParams,
     pub(crate) switch_keys: SwitchKeys,
     pub(crate) allocator: ChosenAllocator,
@@ -47,9 +50,15 @@ impl Hardware {
         let topology = topology::topology(settings, switch_keys.ports)?;
 
         let base = Link::new(settings, settings)?;
-        let (links, link) = (base.each(settings, &topology)?, base.params);
+        let (mut links, link) = (base.each(settings, &topology)?, base.params);
         let switch_clock =
             Clock::new(switch_keys.clock.map_or(link.flit_time(), Frequency::period));
+        // A link that has lost a store must not deliver a later one, which the first would overwrite
+        // when it is sent again. So it stays out until the flush has reached every module: the way to
+        // the manager and back, with the waits for clock edges.
+        let manager_latency = ManagerKeys::read(settings)?.latency;
+        let rejoin = (manager_latency + switch_clock.period().max(link.flit_time()) * 2) * 2;
+        links.iter_mut().for_each(|link| link.params.states.rejoin = rejoin);
         let mut switch = switch::params(settings, &switch_keys, switch_clock)?;
         switch.reduction = reduction::params(settings)?;
         let mut gpu = endpoint::params(settings, &gpu_keys, &link)?;
@@ -61,7 +70,8 @@ impl Hardware {
             topology,
             max_payload: link_keys.max_payload,
             links,
-            manager_latency: ManagerKeys::read(settings)?.latency,
+            manager_latency,
+            multicast_groups: MulticastKeys::read(settings)?.groups,
             switch,
             allocator: policies.allocators.choose(
                 source,
@@ -149,7 +159,8 @@ impl Hardware {
             ("endpoint.buffer_flits", self.gpu_keys.buffer_flits, in_credits),
             ("link.replay_flits", replay_flits, flits.into()),
         ] {
-            if size < needed {
+            let exists = self.topology.switches > 0 || key != "switch.buffer_flits";
+            if exists && size < needed {
                 let rounded = needed > flits.into();
                 let note =
                     if rounded { format!(" ({needed} in whole credits)") } else { String::new() };

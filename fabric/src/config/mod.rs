@@ -77,7 +77,7 @@ impl Config {
             link::irrelevant(&hardware.links.iter().map(|link| &link.params).collect::<Vec<_>>());
         switch::irrelevant(&mut irrelevant, &hardware, needs.has_responses());
         endpoint::irrelevant(&mut irrelevant, &hardware, &needs);
-        reduction::irrelevant(&mut irrelevant, &needs);
+        reduction::irrelevant(&mut irrelevant, &settings, &hardware, (&workload, &needs));
         routing::irrelevant(&mut irrelevant, &settings, &hardware, &needs);
         workload.irrelevant(&mut irrelevant, check);
         Ok(Self {

@@ -4,11 +4,12 @@ use nvlsim_rtl_model::Accumulate;
 use nvlsim_settings::{Error, Settings};
 use nvlsim_switch::{OperandOrder, ReductionParams};
 
-use super::{Config, Reasons};
-use crate::Operands;
+use super::{Config, Hardware, Reasons};
+use crate::keys::collective::CollectiveKeys;
 use crate::keys::link::MeasureKeys;
 use crate::keys::reduction::ReductionKeys;
 use crate::routing::{Needs, operand_trees};
+use crate::{Operands, Workload};
 
 pub(super) fn params(settings: &Settings) -> Result<ReductionParams, Error> {
     let keys = ReductionKeys::read(settings)?;
@@ -23,18 +24,33 @@ pub(super) fn params(settings: &Settings) -> Result<ReductionParams, Error> {
     Ok(params)
 }
 
-pub(super) fn irrelevant(reasons: &mut Reasons, needs: &Needs) {
-    if needs.groups.is_empty() {
-        reasons.add(
-            &["switch.multicast", "switch.reduction"],
-            "this run has no multicast or in-switch reduction",
-        );
+/// The numbers of groups and of SRAM bytes are part of `switch_sram_bytes` in any run.
+pub(super) fn irrelevant(
+    reasons: &mut Reasons,
+    settings: &Settings,
+    hardware: &Hardware,
+    (workload, needs): (&Workload, &Needs),
+) {
+    let mut add = |keys: &[&str], reason| {
+        keys.iter().for_each(|key| reasons.add(&[format!("switch.reduction.{key}")], reason));
+    };
+    if hardware.multicast_groups == 0 {
+        let keys = ["entries", "sram_bytes", "alu_bytes", "alu_depth", "accumulate", "order"];
+        add(&keys, "with `switch.multicast.groups` at 0, the switches have no reduction engines");
     } else if needs.loads.is_empty() {
-        let keys = ["sram_bytes", "alu_bytes", "alu_depth", "accumulate", "order"];
-        reasons
-            .add(&keys.map(|key| format!("switch.reduction.{key}")), "this run has no `ld_reduce`");
+        let reason = "this run has no `ld_reduce`";
+        add(&["alu_depth", "accumulate", "order"], reason);
+        // The cost model may have passed the in-switch algorithm over for its ALU's rate.
+        let is_chosen_by_cost = matches!(workload.main(), Workload::Collective(_))
+            && CollectiveKeys::read(settings).is_ok_and(|keys| keys.algorithm.is_none());
+        if !is_chosen_by_cost {
+            add(&["alu_bytes"], reason);
+        }
+        if needs.groups.is_empty() {
+            add(&["entries"], "this run has no multicast or in-switch reduction");
+        }
     } else if needs.loads.iter().all(|(element, _)| !element.is_float()) {
-        reasons.add(&["switch.reduction.accumulate"], "integers are not rounded");
+        add(&["accumulate"], "integers are not rounded");
     }
 }
 

@@ -5,7 +5,6 @@ use nvlsim_settings::{Error, Settings};
 use nvlsim_switch::Queues;
 
 use super::{Hardware, Reasons, topology};
-use crate::keys::reduction::MulticastKeys;
 use crate::keys::topology::RoutingKeys;
 use crate::routing::{Needs, Obstacle, Plan, Rules};
 
@@ -13,7 +12,7 @@ pub(super) fn rules(settings: &Settings, hardware: &Hardware) -> Result<Rules, E
     Ok(Rules {
         vcs: hardware.switch.vcs,
         has_fifos: hardware.switch.queues == Queues::Fifo,
-        groups: MulticastKeys::read(settings)?.groups,
+        groups: hardware.multicast_groups,
         reduction: hardware.switch.reduction.clone(),
         allows_deadlock: RoutingKeys::read(settings)?.allow_deadlock,
     })
@@ -34,7 +33,7 @@ pub(super) fn plan(
         other => other.clone(),
     };
     let Some(obstacle) = obstacle else { return Ok(plan) };
-    let (keys, remedy): (&[&str], _) = match obstacle {
+    let (keys, remedy): (&[&str], _) = match &obstacle {
         Obstacle::CutOff(_) | Obstacle::NoPath(..) => (
             &["workload.gpus", "workload.algorithm", "workload.pattern", "topology.cables", "workload.kind"],
             "GPUs do not forward packets: join the two by a link or a switch, or use GPUs that are joined".to_owned(),
@@ -44,12 +43,16 @@ pub(super) fn plan(
             "use a system with switches, or a workload without multicast".to_owned(),
         ),
         Obstacle::GroupTableFull(_, groups) => (
-            &["switch.multicast.groups", "workload.algorithm", "workload.kind"],
+            &["switch.multicast.groups", "workload.groups", "workload.algorithm", "workload.kind"],
             format!("set `switch.multicast.groups` to {groups} or more, or use fewer groups"),
         ),
         Obstacle::SramTooSmall(_, bytes) => (
             &["switch.reduction.sram_bytes", "endpoint.access_bytes"],
             format!("set `switch.reduction.sram_bytes` to {bytes} or more"),
+        ),
+        Obstacle::Cycle(cycle) if cycle.iter().any(|name| name.ends_with(".reduction")) => (
+            &["workload.groups", "topology.cables", "topology.kind"],
+            "the cycle passes through multicast trees: use groups that share fewer switches, or change the wiring; `routing.allow_deadlock = true` runs it all the same".to_owned(),
         ),
         Obstacle::Cycle(_) => {
             let first = if rules.vcs < 4 { "set `switch.vcs = 4` for a second set of channels" } else { "change the wiring, or keep traffic out of the second set of channels" };
@@ -81,7 +84,7 @@ pub(super) fn irrelevant(
         }
         let has_trouble = hardware.links.iter().any(|link| super::link::has_trouble(&link.params));
         if !needs.uses(Command::Message) && !needs.starts_in_second_set() && !has_trouble {
-            reasons.add(&["switch.vcs"], "this run uses only virtual channels 0 and 1");
+            reasons.add(&["switch.vcs"], "this run uses only virtual channels 0 and 1; others only add to `switch_sram_bytes`");
         }
     }
 }

@@ -98,7 +98,8 @@ section! {
     pub(crate) struct StateKeys in "link" {
         /// Whether links are already active when the run starts.
         start_trained: bool = flag(), default "true";
-        /// The time in the state `detect`. After an `up` it is at least the replay time-out.
+        /// The time in the state `detect`. After an `up` it is at least the replay time-out, and
+        /// training does not end within a round trip to the fabric manager.
         detect_time: Time = state_time(), default "5us";
         /// The time in the state `safe`.
         safe_time: Time = state_time(), default "5us";
@@ -143,7 +144,6 @@ pub(super) fn parameters() -> Vec<Parameter> {
         StateKeys::parameters(),
         vec![Parameter::overlay("link.override", about, OverrideKeys::parameters(), "link")],
         MeasureKeys::parameters(),
-        PoolKeys::parameters(),
     ]
     .concat()
 }

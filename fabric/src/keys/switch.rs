@@ -8,6 +8,7 @@ use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Delay, Parameter, section};
 use nvlsim_switch::{MAX_PORTS, Priority, Queues};
 
+use super::link::PoolKeys;
 use super::{MAX_FLITS, wait};
 
 const CLOCKS: RangeInclusive<Frequency> =
@@ -63,5 +64,5 @@ section! {
 }
 
 pub(super) fn parameters() -> Vec<Parameter> {
-    SwitchKeys::parameters()
+    [SwitchKeys::parameters(), PoolKeys::parameters()].concat()
 }
