@@ -115,11 +115,14 @@ impl Graph {
         gpus.chain(self.switches()).collect()
     }
 
+    pub(super) fn ranks_above(&self, switch: usize, other: usize) -> bool {
+        self.ranks[switch] > self.ranks[other]
+    }
+
     /// The ports of `switch` that lead to switches of a higher rank. A path without a turn from
     /// downhill to uphill cannot close a cycle, so a packet that makes one changes its channels.
     pub(super) fn uphill_ports(&self, switch: usize) -> Vec<u16> {
-        let above =
-            self.switches_at(switch).filter(|&(peer, _)| self.ranks[peer] > self.ranks[switch]);
+        let above = self.switches_at(switch).filter(|&(peer, _)| self.ranks_above(peer, switch));
         above.flat_map(|(_, bundle)| bundle.0.iter().map(|&(port, _)| port)).collect()
     }
 }

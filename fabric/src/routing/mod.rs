@@ -56,6 +56,9 @@ impl fmt::Display for Obstacle {
                 f,
                 "no switches join every member of multicast group {group}, which multicast and in-switch reduction need"
             ),
+            Self::GroupTableFull(switch, 1) => {
+                write!(f, "a multicast group crosses {switch}, whose table holds none")
+            }
             Self::GroupTableFull(switch, groups) => {
                 write!(f, "{groups} multicast groups cross {switch}, more than its table holds")
             }

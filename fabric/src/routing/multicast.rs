@@ -71,16 +71,18 @@ fn trees(graph: &Graph, component: &Component, members: &[usize]) -> Vec<Leaves>
     vec![leaves]
 }
 
-/// Joins the leaves through each switch that reaches them all, if any does. A request goes up to
-/// one of those. Returns the capacity through them.
+/// Joins the leaves through each switch that reaches them all and ranks above them, if any does. A
+/// request goes up to one of those and then down, so the trees of different groups cannot wait for
+/// each other in a circle. Returns the capacity through them.
 fn through_roots(graph: &Graph, group: u16, leaves: &Leaves, routes: &mut [Routes]) -> Option<u64> {
     let capacity_at = |root: usize| {
         let each = leaves.keys().map(|leaf| Some(graph.peers(root).get(leaf)?.capacity()));
         Some((root, each.min()??))
     };
     let first = *leaves.keys().next()?;
-    let roots: Vec<_> =
-        graph.switches_at(first).filter_map(|(root, _)| capacity_at(root)).collect();
+    let is_above = |&root: &usize| leaves.keys().all(|&leaf| graph.ranks_above(root, leaf));
+    let above = graph.switches_at(first).map(|(root, _)| root).filter(is_above);
+    let roots: Vec<_> = above.filter_map(capacity_at).collect();
     let capacity = roots.iter().map(|&(_, capacity)| capacity).reduce(u64::saturating_add)?;
     for &leaf in leaves.keys() {
         let up: Vec<_> =
