@@ -63,7 +63,9 @@ pub(crate) fn numbers(text: &str) -> Result<Vec<Vec<f64>>, Refusal> {
         header.cells[0].is_empty() || label_number(header.cells[0]).is_none()
     });
     let is_numbered = counts_up(rows.iter().map(|row| row.cells[0]));
-    let first = usize::from(is_word(top.cells[0]) || has_corner && is_numbered);
+    // One word above a column of numbers is a slip, such as the letter O.
+    let is_named = is_word(top.cells[0]) && rows.get(1).is_none_or(|row| is_word(row.cells[0]));
+    let first = usize::from(is_named || has_corner && is_numbered);
     if first == 1 {
         check_order(rows.iter().map(|row| (row, 0)))?;
     }
@@ -192,6 +194,8 @@ mod tests {
     fn what_is_wrong_or_doubtful_is_refused_with_its_place() {
         for (text, problem) in [
             ("0,1\n\n2,fast", "line 3, column 2: \"fast\" is not a number"),
+            ("O,1,1\n1,0,1\n1,1,0", "line 1, column 1: \"O\" is not a number"),
+            ("a,b\nO,1\n2,0", "line 2, column 1: \"O\" is not a number"),
             ("0,-1\n2,0", "line 1, column 2: \"-1\" is not a rate"),
             ("0,nan\n2,0", "line 1, column 2: \"nan\" is not a rate"),
             ("0;1,250\n2;0", "line 1, column 2: \"1,250\" could be a fraction or thousands"),

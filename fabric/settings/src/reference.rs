@@ -41,11 +41,12 @@ fn chapter(members: &[&Parameter]) -> String {
             paragraphs
         }
         Shape::List { own, over } => {
-            let also = |over| format!("An entry may also set any key of `[{over}]`.\n");
+            let may = if own.is_empty() { "may" } else { "may also" };
+            let also = |over| format!("An entry {may} set any key of `[{over}]`.\n");
             vec![
                 format!("## `[[{table}]]`\n"),
                 format!("{}\n", first.meaning),
-                rows(table, own.iter()),
+                if own.is_empty() { String::new() } else { rows(table, own.iter()) },
                 over.as_ref().map(also).unwrap_or_default(),
             ]
         }
