@@ -1,6 +1,8 @@
 //! `nvlsim stress`: the property checks, with a user's policies and settings over every case.
 
 use std::io::Write;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use nvlsim_verification::stress::{Family, Stressed, stress};
 
@@ -9,12 +11,31 @@ use super::{Failure, Outcome, note};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nvlsim stress --set switch.allocator=pim --cases 20")]
+#[command(mut_arg("system", |arg| arg.hide(true)))]
 pub(super) struct Args {
     #[command(flatten)]
     overrides: Overrides,
     /// How many random cases of each kind to run
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
     cases: u32,
+    /// Give up after this much wall-clock time, such as 30s or 10min
+    #[arg(long, value_name = "TIME", value_parser = nvlsim_settings::parse_duration)]
+    timeout: Option<Duration>,
+}
+
+/// Ends the program after `timeout`, unless what this returns has been dropped. The case that runs
+/// then may be inside a user's policy that never returns, so it is not asked to stop.
+fn give_up_after(timeout: Duration) -> mpsc::Sender<()> {
+    let (running, finished) = mpsc::channel();
+    std::thread::spawn(move || {
+        if finished.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
+            note(format_args!(
+                "error: --timeout: stopped after {timeout:?}, before all cases had run\nhelp: allow more time, or ask for fewer --cases"
+            ));
+            std::process::exit(1);
+        }
+    });
+    running
 }
 
 pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
@@ -23,6 +44,7 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
         return Err(Failure::bad_input("--system", "does not apply to `stress`", remedy));
     }
     let seed = args.overrides.seed()?;
+    let _running = args.timeout.map(give_up_after);
     let (mut refusal, mut has_run) = (None, false);
     for &family in Family::ALL {
         let name = family.name();
@@ -40,7 +62,8 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
                     out,
                     "# {name}: {} cases passed; {checked} packets and elements checked",
                     args.cases
-                )?
+                )?;
+                out.flush()?;
             }
             Ok(_) => {}
             Err(error) => _ = refusal.get_or_insert((name, error)),
