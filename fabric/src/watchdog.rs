@@ -16,6 +16,59 @@ pub(crate) struct Watchdog {
     progress: u64,
     /// The last time at which the fabric was seen to be alive.
     alive: Time,
+    /// What the workload may be queued behind, once it has been still for too long.
+    queue: Option<Queue>,
+}
+
+/// The background traffic ahead of a workload. It only shrinks, so a wait for it ends.
+struct Queue {
+    ahead: Vec<Ahead>,
+    /// A packet may join another such queue at each link of its round trip.
+    links_left: u64,
+}
+
+/// One GPU's part of a [`Queue`].
+struct Ahead {
+    /// The GPU's requests and messages with numbers below these are ahead.
+    requests: u64,
+    messages: u64,
+    /// How many of them were left at the last inspection.
+    left: u64,
+}
+
+impl Queue {
+    fn new(fabric: &Fabric, links_left: u64) -> Self {
+        // The messages in a switch have gone once as many again have entered it.
+        let buffered = buffered_flits(&fabric.config);
+        let ahead = fabric.gpus().map(|gpu| Ahead {
+            requests: gpu.requests_issued(),
+            messages: gpu.messages_sent() + buffered,
+            left: u64::MAX,
+        });
+        Self { ahead: ahead.collect(), links_left }
+    }
+
+    /// Whether any of it has completed since this was last asked.
+    fn has_moved(&mut self, fabric: &Fabric) -> bool {
+        let mut has_moved = false;
+        for (ahead, gpu) in self.ahead.iter_mut().zip(fabric.gpus()) {
+            let messages = match gpu.messages_queued() {
+                0 => 0,
+                queued => (ahead.messages + queued).saturating_sub(gpu.messages_sent()),
+            };
+            let left = ahead.left.min(messages + gpu.requests_open_among(ahead.requests));
+            has_moved |= std::mem::replace(&mut ahead.left, left) != left;
+        }
+        if self.links_left > 1 && self.ahead.iter().all(|ahead| ahead.left == 0) {
+            *self = Self::new(fabric, self.links_left - 1);
+        }
+        has_moved
+    }
+}
+
+/// What one GPU can put in its switches' buffers, on one channel.
+fn buffered_flits(config: &Config) -> u64 {
+    u64::from(config.hardware.switch_keys.buffer_flits) * u64::from(config.hardware.gpu_links)
 }
 
 impl Watchdog {
@@ -27,7 +80,7 @@ impl Watchdog {
             config.hardware.links.iter().map(|link| link.params.states.retrain_after).max();
         let waits = PATIENCE + 2 * u64::from(replays.unwrap_or(0));
         let patience = config.kernel.watchdog.unwrap_or(longest.saturating_mul(waits));
-        // At worst, all that every GPU has queued goes through one link first.
+        // All that every GPU has queued may have to go through one link first.
         let hardware = &config.hardware;
         let backlog = |stream: &Synthetic| {
             let requests = if stream.has_accesses() { hardware.gpu.requests_in_flight } else { 0 };
@@ -35,12 +88,12 @@ impl Watchdog {
                 * u64::from(stream.longest_packet(&hardware.gpu.format))
         };
         let backlog = config.workload.background().iter().map(|it| backlog(&it.stream)).max();
-        let buffered = u64::from(hardware.switch_keys.buffer_flits) * u64::from(hardware.gpu_links);
-        let flits = (backlog.unwrap_or(0) + buffered) * u64::from(hardware.topology.gpus);
+        let flits =
+            (backlog.unwrap_or(0) + buffered_flits(config)) * u64::from(hardware.topology.gpus);
         let queueing = hardware.link.flit_time().saturating_mul(flits);
         let patience_under_load =
             config.kernel.watchdog.unwrap_or(patience.saturating_add(queueing));
-        Self { patience, patience_under_load, progress: 0, alive: Time::ZERO }
+        Self { patience, patience_under_load, progress: 0, alive: Time::ZERO, queue: None }
     }
 
     /// Who waits for what, if the fabric has stalled.
@@ -60,13 +113,22 @@ impl Watchdog {
         };
         let has_nothing_to_do = || fabric.finished_at().is_some() && fabric.is_drained();
         if std::mem::replace(&mut self.progress, progress) != progress || has_nothing_to_do() {
-            self.alive = now;
+            (self.alive, self.queue) = (now, None);
         }
         let training = fabric.link_ends().filter_map(|(_, link)| link.state_ends());
         self.alive = training.fold(self.alive, Time::max);
         let busy_until = if is_under_load { Gpu::workload_busy_until } else { Gpu::busy_until };
         let alive = fabric.gpus().map(busy_until).fold(self.alive, Time::max);
-        (now.saturating_sub(alive) > patience).then(|| {
+        let is_overdue = now.saturating_sub(alive) > patience;
+        // The background may drain far more slowly than the wires could carry it.
+        if is_under_load && (is_overdue || self.queue.is_some()) {
+            let links = 2 * (fabric.config.hardware.switch_hops + 1);
+            if self.queue.get_or_insert_with(|| Queue::new(fabric, links)).has_moved(fabric) {
+                self.alive = self.alive.max(now);
+                return None;
+            }
+        }
+        is_overdue.then(|| {
             let headline = format!("{what} has moved for {patience}, at {now} of simulated time");
             [headline].into_iter().chain(waits(fabric)).collect()
         })

@@ -1,5 +1,7 @@
 //! Makes a source's packets as they come due, and lets a GPU's sources take turns.
 
+use std::ops::Range;
+
 use nvlsim_link_layer::{AtomicOp, Command, Format, Packet, Payload, Spray, TAGS, UNIT_BYTES};
 use nvlsim_rtl_model::{Clock, Element, Random, Time};
 
@@ -48,6 +50,14 @@ pub(crate) struct Generator {
     data: Random,
     format: Format,
     traffic: Synthetic,
+    /// Gives `arrivals` from their start again.
+    rewind: Box<dyn Fn() -> Arrivals + Send>,
+}
+
+/// The mean over the packets of `shapes` of a function of their flits.
+fn mean(shapes: &[Shape], of: impl Fn(f64) -> f64) -> f64 {
+    let weights: f64 = shapes.iter().map(|shape| shape.weight).sum();
+    shapes.iter().map(|it| of(it.flits.into()) * (it.weight / weights)).sum()
 }
 
 impl Generator {
@@ -62,11 +72,10 @@ impl Generator {
     ) -> Option<Self> {
         let (shapes, rate) = source.offers();
         let (Source { traffic, pattern, groups }, shape) = (source, *shapes.first()?);
-        let weights: f64 = shapes.iter().map(|shape| shape.weight).sum();
-        let flits = shapes.iter().map(|it| f64::from(it.flits) * (it.weight / weights)).sum();
-        let offered = (traffic.load * rate, flits);
-        let mut arrivals =
-            Arrivals::new(offered, traffic.burst_packets, (clock, links), random(""));
+        let offered = (traffic.load * rate, mean(&shapes, |flits| flits));
+        let (burst_packets, seed) = (traffic.burst_packets, random(""));
+        let rewind = move || Arrivals::new(offered, burst_packets, (clock, links), seed.clone());
+        let mut arrivals = rewind();
         let (mut times, mut dice) = ([Time::ZERO; BATCH], [0; BATCH]);
         arrivals.draw(&mut times, &mut dice);
         let mut generator = Self {
@@ -96,6 +105,7 @@ impl Generator {
             data: random(".data"),
             format: params.format.clone(),
             traffic,
+            rewind: Box::new(rewind),
         };
         generator.choose_shape();
         Some(generator)
@@ -103,6 +113,19 @@ impl Generator {
 
     fn is_background(&self) -> bool {
         self.traffic.cycles.is_none()
+    }
+
+    /// The flits created in `period`, and their variance. The arrivals are drawn again, so that a
+    /// run need not count them; the sizes are not.
+    fn created(&self, period: &Range<Time>) -> (f64, f64) {
+        let (mut arrivals, mut packets) = ((self.rewind)(), 0.0);
+        let (mut times, mut dice) = ([Time::ZERO; BATCH], [0; BATCH]);
+        while times[BATCH - 1] < period.end {
+            arrivals.draw(&mut times, &mut dice);
+            packets += times.iter().filter(|&time| period.contains(time)).count() as f64;
+        }
+        let flits = mean(&self.shapes, |flits| flits);
+        (packets * flits, packets * mean(&self.shapes, |its| (its - flits) * (its - flits)))
     }
 
     /// When the next packet can be made, given how many messages wait. [`Time::NEVER`] if none can.
@@ -314,6 +337,12 @@ impl Generators {
     pub(crate) fn lag(&self, now: Time, of_background: bool) -> Time {
         let streams = self.all.iter().filter(|it| it.is_background() == of_background);
         streams.map(|it| it.end.min(now).saturating_sub(it.next)).max().unwrap_or_default()
+    }
+
+    /// The flits that the streams of one kind created in `period`, and their variance.
+    pub(crate) fn created(&self, period: &Range<Time>, of_background: bool) -> (f64, f64) {
+        let streams = self.all.iter().filter(|it| it.is_background() == of_background);
+        streams.map(|it| it.created(period)).fold((0.0, 0.0), |(a, b), (c, d)| (a + c, b + d))
     }
 
     /// The messages made, if there is any generator.

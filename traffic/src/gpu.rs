@@ -203,6 +203,32 @@ impl Gpu {
         self.generators.lag(now, of_background)
     }
 
+    /// The flits that its main or its background streams created in `period`, sent or not, and the
+    /// variance of that figure, which is 0 for packets of one size. It takes time for each packet.
+    pub fn flits_created(&self, period: &Range<Time>, of_background: bool) -> (f64, f64) {
+        self.generators.created(period, of_background)
+    }
+
+    /// The requests that its streams and its script have issued.
+    pub fn requests_issued(&self) -> u64 {
+        self.requester.issued
+    }
+
+    /// How many of the first `issued` of those are still in flight.
+    pub fn requests_open_among(&self, issued: u64) -> u64 {
+        self.requester.open_among(issued)
+    }
+
+    /// The messages that wait for its links.
+    pub fn messages_queued(&self) -> u64 {
+        self.links.messages_queued.into()
+    }
+
+    /// The flits that it has sent for its own workers and in answer to others'.
+    pub fn worker_flits(&self) -> u64 {
+        self.links.worker_flits
+    }
+
     /// When its part in the main workload ends, once that is known: its workers and its script have
     /// finished, and its stream stops.
     pub fn finished_at(&self) -> Option<Time> {

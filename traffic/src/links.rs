@@ -5,6 +5,8 @@ use std::sync::Arc;
 use nvlsim_link_layer::{Command, Frame, LinkLayer, Packet, Routes, Sender, Sprayer};
 use nvlsim_rtl_model::Ports;
 
+use crate::requester::OWN_TAGS;
+
 pub(crate) type Io<'a> = Ports<'a, Frame>;
 
 pub(crate) struct Links {
@@ -15,6 +17,8 @@ pub(crate) struct Links {
     pub(crate) messages_queued: u32,
     /// The first destination that a packet had no route to.
     pub(crate) unreachable: Option<u16>,
+    /// The flits of the workers' requests, and of the responses to other GPUs' workers.
+    pub(crate) worker_flits: u64,
 }
 
 /// Counts the messages that leave.
@@ -29,7 +33,7 @@ fn link(senders: &[Sender], link: u16) -> &LinkLayer {
 
 impl Links {
     pub(crate) fn new(senders: Vec<Sender>, routes: Arc<Routes>, sprayer: Sprayer) -> Self {
-        Self { senders, routes, sprayer, messages_queued: 0, unreachable: None }
+        Self { senders, routes, sprayer, messages_queued: 0, unreachable: None, worker_flits: 0 }
     }
 
     /// Sends a message by the link that the spray selects.
@@ -72,6 +76,9 @@ impl Links {
 
     #[inline(never)]
     fn queue(&mut self, io: &mut Io<'_>, link: usize, packet: Packet) {
+        if !OWN_TAGS.contains(&packet.tag()) {
+            self.worker_flits += u64::from(packet.flits());
+        }
         self.senders[link].push(io, packet, counting(&mut self.messages_queued));
     }
 

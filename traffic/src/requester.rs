@@ -76,6 +76,11 @@ impl Requester {
         self.open.len() as u32
     }
 
+    /// How many of the first `issued` requests are still in flight.
+    pub(crate) fn open_among(&self, issued: u64) -> u64 {
+        self.open.values().filter(|open| open.number < issued).count() as u64
+    }
+
     #[inline]
     pub(crate) fn has_room(&self) -> bool {
         self.open.len() < self.limit && self.held.is_empty()

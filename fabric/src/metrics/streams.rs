@@ -53,8 +53,8 @@ impl<'a> Measurement<'a> {
         ratio(self.deliveries.total_latency as f64, self.deliveries.messages() as f64)
     }
 
-    /// Whether the fabric fell behind the offered load by more than chance explains: at some
-    /// generator, or in all that was delivered.
+    /// Whether the fabric fell behind the offered load: at some generator, or in all that was
+    /// delivered.
     fn is_saturated(&self) -> bool {
         let (hardware, now) = (&self.fabric.config.hardware, self.fabric.now());
         let streams = || self.streams.iter().map(|traffic| &traffic.stream);
@@ -65,14 +65,34 @@ impl<'a> Measurement<'a> {
         let clump = (flits as f64 * 2.0 * burst) as u64;
         let (cycle, warmup) = (hardware.link.flit_time(), self.streams[0].stream.warmup_cycles);
         let allowed = cycle.saturating_mul(((warmup + self.cycles) / 50).max(32 * clump));
-        // The first packets of a run are still on their way when a short warm-up ends.
         let ways = 1 + u64::from(streams().any(Synthetic::has_accesses));
         let way = (hardware.path().latency + cycle * (8 * flits)) * ways;
-        let filling = Clock::new(cycle).cycle_from(way).saturating_sub(warmup);
-        let offered = self.offered() * self.cycles.saturating_sub(filling) as f64;
-        let chance = 4.0 * (offered * clump as f64).sqrt();
-        (self.deliveries.flits as f64) < 0.98 * offered - chance
-            || self.fabric.gpus().any(|gpu| gpu.generator_lag(now, self.is_background) > allowed)
+        self.fabric.gpus().any(|gpu| gpu.generator_lag(now, self.is_background) > allowed)
+            || self.delivered_too_little(Clock::new(cycle).cycle_from(way), clump)
+    }
+
+    /// Whether the measured cycles delivered less than was created `way` cycles before them, when
+    /// flits come `clump` at a time.
+    fn delivered_too_little(&self, way: u64, clump: u64) -> bool {
+        let warmup = self.streams[0].stream.warmup_cycles;
+        let [start, end] = [warmup, warmup + self.cycles].map(|cycle| cycle.saturating_sub(way));
+        let falls_short = |created: f64, variance: f64| {
+            (self.deliveries.flits as f64) < 0.98 * created - 4.0 * variance.sqrt()
+        };
+        let variance = |cycles: u64| self.offered() * cycles as f64 * clump as f64;
+        let expected = self.offered() * (end - start) as f64;
+        // In a long run, chance cannot change the answer, and the packets need no counting.
+        if falls_short(expected, variance(end - start)) {
+            return true;
+        } else if !falls_short(expected + 4.0 * variance(end - start).sqrt(), 0.0) {
+            return false;
+        }
+        let clock = Clock::new(self.fabric.config.hardware.link.flit_time());
+        let period = clock.edge(start)..clock.edge(end);
+        let each = self.fabric.gpus().map(|gpu| gpu.flits_created(&period, self.is_background));
+        let (created, of_sizes) = each.fold((0.0, 0.0), |(a, b), (c, d)| (a + c, b + d));
+        // What is on its way at either end of the measurement still varies.
+        falls_short(created, of_sizes + variance(2 * (way + clump)))
     }
 }
 
