@@ -2,7 +2,7 @@
 
 # The main job: an all-reduce sweep on a DGX H100.
 run:
-	cargo run --release --locked -- collective all-reduce --system dgx-h100 -b 8 -e 64M -f 2
+	cargo run --release --locked -- collective all-reduce --system dgx-h100 -b 8 -e 8G -f 2
 
 test:
 	cargo test --workspace --locked

@@ -25,6 +25,7 @@ const BOOKSIM_SETTINGS: &str = "topology=fly k=64 n=1 routing_function=dest_tag 
 struct Measured {
     output: String,
     seconds: f64,
+    wall_seconds: f64,
     peak_kb: Option<u64>,
 }
 
@@ -50,14 +51,18 @@ fn measure(command: &mut Command) -> Outcome<Measured> {
         std::thread::sleep(Duration::from_millis(10));
     }
     let cpu = children_seconds().zip(before).map(|(after, before)| after - before);
-    let seconds = cpu.unwrap_or(start.elapsed().as_secs_f64());
-    Ok(Measured { output: std::fs::read_to_string(output)?, seconds, peak_kb: peak })
+    let wall_seconds = start.elapsed().as_secs_f64();
+    let seconds = cpu.unwrap_or(wall_seconds);
+    Ok(Measured { output: std::fs::read_to_string(output)?, seconds, wall_seconds, peak_kb: peak })
+}
+
+fn program() -> String {
+    std::env::var("NVLSIM").unwrap_or(env!("CARGO_BIN_EXE_nvlsim").to_owned())
 }
 
 /// Our cycles and packets per second, and peak memory.
 fn nvlsim(arguments: &str) -> Outcome<(f64, f64, Option<u64>)> {
-    let program = std::env::var("NVLSIM").unwrap_or(env!("CARGO_BIN_EXE_nvlsim").to_owned());
-    let measured = measure(Command::new(program).args(arguments.split(' ')).arg("--json"))?;
+    let measured = measure(Command::new(program()).args(arguments.split(' ')).arg("--json"))?;
     let run = &serde_json::from_str::<Value>(&measured.output)?["runs"][0];
     if run["status"] != "ok" {
         return Err(format!("nvlsim {arguments}: {}", run["messages"]).into());
@@ -115,12 +120,30 @@ fn crossbar(packet_flits: u32, cycles: u64) -> Outcome<()> {
 }
 
 fn all_reduce(algorithm: &str, flags: &str) -> Outcome<()> {
-    let arguments =
-        format!("collective all-reduce --system dgx-h100 -e 16M --algo {algorithm} {flags}");
+    let arguments = format!(
+        "collective all-reduce --system dgx-h100 -e 16M --algo {algorithm} --proto simple --exact {flags}"
+    );
     let rates = (0..3).map(|_| Ok(nvlsim(&arguments)?.1)).collect::<Outcome<_>>()?;
     println!(
         "dgx-h100, 16 MiB all-reduce, {algorithm}, {flags:19}: {:.2} M packets/s",
         median(rates) / 1e6
+    );
+    Ok(())
+}
+
+/// A user's whole job, on two cores: every size, the small ones checked and the large extrapolated.
+fn sweep(system: &str, algorithm: &str) -> Outcome<()> {
+    let arguments = format!(
+        "collective all-reduce --system {system} --algo {algorithm} -b 8 -e 8G -f 2 --threads 2"
+    );
+    let measured = measure(Command::new(program()).args(arguments.split(' ')))?;
+    if !measured.output.contains("values : 0 OK") {
+        return Err(format!("nvlsim {arguments} did not pass").into());
+    }
+    let Measured { seconds, wall_seconds, peak_kb, .. } = measured;
+    let memory = peak_kb.map(|peak| format!(", {} MB", peak / 1000)).unwrap_or_default();
+    println!(
+        "{system}, all-reduce from 8 B to 8 GiB, {algorithm}: {wall_seconds:.0} s, {seconds:.0} s of CPU{memory}"
     );
     Ok(())
 }
@@ -132,6 +155,11 @@ fn main() -> Outcome<()> {
         for flags in ["-c 0", "-c 1", "--set link.ber=1e-9"] {
             all_reduce(algorithm, flags)?;
         }
+    }
+    for (system, algorithm) in
+        [("dgx-h100", "auto"), ("gb200-nvl72", "auto"), ("gb200-nvl72", "ring")]
+    {
+        sweep(system, algorithm)?;
     }
     Ok(())
 }

@@ -54,6 +54,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_generation_has_at_most_25_calibrated_values_each_with_its_origin() {
+        for preset in Preset::ALL {
+            let comments = Layer::preset(preset.name, preset.text).unwrap().comments();
+            let calibrated: Vec<_> =
+                comments.iter().filter(|it| it.value.starts_with("calibrated")).collect();
+            assert!(
+                calibrated.iter().all(|it| it.value.len() > "calibrated: ".len() + 8),
+                "{}",
+                preset.name
+            );
+            // A preset that builds on another adds none, so each file is its generation's whole count.
+            let most = if preset.text.contains("\nsystem = ") { 0 } else { 25 };
+            assert!(calibrated.len() <= most, "{} has {}", preset.name, calibrated.len());
+        }
+    }
+
+    #[test]
     fn every_value_says_how_sure_it_is() {
         for preset in Preset::ALL {
             for comment in Layer::preset(preset.name, preset.text).unwrap().comments() {

@@ -17,12 +17,14 @@ fn is_extrapolated(report: &Report) -> bool {
 
 /// Holds the time to 2% and the flits to 1%, and returns the extrapolated run.
 fn agrees(system: &str, settings: &str) -> Report {
-    let [quick, exact] = ["", "workload.exact=true"].map(|it| run(system, &format!("{settings} {it}")));
+    let [quick, exact] =
+        ["", "workload.exact=true"].map(|it| run(system, &format!("{settings} {it}")));
     assert!(is_extrapolated(&quick) && !is_extrapolated(&exact), "{settings}");
     let [time, exact_time] = [&quick, &exact].map(|report| number(report, "time_us"));
     println!("{:+.2}% {system} {settings}", 100.0 * (time / exact_time - 1.0));
     assert_near(time, exact_time, 0.02);
-    let [flits, exact_flits] = [&quick, &exact].map(|report| total(report, "gpu", "tx.flits") as f64);
+    let [flits, exact_flits] =
+        [&quick, &exact].map(|report| total(report, "gpu", "tx.flits") as f64);
     assert_near(flits, exact_flits, 0.01);
     assert_eq!(quick.metric("switch_sram_bytes"), exact.metric("switch_sram_bytes"));
     quick
@@ -31,7 +33,10 @@ fn agrees(system: &str, settings: &str) -> Report {
 #[test]
 fn rings_agree_under_each_protocol() {
     let ring = "workload={algorithm='ring',gpus=3}";
-    agrees("dgx-h100", &format!("{ring} {SMALL_SLOTS} workload={{protocol='simple',size='48MiB'}}"));
+    agrees(
+        "dgx-h100",
+        &format!("{ring} {SMALL_SLOTS} workload={{protocol='simple',size='48MiB'}}"),
+    );
     agrees("dgx-h100", &format!("{ring} workload={{protocol='ll128',size='32MiB'}}"));
     agrees("dgx-h100", &format!("{ring} workload={{protocol='ll',size='16MiB'}}"));
     agrees("hgx-a100-4", "workload={collective='all-gather',protocol='simple',size='64MiB'}");
@@ -46,7 +51,10 @@ fn the_other_algorithms_agree() {
 
 #[test]
 fn hops_round_a_long_ring_are_left_out() {
-    agrees("gb200-nvl72", "workload={collective='all-gather',protocol='ll128',gpus=32,size='8MiB'} link.replay_flits=1024");
+    agrees(
+        "gb200-nvl72",
+        "workload={collective='all-gather',protocol='ll128',gpus=32,size='8MiB'} link.replay_flits=1024",
+    );
 }
 
 #[test]
@@ -54,9 +62,15 @@ fn they_agree_when_credits_the_table_or_a_slow_link_are_the_limit() {
     let ring = "workload={algorithm='ring',protocol='simple',gpus=2,size='64MiB'} \
         collective.channels=8 collective.simple.slot_bytes=32KiB collective.simple.rate=70GB/s";
     let bottleneck = |report: Report| report.metric("bottleneck").unwrap().to_string();
-    assert_eq!(bottleneck(agrees("dgx-h100", &format!("{ring} switch.buffer_flits=100"))), "credits");
+    assert_eq!(
+        bottleneck(agrees("dgx-h100", &format!("{ring} switch.buffer_flits=100"))),
+        "credits"
+    );
     let nvls = "workload={algorithm='nvls',gpus=4,size='32MiB'} collective.nvls.slot_bytes=16KiB";
-    assert_eq!(bottleneck(agrees("dgx-h100", &format!("{nvls} switch.reduction.entries=4"))), "reduction table");
+    assert_eq!(
+        bottleneck(agrees("dgx-h100", &format!("{nvls} switch.reduction.entries=4"))),
+        "reduction table"
+    );
     let slow = "link.override=[{target='gpu1',lane_rate='25Gb/s'}]";
     assert_eq!(bottleneck(agrees("dgx-h100", &format!("{ring} {slow}"))), "wire");
 }
@@ -64,7 +78,10 @@ fn they_agree_when_credits_the_table_or_a_slow_link_are_the_limit() {
 #[test]
 fn whatever_needs_every_packet_is_exact() {
     let collective = "workload={algorithm='ring',gpus=2,size='20MiB'}";
-    assert!(is_extrapolated(&run("dgx-h100", &format!("{collective} fault=[{{target='gpu0.link3',kind='down'}}]"))));
+    assert!(is_extrapolated(&run(
+        "dgx-h100",
+        &format!("{collective} fault=[{{target='gpu0.link3',kind='down'}}]")
+    )));
     for settings in [
         "link.ber=1e-12",
         "fault=[{target='gpu0.link3',kind='down',at='20us'}]",
@@ -72,6 +89,9 @@ fn whatever_needs_every_packet_is_exact() {
         "workload.check=true",
         "background=[{load=0.01}]",
     ] {
-        assert!(!is_extrapolated(&run("dgx-h100", &format!("{collective} {settings}"))), "{settings}");
+        assert!(
+            !is_extrapolated(&run("dgx-h100", &format!("{collective} {settings}"))),
+            "{settings}"
+        );
     }
 }

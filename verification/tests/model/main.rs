@@ -3,6 +3,7 @@
 mod checker;
 mod collectives;
 mod data;
+mod extrapolation;
 mod faults;
 mod oracles;
 mod properties;
