@@ -22,6 +22,8 @@ pub struct Fabric {
     pub(crate) boards: Vec<Handle<Board>>,
     switches: Vec<Handle<Switch>>,
     pub(crate) manager: Handle<Manager>,
+    /// If it is kept: the work done at each inspection.
+    pub(crate) history: Option<Vec<(Time, u64)>>,
 }
 
 impl Fabric {
@@ -110,7 +112,7 @@ impl Fabric {
         if config.kernel.shuffle {
             simulation.shuffle_ticks(config.seed);
         }
-        Self { config: config.clone(), simulation, boards, switches, manager }
+        Self { config: config.clone(), simulation, boards, switches, manager, history: None }
     }
 
     /// How far it has run.

@@ -5,6 +5,7 @@
 
 use std::ops::ControlFlow;
 
+use nvlsim_link_layer::Command;
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::Gpu;
 
@@ -42,6 +43,10 @@ impl Fabric {
                 }
             }
             self.stop_background_after_the_workload();
+            if let Some(mut history) = self.history.take() {
+                history.push((self.now(), self.work_done()));
+                self.history = Some(history);
+            }
             let (mut failures, is_done) = (self.failures(), self.is_done());
             if failures.is_empty() {
                 failures = if is_done {
@@ -65,6 +70,15 @@ impl Fabric {
                 return self.report(Status::Stalled, waits);
             }
         }
+    }
+
+    /// A measure of a collective's work that no queue runs ahead of: its loads' results, or if it
+    /// only stores, the flits that it has sent.
+    fn work_done(&self) -> u64 {
+        if self.config.needs.uses(Command::LoadReduce) {
+            return self.gpus().map(Gpu::bytes_loaded).sum();
+        }
+        self.gpus().flat_map(Gpu::links).map(|link| link.counters().tx_flits).sum()
     }
 
     /// How much of the workload is done, from 0 to 1.

@@ -270,6 +270,11 @@ impl Gpu {
         self.executor.bytes_moved
     }
 
+    /// The bytes that have come back from its workers' loads.
+    pub fn bytes_loaded(&self) -> u64 {
+        self.executor.bytes_loaded
+    }
+
     /// The longest that any of its workers has spent moving data.
     pub fn worker_busy(&self) -> Time {
         self.executor.most_work()

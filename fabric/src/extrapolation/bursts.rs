@@ -236,7 +236,7 @@ impl Bursts {
         if hardware.spray.name == "hash" {
             hardware
                 .spray
-                .replace(|site: SpraySite| Sprayer::new(RoundRobin::default(), site.ports));
+                .replace(|site: SpraySite| Sprayer::new(RoundRobin::new(site.clone()), site.ports));
         }
         if let Workload::Collective(collective) = &mut coarse.workload {
             collective.schedule.library.load_bytes = figures.load_bytes(self.packets);

@@ -8,8 +8,8 @@ use crate::occupancy::sram;
 use crate::{Metric, Report, Status, Workload};
 
 impl Extrapolation {
-    /// Adds up `reports` by their weights. What cannot be added comes from the last.
-    pub(super) fn combine(&self, reports: Vec<(Report, f64)>) -> Report {
+    /// Adds up `reports` by their weights, for a collective of `time_us`. What cannot be added comes from the last.
+    pub(super) fn combine(&self, reports: Vec<(Report, f64)>, time_us: f64) -> Report {
         let total = |of: &dyn Fn(&Report) -> f64| -> f64 {
             reports.iter().map(|(report, weight)| weight * of(report)).sum::<f64>().max(0.0)
         };
@@ -29,7 +29,7 @@ impl Extrapolation {
         );
         parts.into_iter().for_each(|(name, bytes)| whole.set_metric(name, bytes.into()));
 
-        let time = Time::from_fs((total(&|report| metric(report, "time_us")) * 1e9) as u64).as_us();
+        let time = Time::from_fs((time_us * 1e9) as u64).as_us();
         let packets = total(&|report| metric(report, "packets")) * self.bursts.packets_per_record;
         whole.set_metric("extrapolated", Metric::Flag(true));
         whole.set_metric("time_us", Metric::Number(time));

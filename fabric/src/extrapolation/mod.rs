@@ -1,7 +1,9 @@
 //! Large collectives, extrapolated from runs of the cycle model. See `docs/extrapolation.md`.
 //!
 //! One record stands for a [burst](bursts) of packets. If that still leaves too many, the schedule
-//! is run with few of its repeats and with twice as many, and the rest follow in a straight line.
+//! is run with few of its repeats and with twice as many, and the rest follow in a straight line. The
+//! ends of an in-switch collective vary too much for that, so it is run once, and its other loops
+//! take the time of those in its middle.
 
 mod bursts;
 mod combine;
@@ -10,7 +12,7 @@ use std::ops::ControlFlow;
 
 use nvlsim_link_layer::{ErrorModel, Fidelity, LinkEventKind, LinkParams};
 use nvlsim_rtl_model::Time;
-use nvlsim_traffic::collective::{Algorithm, Repeats, Schedule};
+use nvlsim_traffic::collective::{Algorithm, Outline, Repeats, Schedule};
 
 use self::bursts::Bursts;
 use crate::keys::workload::WorkloadKeys;
@@ -30,6 +32,8 @@ pub struct Extrapolation {
     bursts: Bursts,
     /// Each run with its weight in the result. The last is the longest.
     runs: Vec<(Config, f64)>,
+    /// Whether the time comes from the middle of the one run.
+    by_middle: bool,
 }
 
 impl Config {
@@ -77,11 +81,15 @@ impl Config {
         }
         let bursts = Bursts::longest(self, collective);
         let coarse = bursts.apply(self, collective);
-        let all = collective.schedule.outline().repeats;
+        let Outline { repeats: all, loop_share, .. } = collective.schedule.outline();
         let records = self.expected_packets() / bursts.packets as f64;
         let hops = samples(all.hops, FEWEST.hops, records);
         let records = records * (hops[hops.len() - 1].0 + 1) as f64 / (all.hops + 1) as f64;
-        let loops = samples(all.loops, FEWEST.loops, records);
+        let mut loops = samples(all.loops, FEWEST.loops, records);
+        let by_middle = loops.len() > 1 && loop_share.is_some();
+        if let (Some(share), &[_, (more, _)]) = (loop_share, &loops[..]) {
+            loops = vec![(more, 1.0 / (1.0 - share * (all.loops - more) as f64))];
+        }
         let mut runs = Vec::new();
         for (&(loops, of_loops), &(hops, of_hops)) in
             loops.iter().flat_map(|it| hops.iter().map(move |hops| (it, hops)))
@@ -92,9 +100,10 @@ impl Config {
             }
             runs.push((run, of_loops * of_hops));
         }
-        (runs.len() > 1 || bursts.packets > 1).then(|| Extrapolation {
+        (runs.len() > 1 || by_middle || bursts.packets > 1).then(|| Extrapolation {
             whole: self.clone(),
             bursts,
+            by_middle,
             runs,
         })
     }
@@ -128,14 +137,32 @@ fn samples(all: u64, fewest: u64, records: f64) -> Vec<(u64, f64)> {
 impl Extrapolation {
     /// Makes its runs, and reports on the whole collective. `monitor` is as for [`Fabric::run`].
     pub fn run(&self, mut monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>) -> Report {
-        let mut reports = Vec::new();
+        let (mut reports, mut time) = (Vec::new(), 0.0);
         for (config, weight) in &self.runs {
-            let report = Fabric::new(config).run(&mut monitor);
+            let mut fabric = Fabric::new(config);
+            fabric.history = self.by_middle.then(|| vec![(Time::ZERO, 0)]);
+            let report = fabric.run(&mut monitor);
+            let its_time = report.number("time_us").unwrap_or(0.0);
             if report.status != Status::Ok {
-                return self.combine(vec![(report, 1.0)]);
+                return self.combine(vec![(report, 1.0)], its_time);
             }
+            time += match &fabric.history {
+                Some(history) => {
+                    its_time
+                        + (weight - 1.0) * 2.0 * (time_of(history, 0.75) - time_of(history, 0.25))
+                }
+                None => its_time * weight,
+            };
             reports.push((report, *weight));
         }
-        self.combine(reports)
+        self.combine(reports, time)
     }
+}
+
+/// The microseconds after which `share` of all the work in `history` had been done.
+fn time_of(history: &[(Time, u64)], share: f64) -> f64 {
+    let goal = share * history[history.len() - 1].1 as f64;
+    let next = history.partition_point(|&(_, work)| (work as f64) < goal).max(1);
+    let [(start, before), (end, after)] = [history[next - 1], history[next]];
+    start.as_us() + (end - start).as_us() * (goal - before as f64) / (after - before) as f64
 }

@@ -11,7 +11,7 @@ pub(crate) type ChosenSpray = Chosen<SpraySite, Sprayer>;
 pub(super) fn built_in() -> Sprays {
     Sprays::new()
         .with("hash", |(), site| Sprayer::hashed(site.stage, site.line_bytes))
-        .with("round-robin", |(), site| Sprayer::new(RoundRobin::default(), site.ports))
+        .with("round-robin", |(), site| Sprayer::new(RoundRobin::new(site.clone()), site.ports))
         .with("adaptive", |(), site| Sprayer::new(Adaptive::default(), site.ports))
 }
 

@@ -1,20 +1,29 @@
 //! The round-robin spray: perfectly even in packets, and in no order.
 
-use super::{Outlook, SprayPolicy};
+use super::{Outlook, SprayPolicy, SpraySite};
 use crate::{Command, Packet};
 
 /// The places of a gang take turns. Each gang and each kind of packet has its own turn, or two that
 /// alternate would each use only every other port.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct RoundRobin {
     /// By the gang's first port, then by command, then by whether the packet is a burst.
     turns: Vec<[[u32; 2]; Command::ALL.len()]>,
+    first_turn: u32,
+}
+
+impl RoundRobin {
+    /// It starts at a random place, so that nodes do not all favour the same port at once.
+    pub fn new(mut site: SpraySite) -> Self {
+        Self { turns: Vec::new(), first_turn: site.random.below(1 << 16) as u32 }
+    }
 }
 
 impl SprayPolicy for RoundRobin {
     fn choose(&mut self, packet: &Packet, gang: &[u16], _: &Outlook<'_>) -> usize {
         let first = usize::from(gang[0]);
-        self.turns.resize(self.turns.len().max(first + 1), Default::default());
+        self.turns
+            .resize(self.turns.len().max(first + 1), [[self.first_turn; 2]; Command::ALL.len()]);
         let is_burst = packet.burst_bytes().is_some();
         // The last write of a stream differs only in how it is acknowledged.
         let command = match packet.command() {

@@ -215,6 +215,7 @@ impl Connections {
             slice_bytes: self.slice_bytes(),
             moved_bytes,
             fits: self.count * places * self.slot_bytes <= length(&region),
+            loop_share: None,
             repeats,
         }
     }

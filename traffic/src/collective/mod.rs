@@ -96,6 +96,9 @@ pub struct Outline {
     pub moved_bytes: u64,
     /// Whether its staging buffers fit their region. If not they overlap, which spoils only data.
     pub fits: bool,
+    /// The data of all channels in a full loop, as a share of the whole. Only the in-switch algorithm,
+    /// whose channels always share the same engines and links, gives it.
+    pub loop_share: Option<f64>,
     /// What it repeats.
     pub repeats: Repeats,
 }

@@ -222,6 +222,9 @@ impl Plan for Nvls {
             slice_bytes: self.chunk_bytes,
             moved_bytes: copies * bytes + bytes / self.schedule.ranks(),
             fits: self.places() * self.stride <= length(&STAGING),
+            loop_share: Some(
+                (self.loops.channels * self.loops.loop_bytes) as f64 / self.loops.bytes as f64,
+            ),
             repeats: Repeats { loops: self.loops.repeats(), hops: 0 },
         }
     }

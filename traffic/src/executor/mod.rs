@@ -52,6 +52,7 @@ pub(crate) struct Executor {
     /// Steps begun and bursts issued, as a sign of life.
     pub(crate) progress: u64,
     pub(crate) bytes_moved: u64,
+    pub(crate) bytes_loaded: u64,
     /// Runs while a worker queues for the limit.
     pub(crate) limited: Stopwatch,
     /// The first response that answered nothing.
@@ -81,6 +82,7 @@ impl Executor {
             reissued: 0,
             progress: 0,
             bytes_moved: 0,
+            bytes_loaded: 0,
             limited: Stopwatch::default(),
             stray: None,
         }

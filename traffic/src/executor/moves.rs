@@ -38,7 +38,7 @@ impl Executor {
         // next burst ready, so a short wait for the limit costs it nothing.
         let slack = if first > 0 { time.max(self.cycle) } else { self.cycle };
         let start = if now < worker.busy_until + slack { worker.busy_until } else { now };
-        worker.work = worker.work + time;
+        worker.work += time;
         if let State::Moving { issued, loads, .. } = &mut worker.state {
             (*issued, *loads) = (end, *loads + new_loads);
         }
@@ -109,6 +109,7 @@ impl Executor {
         self.in_flight -= 1;
         // A load fetches whole units, which may reach past the transfer's end.
         let length = response.bytes().min(transfer.bytes - offset);
+        self.bytes_loaded += length;
         let data =
             response.payload.as_ref().map(|payload| payload.bytes()[..length as usize].to_vec());
         self.store(number, &transfer, (offset, length), data, around);
