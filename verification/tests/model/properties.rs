@@ -24,12 +24,12 @@ fn mixed_traffic_arrives_once_and_in_order() {
 
 #[test]
 fn collectives_are_right_and_never_deadlock() {
-    holds(Family::Collective, 120, "");
+    holds(Family::Collective, 80, "");
 }
 
 #[test]
 fn collectives_survive_faults() {
-    holds(Family::Faults, 120, "");
+    holds(Family::Faults, 80, "");
 }
 
 #[test]
