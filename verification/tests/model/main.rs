@@ -1,18 +1,22 @@
 //! The whole model, run from scenarios and held to theory, to the reference and to itself.
 
+mod buffers;
 mod checker;
 mod collectives;
+mod crossbar;
 mod data;
 mod extrapolation;
 mod faults;
+mod harness;
+mod limits;
+mod numerics;
 mod oracles;
 mod properties;
 mod reduction;
 mod rings;
 mod routing;
 mod snapshots;
-
-use std::ops::ControlFlow;
+mod traffic;
 
 use nvlsim_fabric::{Report, Scenario};
 
@@ -37,19 +41,16 @@ fn scenario(system: &str, settings: &str) -> Scenario {
 }
 
 fn run(system: &str, settings: &str) -> Report {
-    let config = scenario(system, settings).resolve().unwrap_or_else(|error| panic!("{error}"));
-    nvlsim_verification::run(&config, |_| ControlFlow::Continue(())).unwrap()
+    harness::run(&format!("system={system} {settings}"))
 }
 
-/// Why `system` with these settings is refused.
 fn refusal(system: &str, settings: &str) -> String {
-    scenario(system, settings).resolve().err().expect("it was accepted").to_string()
+    harness::refusal(&format!("system={system} {settings}"))
 }
 
+#[track_caller]
 fn passing(system: &str, settings: &str) -> Report {
-    let report = run(system, settings);
-    assert!(report.passed(), "{system} {settings}: {:#?}", report.messages);
-    report
+    harness::passing(&format!("system={system} {settings}"))
 }
 
 fn synthetic(settings: &str) -> Report {

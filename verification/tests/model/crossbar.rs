@@ -2,35 +2,21 @@
 
 use std::ops::ControlFlow;
 
-use nvlsim_fabric::{Config, Error, Fabric, Report, Scenario};
+use nvlsim_fabric::Fabric;
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::MessageEvent;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use crate::assert_near;
+use crate::harness::{passing as run, resolve};
+
 const CROSSBAR: &str = "system=crossbar workload.kind=synthetic workload.warmup_cycles=2000";
-
-/// The configuration with these `KEY=VALUE` settings, which are separated by spaces.
-fn resolve(settings: &str) -> Result<Config, Error> {
-    settings.split_whitespace().try_fold(Scenario::new(), Scenario::set)?.resolve()
-}
-
-fn run(settings: &str) -> Report {
-    let config = resolve(settings).unwrap_or_else(|error| panic!("{error}"));
-    let report = nvlsim_verification::run(&config, |_| ControlFlow::Continue(())).unwrap();
-    assert!(report.passed(), "{settings}: {:#?}", report.messages);
-    report
-}
 
 fn saturation(settings: &str) -> f64 {
     let report = run(&format!("{CROSSBAR} workload.load=1 workload.cycles=20000 {settings}"));
     report.number("accepted_load").unwrap()
-}
-
-#[track_caller]
-fn assert_near(measured: f64, expected: f64, tolerance: f64) {
-    assert!((measured / expected - 1.0).abs() <= tolerance, "{measured} against {expected}");
 }
 
 #[test]

@@ -8,6 +8,9 @@ use nvlsim_fabric::{Config, Error, Fabric, Metric, Policies, Report, Scenario, S
 use nvlsim_traffic::MessageEvent;
 use nvlsim_traffic::pattern::{Offer, Pattern, PatternSite};
 
+use crate::harness::{passing_config as passing, resolve_over as resolve, run_config as run};
+use crate::{assert_near, number};
+
 const CROSSBAR: &str = "system=crossbar switch.ports=16 workload.kind=synthetic \
     workload.warmup_cycles=2000 workload.cycles=30000";
 const H100: &str =
@@ -19,24 +22,8 @@ const EVERYTHING: &str = "workload.packet_flits=[2,5,9] workload.unaligned=true 
     workload.group_size=3 workload.operations=['message','load','store','atomic','red',\
     'multicast-store','ld_reduce','multicast-red']";
 
-/// `KEY=VALUE` settings, separated by spaces, laid over `scenario`.
-fn resolve(scenario: Scenario, settings: &str) -> Result<Config, Error> {
-    settings.split_whitespace().try_fold(scenario, Scenario::set)?.resolve()
-}
-
 fn config(settings: &str) -> Config {
     resolve(Scenario::new(), settings).unwrap_or_else(|error| panic!("{error}"))
-}
-
-fn run(config: &Config) -> Report {
-    nvlsim_verification::run(config, |_| ControlFlow::Continue(())).unwrap()
-}
-
-#[track_caller]
-fn passing(config: &Config) -> Report {
-    let report = run(config);
-    assert!(report.passed(), "{:?}: {:#?}", report.status, report.messages);
-    report
 }
 
 /// A script on 8 H100s, whose steps are inline tables, one to a line.
@@ -46,15 +33,6 @@ fn script(settings: &str, steps: &str) -> Result<Config, Error> {
     let text =
         format!("system = 'dgx-h100'\nworkload.kind = 'script'\nstep = [{}]", steps.join(",\n"));
     resolve(Scenario::from_text("script", &text)?, settings)
-}
-
-fn number(report: &Report, metric: &str) -> f64 {
-    report.number(metric).unwrap()
-}
-
-#[track_caller]
-fn assert_near(measured: f64, expected: f64, tolerance: f64) {
-    assert!((measured / expected - 1.0).abs() <= tolerance, "{measured} against {expected}");
 }
 
 #[track_caller]

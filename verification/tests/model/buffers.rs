@@ -1,22 +1,10 @@
 //! Shared input buffers and the occupancy probe, in whole runs.
 
-use std::ops::ControlFlow;
+use nvlsim_fabric::Report;
 
-use nvlsim_fabric::{Config, Error, Report, Scenario};
+use crate::harness::{passing as run, resolve};
 
 const CROSSBAR: &str = "system=crossbar workload.kind=synthetic";
-
-/// The configuration with these `KEY=VALUE` settings, which are separated by spaces.
-fn resolve(settings: &str) -> Result<Config, Error> {
-    settings.split_whitespace().try_fold(Scenario::new(), Scenario::set)?.resolve()
-}
-
-fn run(settings: &str) -> Report {
-    let config = resolve(settings).unwrap_or_else(|error| panic!("{error}"));
-    let report = nvlsim_verification::run(&config, |_| ControlFlow::Continue(())).unwrap();
-    assert!(report.passed(), "{settings}: {:#?}", report.messages);
-    report
-}
 
 /// Two ports on links so long that the credit loop dwarfs any wait for the crossbar.
 fn long_links(settings: &str) -> Report {

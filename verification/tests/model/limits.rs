@@ -1,8 +1,8 @@
 //! Runs at the edge of what a fabric can do: they end rightly, and name the right cause.
 
-use std::ops::ControlFlow;
+use nvlsim_fabric::{Report, Status};
 
-use nvlsim_fabric::{Report, Scenario, Status};
+use crate::harness;
 
 /// A small DGX H100, with round figures in place of the calibrated ones.
 const SMALL: &str = "system=dgx-h100 topology={gpus=4,links=[1,1]} link.latency=100ns \
@@ -10,21 +10,13 @@ const SMALL: &str = "system=dgx-h100 topology={gpus=4,links=[1,1]} link.latency=
 const STREAM: &str = "workload={kind='synthetic',cycles=3000,warmup_cycles=1500,packet_flits=9}";
 const COLLECTIVE: &str = "workload={kind='collective',size='16KiB'}";
 
-/// [`SMALL`] with these `KEY=VALUE` settings, which are separated by spaces.
-fn scenario(settings: &str) -> Scenario {
-    let mut settings = SMALL.split_whitespace().chain(settings.split_whitespace());
-    settings.try_fold(Scenario::new(), Scenario::set).unwrap()
-}
-
+/// Runs [`SMALL`] with these settings.
 fn run(settings: &str) -> Report {
-    let config = scenario(settings).resolve().unwrap_or_else(|error| panic!("{error}"));
-    nvlsim_verification::run(&config, |_| ControlFlow::Continue(())).unwrap()
+    harness::run(&format!("{SMALL} {settings}"))
 }
 
 fn passing(settings: &str) -> Report {
-    let report = run(settings);
-    assert!(report.passed(), "{settings}: {:#?}", report.messages);
-    report
+    harness::passing(&format!("{SMALL} {settings}"))
 }
 
 /// A passing run, which must be the same under every schedule.
@@ -41,7 +33,7 @@ fn metric(settings: &str, name: &str) -> String {
 }
 
 fn refusal(settings: &str) -> String {
-    scenario(settings).resolve().err().expect("it was accepted").to_string()
+    harness::refusal(&format!("{SMALL} {settings}"))
 }
 
 const QUICK_TRAINING: &str = "link={detect_time='1ns',safe_time='1ns',training_time='1ns'}";
@@ -171,7 +163,8 @@ fn a_short_run_is_saturated_if_it_is_overloaded_and_only_then() {
 
 #[test]
 fn settings_that_change_a_result_get_no_warning() {
-    let warnings = |case| scenario(&format!("{COLLECTIVE} {case}")).resolve().unwrap().warnings();
+    let warnings =
+        |case| harness::resolve(&format!("{SMALL} {COLLECTIVE} {case}")).unwrap().warnings();
     let quiet = [
         "switch.multicast.groups=0",
         "switch.reduction.alu_bytes=1",
