@@ -72,20 +72,30 @@ impl Layer {
     /// Every key that the layer sets, with its line's trailing comment, or `""` if it has none.
     pub fn comments(&self) -> Vec<Placed<String>> {
         let mut comments = Vec::new();
-        self.collect_comments(&self.pairs, "", &mut comments);
+        self.collect_comments(&self.pairs, ("", ""), &mut comments);
         comments
     }
 
-    fn collect_comments(&self, pairs: &[Pair], table: &str, comments: &mut Vec<Placed<String>>) {
+    /// A value with no comment of its own takes that of the list that it is in.
+    fn collect_comments(
+        &self,
+        pairs: &[Pair],
+        (table, of_list): (&str, &str),
+        comments: &mut Vec<Placed<String>>,
+    ) {
         for pair in pairs {
-            let key = join(table, &fold(&pair.name));
+            let (key, place) = (join(table, &fold(&pair.name)), self.source.at(pair.span()));
+            let comment = place.comment().unwrap_or(of_list);
+            let inherited = if pair.node.as_entries().is_some() { comment } else { of_list };
             for node in pair.node.as_entries().unwrap_or(std::slice::from_ref(&pair.node)) {
                 if let Body::Table(pairs) = &node.body {
-                    self.collect_comments(pairs, &key, comments);
+                    self.collect_comments(pairs, (&key, inherited), comments);
                 } else {
-                    let place = self.source.at(pair.span());
-                    let value = place.comment().unwrap_or("").into();
-                    comments.push(Placed { key: key.clone(), value, place });
+                    comments.push(Placed {
+                        key: key.clone(),
+                        value: comment.into(),
+                        place: place.clone(),
+                    });
                 }
             }
         }

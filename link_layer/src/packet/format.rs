@@ -3,8 +3,8 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::{BURST_SHIFT, COMMAND, Data, FLITS, HOLES, LENGTH};
-use crate::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, Payload, UNIT_BYTES};
+use super::{BURST_SHIFT, COMMAND, Data, FLITS, HOLES, LENGTH, Payload};
+use crate::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, UNIT_BYTES};
 
 /// How many flits each kind of packet takes.
 #[derive(Clone, Debug, PartialEq, Eq)]

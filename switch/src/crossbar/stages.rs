@@ -111,6 +111,11 @@ impl Egress {
         None
     }
 
+    /// Whether a packet has reached the wire and not yet left.
+    pub(crate) fn has_arrival(&self, now: Time) -> bool {
+        self.packets.front().is_some_and(|&(due, _)| due <= now)
+    }
+
     /// Whether [`next`](Self::next) had to pass a packet over.
     pub(crate) fn is_stuck(&self) -> bool {
         self.stuck != 0

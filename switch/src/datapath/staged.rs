@@ -123,6 +123,10 @@ impl<const W: usize> Outputs for BookedLinks<'_, '_, W> {
     }
 
     fn refused(&mut self, output: usize, flits: u16) {
+        // A packet that waits at the wire is the nearer cause, and has been charged.
+        if self.stages.outputs[output].has_arrival(self.io.now()) {
+            return;
+        }
         let stall =
             if self.has_replay_room(output, flits) { Stall::Credits } else { Stall::ReplayBuffer };
         self.ports[output].link.set_stall(self.io.now(), stall);

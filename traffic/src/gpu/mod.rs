@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use nvlsim_link_layer::{Command, LinkLayer, Packet, Plug, Port, Routes, Sender, Sprayer};
+use nvlsim_link_layer::{Command, Packet, Plug, Port, Routes, Sender, Sprayer};
 use nvlsim_rtl_model::{Alarm, Binder, Counters, Probe, Time};
 
 use crate::deliveries::Meter;
@@ -22,8 +22,8 @@ use crate::responder::Responder;
 use crate::script::Script;
 use crate::tamper::Saboteur;
 use crate::{
-    GpuParams, Instruction, MAX_LINKS, MAX_WORKERS, Memory, Operation, Outcome, Program, Source,
-    Synthetic, Tamper,
+    GpuParams, Instruction, MAX_LINKS, MAX_WORKERS, Memory, Operation, Program, Source, Synthetic,
+    Tamper,
 };
 
 /// What a GPU does in a run.

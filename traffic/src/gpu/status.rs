@@ -6,7 +6,6 @@ use nvlsim_link_layer::{LinkLayer, Sender};
 use nvlsim_rtl_model::{Probe, Time};
 
 use super::{Gpu, MessageEvent};
-use crate::script::Script;
 use crate::{Memory, Outcome, Tamper};
 
 impl Gpu {

@@ -207,5 +207,11 @@ fn a_refusal_blames_what_is_wrong() {
     assert!(one.contains("a multicast group crosses sw0, whose table holds none"), "{one}");
 
     let mesh = ["system=hgx-h100-4", "workload.kind=synthetic", "switch.buffer_flits=1"];
-    assert!(mesh.into_iter().try_fold(Scenario::new(), Scenario::set).unwrap().resolve().is_ok());
+    assert!(
+        mesh.into_iter()
+            .try_fold(nvlsim_fabric::Scenario::new(), nvlsim_fabric::Scenario::set)
+            .unwrap()
+            .resolve()
+            .is_ok()
+    );
 }

@@ -245,6 +245,6 @@ fn the_document_gives_the_legal_pairs_and_the_accumulators() {
         let (name, loads, stores) =
             (element.name(), ops(Reduction::in_ld_reduce), ops(Reduction::in_red));
         let row = format!("| `{name}` | {loads} | {stores} | {narrow}, {single}, {exact} |");
-        assert!(include_str!("../../docs/numerics.md").contains(&row), "{row}");
+        assert!(include_str!("../../../docs/numerics.md").contains(&row), "{row}");
     }
 }

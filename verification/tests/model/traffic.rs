@@ -305,7 +305,7 @@ fn background_traffic_does_not_hide_a_stall() {
 
 #[test]
 fn without_a_fence_the_flag_overtakes_the_data() {
-    let example = include_str!("../../examples/fence.toml");
+    let example = include_str!("../../../examples/fence.toml");
     let run = |text: &str| run(&Scenario::from_text("fence", text).unwrap().resolve().unwrap());
     assert!(run(example).passed());
     let unfenced = run(&example.replace("{ gpu = 0, op = \"fence\" },", ""));

@@ -53,7 +53,9 @@ pub(super) fn choose(
     for algorithm in algorithms {
         let protocols = match (keys.protocol, algorithm) {
             (Some(protocol), _) => vec![protocol],
-            (None, Algorithm::Nvls) => vec![Protocol::Simple],
+            (None, Algorithm::Nvls) => {
+                protocols.iter().copied().filter(|&it| it == Protocol::Simple).collect()
+            }
             // NCCL's sends and receives have no LL128.
             (None, Algorithm::Direct) => {
                 protocols.iter().copied().filter(|&it| it != Protocol::Ll128).collect()
