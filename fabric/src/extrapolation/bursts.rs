@@ -234,9 +234,9 @@ impl Bursts {
             + links * (hardware.switch_hops as u32 + 3);
         // The hash spreads a burst's packets evenly over the links. Bursts do that by taking turns.
         if hardware.spray.name == "hash" {
-            hardware
-                .spray
-                .replace(|site: SpraySite| Sprayer::new(RoundRobin::new(site.clone()), site.ports));
+            hardware.spray.replace(|site: SpraySite| {
+                Sprayer::new(RoundRobin::scattered(site.clone()), site.ports)
+            });
         }
         if let Workload::Collective(collective) = &mut coarse.workload {
             collective.schedule.library.load_bytes = figures.load_bytes(self.packets);

@@ -161,6 +161,14 @@ fn auto_saves_trips_on_small_sizes_and_flits_on_large_ones() {
 }
 
 #[test]
+fn auto_keeps_to_the_listed_protocols() {
+    assert_eq!(choice("workload={size='1GiB',gpus=8} collective.protocols=['ll128']").1, "ll128");
+    let none = "workload={kind='collective',size=4096} collective.protocols=[]";
+    let refusal = scenario("dgx-h100", none).resolve().err().expect("it was accepted");
+    assert!(refusal.to_string().contains("leaves no protocol"), "{refusal}");
+}
+
+#[test]
 fn with_the_algorithm_fixed_time_does_not_fall_as_size_grows() {
     for algorithm in ALGORITHMS {
         let times: Vec<f64> = (0..7)
