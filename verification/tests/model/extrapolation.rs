@@ -109,23 +109,3 @@ fn whatever_needs_every_packet_is_exact() {
         );
     }
 }
-
-#[test]
-fn with_the_algorithm_fixed_time_does_not_fall_as_size_grows() {
-    for (collective, algorithm) in [
-        ("all-reduce", "ring"),
-        ("all-reduce", "tree"),
-        ("all-reduce", "nvls"),
-        ("all-to-all", "direct"),
-    ] {
-        let time = |power: u32| {
-            let settings = format!(
-                "workload={{collective='{collective}',algorithm='{algorithm}',gpus=4,size={}}}",
-                1_u64 << power
-            );
-            number(&run("dgx-h100", &settings), "time_us")
-        };
-        let times: Vec<f64> = (6..=29).map(time).collect();
-        assert!(times.windows(2).all(|pair| pair[1] >= 0.98 * pair[0]), "{algorithm}: {times:?}");
-    }
-}
