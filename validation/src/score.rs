@@ -1,10 +1,9 @@
 //! The model beside each measurement, and the targets that the errors must meet.
 
+use nvlsim_fabric::Collective;
+
 use crate::measured::{Timing, Transfer};
 use crate::simulate::Metrics;
-
-/// From this size up, a time no longer depends on how the test was launched.
-const LARGE_BYTES: u64 = 256 << 20;
 
 /// A measurement, and the run that stands for it.
 pub(crate) struct Point<'a, T> {
@@ -22,7 +21,7 @@ impl Point<'_, Timing> {
     }
 
     pub(crate) fn is_large(&self) -> bool {
-        self.measured.size_bytes >= LARGE_BYTES
+        self.measured.size_bytes >= Collective::LARGE_BYTES
     }
 
     /// The measured bus bandwidth and the model's, in GB/s.

@@ -3,12 +3,10 @@
 use std::io::{self, Write};
 
 use nvlsim::{Metric, Report, Status};
+use nvlsim_fabric::Collective;
 use serde::Serialize;
 
 use super::row::Row;
-
-/// From this size up, a time no longer depends on how the test was launched.
-const LARGE_BYTES: u64 = 256 << 20;
 
 /// What one of the log's runs was taken to be.
 #[derive(Serialize)]
@@ -108,7 +106,7 @@ impl Score {
             let errors: Vec<f64> = rows.filter_map(|row| Some(row.error_pct?.abs())).collect();
             (!errors.is_empty()).then(|| errors.iter().sum::<f64>() / errors.len() as f64)
         };
-        Self { mean_error_pct: mean(0), mean_error_large_pct: mean(LARGE_BYTES) }
+        Self { mean_error_pct: mean(0), mean_error_large_pct: mean(Collective::LARGE_BYTES) }
     }
 
     pub(super) fn print(&self, out: &mut impl Write, label: &str) -> io::Result<()> {

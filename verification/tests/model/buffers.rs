@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::Report;
 
-use crate::harness::{passing as run, resolve};
+use crate::harness::{passing_settings as run, resolve};
 
 const CROSSBAR: &str = "system=crossbar workload.kind=synthetic";
 

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use nvlsim_fabric::{Report, Status};
 use nvlsim_traffic::collective::Kind;
 
-use crate::{FIXED, number, run, scenario};
+use crate::harness::{FIXED, number, run, scenario};
 
 fn damaged(system: &str, workload: &str, kind: &str) -> Report {
     run(

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::{Metric, Report, Workload};
 
-use crate::{FIXED, assert_near, collective, number, scenario, total};
+use crate::harness::{FIXED, assert_near, collective, number, scenario, total};
 
 const ALGORITHMS: [&str; 4] = ["ring", "tree", "nvls", "direct"];
 

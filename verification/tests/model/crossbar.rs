@@ -9,8 +9,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use crate::assert_near;
-use crate::harness::{passing as run, resolve};
+use crate::harness::{assert_near, passing_settings as run, resolve};
 
 const CROSSBAR: &str = "system=crossbar workload.kind=synthetic workload.warmup_cycles=2000";
 

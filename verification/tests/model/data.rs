@@ -4,7 +4,7 @@ use nvlsim_fabric::{Metric, Preset, Report};
 use nvlsim_rtl_model::Element;
 use nvlsim_traffic::collective::{Algorithm, Kind, Protocol};
 
-use crate::{collective, list, number, passing, refusal, scenario};
+use crate::harness::{collective, list, number, passing, refusal, scenario};
 
 /// Few links to build, and slots so small that a few KiB take several loops and use each slot again.
 const SMALL: &str = "topology.links=[1,2] \

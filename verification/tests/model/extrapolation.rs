@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::{Metric, Report};
 
-use crate::{assert_near, number, passing, total};
+use crate::harness::{assert_near, number, passing, total};
 
 const SMALL_SLOTS: &str = "collective.channels=8 collective.simple.slot_bytes=128KiB \
     collective.simple.rate=70GB/s collective.simple.sync=1us";

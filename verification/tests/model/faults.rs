@@ -4,7 +4,7 @@ use nvlsim_fabric::{Report, Status};
 use nvlsim_traffic::collective::Algorithm;
 
 use crate::data::ways;
-use crate::{FIXED, assert_near, collective, number, run, total};
+use crate::harness::{FIXED, assert_near, collective, number, run, total};
 
 const ALGORITHMS: [&str; 2] = ["ring", "nvls"];
 

@@ -12,11 +12,11 @@ const COLLECTIVE: &str = "workload={kind='collective',size='16KiB'}";
 
 /// Runs [`SMALL`] with these settings.
 fn run(settings: &str) -> Report {
-    harness::run(&format!("{SMALL} {settings}"))
+    harness::run_settings(&format!("{SMALL} {settings}"))
 }
 
 fn passing(settings: &str) -> Report {
-    harness::passing(&format!("{SMALL} {settings}"))
+    harness::passing_settings(&format!("{SMALL} {settings}"))
 }
 
 /// A passing run, which must be the same under every schedule.
@@ -33,7 +33,7 @@ fn metric(settings: &str, name: &str) -> String {
 }
 
 fn refusal(settings: &str) -> String {
-    harness::refusal(&format!("{SMALL} {settings}"))
+    harness::refusal_of(&format!("{SMALL} {settings}"))
 }
 
 const QUICK_TRAINING: &str = "link={detect_time='1ns',safe_time='1ns',training_time='1ns'}";

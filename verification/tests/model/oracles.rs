@@ -1,6 +1,6 @@
 //! The crossbar against queueing theory and against BookSim 2.
 
-use crate::{assert_near, number, synthetic};
+use crate::harness::{assert_near, number, synthetic};
 
 fn saturation(settings: &str) -> f64 {
     let report = synthetic(&format!("workload.load=1 {settings}"));

@@ -4,7 +4,7 @@ use nvlsim_fabric::Metric;
 use nvlsim_rtl_model::{Element, Op, Reduction};
 
 use crate::collectives::choice;
-use crate::{FIXED, assert_near, collective, number, passing, refusal};
+use crate::harness::{FIXED, assert_near, collective, number, passing, refusal};
 
 const TWO_LEVELS: &str =
     "topology={kind='two-level',gpus=6,gpus_per_node=2,links=[1,2]} switch.ports=8";

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::Workload;
 
-use crate::{FIXED, assert_near, passing, refusal, scenario, total};
+use crate::harness::{FIXED, assert_near, passing, refusal, scenario, total};
 
 #[test]
 fn the_rings_of_a_mesh_load_every_link_equally() {

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::Status;
 
-use crate::{assert_near, collective, number, passing, refusal, run, total};
+use crate::harness::{assert_near, collective, number, passing, refusal, run, total};
 
 const TWO_LEVELS: &str =
     "topology={kind='two-level',gpus=8,gpus_per_node=4,links=[2]} switch.ports=16";

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::Report;
 
-use crate::{all_reduce, synthetic};
+use crate::harness::{all_reduce, synthetic};
 
 fn table(cases: &[String], metrics: &[&str], run: impl Fn(&str) -> Report) -> String {
     let row = |case: &String| {

@@ -8,8 +8,9 @@ use nvlsim_fabric::{Config, Error, Fabric, Metric, Policies, Report, Scenario, S
 use nvlsim_traffic::MessageEvent;
 use nvlsim_traffic::pattern::{Offer, Pattern, PatternSite};
 
-use crate::harness::{passing_config as passing, resolve_over as resolve, run_config as run};
-use crate::{assert_near, number};
+use crate::harness::{
+    assert_near, number, passing_config as passing, resolve_over as resolve, run_config as run,
+};
 
 const CROSSBAR: &str = "system=crossbar switch.ports=16 workload.kind=synthetic \
     workload.warmup_cycles=2000 workload.cycles=30000";

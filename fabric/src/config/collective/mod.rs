@@ -37,6 +37,8 @@ pub struct Collective {
 impl Collective {
     /// Collectives of up to this many bytes are checked unless the scenario says otherwise.
     pub const CHECKED_BY_DEFAULT: u64 = 1 << 20;
+    /// From this size up, a measured time no longer depends on how the test was launched.
+    pub const LARGE_BYTES: u64 = 256 << 20;
 
     pub(super) fn new(settings: &Settings, hardware: &Hardware) -> Result<Self, Error> {
         check_machine(settings, hardware)?;

@@ -1,14 +1,11 @@
 //! `nvlsim topo`.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
+use crate::harness::{ROOT, success};
+
 fn topo(arguments: &[&str]) -> String {
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_nvlsim")).arg("topo").args(arguments).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    success(ROOT, &format!("topo {}", arguments.join(" ")))
 }
 
 fn cell(matrix: &str, row: usize, column: usize) -> &str {

@@ -1,7 +1,7 @@
 //! Policies written outside the model: the example's, and some that break the rules.
 
 #[allow(dead_code)]
-#[path = "../examples/own_policies.rs"]
+#[path = "../../examples/own_policies.rs"]
 mod example;
 
 use nvlsim::policy::*;

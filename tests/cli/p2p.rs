@@ -1,9 +1,11 @@
 //! `nvlsim p2p`, and the copies beneath it.
 
-use std::process::{Command, Output};
+use std::process::Output;
 
 use nvlsim::{Report, Scenario, Status};
 use serde_json::Value;
+
+use crate::harness::{ROOT, assert_ends, nvlsim};
 
 /// Two links of 25 GB/s between each two of three GPUs, with one flit of overhead on a packet.
 const MESH: &str = r#"
@@ -19,11 +21,7 @@ fn copy(settings: &[&str]) -> Report {
 }
 
 fn p2p(arguments: &str) -> Output {
-    Command::new(env!("CARGO_BIN_EXE_nvlsim"))
-        .arg("p2p")
-        .args(arguments.split_whitespace())
-        .output()
-        .unwrap()
+    nvlsim(ROOT, &format!("p2p {arguments}"))
 }
 
 fn json(arguments: &str) -> Value {
@@ -127,11 +125,6 @@ fn bad_flags_are_refused_with_a_remedy() {
         ("dgx1-v100 -g 0,5", "no two"),
         ("crossbar", "switch.vcs"),
     ] {
-        let output = p2p(&format!("--system {arguments}"));
-        let errors = String::from_utf8(output.stderr).unwrap();
-        assert!(
-            output.status.code() == Some(2) && errors.contains(words) && errors.contains("help:"),
-            "{errors}"
-        );
+        assert_ends(p2p(&format!("--system {arguments}")), 2, &[words, "help:"]);
     }
 }

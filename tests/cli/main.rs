@@ -1,0 +1,12 @@
+//! The program and its library as a user meets them.
+
+mod collective;
+mod docs;
+mod harness;
+mod input;
+mod p2p;
+mod policies;
+mod scenarios;
+mod stress;
+mod topo;
+mod validate;
