@@ -7,6 +7,7 @@ use nvlsim_fabric::{Collective, Config, Workload};
 use nvlsim_rtl_model::Element;
 use nvlsim_traffic::collective::Operation;
 
+use super::gpus::parse_gpus;
 use super::nccl_table::Table;
 use super::options::{Execution, Overrides, set_by_flags};
 use super::runner::{self, Effort, Runs};
@@ -23,7 +24,7 @@ A size is that of one rank's larger buffer, as in nccl-tests. Large sizes are ex
 
 Examples:
   nvlsim collective all-reduce --system dgx-h100 -b 8 -e 8G -f 2
-  nvlsim collective alltoall_perf --system dgx-a100 -g 4,5,6,7 -b 1M -e 64M -f 4
+  nvlsim collective alltoall_perf --system dgx-a100 -g 4-7 -b 1M -e 64M -f 4
   nvlsim collective reduce --system dgx2 -b 4K -e 4K -d all -o all -r 3";
 
 #[derive(clap::Args)]
@@ -36,7 +37,7 @@ pub(super) struct Args {
     overrides: Overrides,
     #[command(flatten)]
     sizes: SizeArgs,
-    /// How many GPUs take part, or which in the order of their ranks, as in 4,5,6,7 [default: all]
+    /// How many GPUs take part, or which in the order of their ranks, as in 0,2,4-7 [default: all]
     #[arg(short = 'g', long, value_name = "N|LIST")]
     ngpus: Option<String>,
     /// int8, uint8, int32, uint32, int64, uint64, half, float, double, bfloat16, f8e4m3, f8e5m2, or
@@ -84,8 +85,8 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
 /// The runs of one command, in nccl-tests' order: by type, by operation, by root, and by size.
 /// Each is resolved only when its turn comes, because a large system's routes take megabytes.
 struct Sweep {
-    /// The scenario for each type and operation, with the size of its elements.
-    series: Vec<(Scenario, u64)>,
+    /// The scenario for each type and operation, and what it computes.
+    series: Vec<(Scenario, Operation)>,
     /// What `-r all` stands for. Otherwise the scenario's own root is the only one.
     roots: Vec<Option<String>>,
     sizes: Vec<u64>,
@@ -109,26 +110,19 @@ fn each(values: impl IntoIterator<Item = impl ToString>) -> Vec<Option<String>> 
 impl Sweep {
     fn new(args: &Args) -> Result<Self, Failure> {
         let (base, sizes) = (args.scenario()?, args.sizes.sizes()?);
-        let Operation { kind, gpus, reduction, .. } = operation(&sized(&base, 0)?);
-        let expands = |flag, value, applies: bool, reason| {
+        let series = args.series(&base)?;
+        let Operation { kind, gpus, .. } = series[0].1.clone();
+        let idle = [
+            ("-o", &args.op, kind.reduces(), "only moves data"),
+            ("-r", &args.root, kind.has_root(), "has no root"),
+        ];
+        for (flag, value, applies, reason) in idle {
             if is_all(value) && !applies {
                 note(format_args!("warning: {flag} all: has no effect: {} {reason}", kind.name()));
             }
-            is_all(value) && applies
-        };
-        let ops = expands("-o", &args.op, kind.reduces(), "only moves data");
-        let ops = if ops { each(ALL_OPS) } else { vec![None] };
-        let roots = expands("-r", &args.root, kind.has_root(), "has no root");
-        let roots = if roots { each(0..gpus.len()) } else { vec![None] };
-
-        let (own, mut series) = ([reduction.element], Vec::new());
-        for element in if is_all(&args.datatype) { Element::ALL } else { &own } {
-            let dtype = is_all(&args.datatype).then(|| element.name().to_owned());
-            for op in &ops {
-                let flags = [("-d", "workload.dtype", &dtype), ("-o", "workload.op", op)];
-                series.push((set_by_flags(base.clone(), &flags)?, element.bytes() as u64));
-            }
         }
+        let roots =
+            if is_all(&args.root) && kind.has_root() { each(0..gpus.len()) } else { vec![None] };
         let runs = series.len() * roots.len() * sizes.len();
         if runs > MAX_SIZES {
             let problem = format!("gives {runs} runs, and a sweep has at most {MAX_SIZES}");
@@ -143,9 +137,10 @@ impl Sweep {
 
     fn config(&self, run: usize) -> Result<Config, Error> {
         let (round, size) = (run / self.sizes.len(), self.sizes[run % self.sizes.len()]);
-        let (scenario, element) = &self.series[round / self.roots.len()];
+        let (scenario, operation) = &self.series[round / self.roots.len()];
+        let element = operation.reduction.element.bytes() as u64;
         let root = &self.roots[round % self.roots.len()];
-        let unit = self.blocks.map_or(*element, |blocks| blocks * BLOCK_UNIT_BYTES);
+        let unit = self.blocks.map_or(element, |blocks| blocks * BLOCK_UNIT_BYTES);
         sized(
             &set_by_flags(scenario.clone(), &[("-r", "workload.root", root)])?,
             size / unit * unit,
@@ -177,15 +172,52 @@ impl Sweep {
 }
 
 impl Args {
+    /// `base` with each type and operation that can run; there is at least one. A note names the others.
+    fn series(&self, base: &Scenario) -> Result<Vec<(Scenario, Operation)>, Error> {
+        let all_types = each(Element::ALL.iter().map(|element| element.name()));
+        let types = if is_all(&self.datatype) { all_types } else { vec![None] };
+        let ops = if is_all(&self.op) { each(ALL_OPS) } else { vec![None] };
+        let (mut series, mut refusal, mut skipped) = (Vec::new(), None, String::new());
+        for dtype in &types {
+            let mut refused = Vec::new();
+            for op in &ops {
+                let flags = [("-d", "workload.dtype", dtype), ("-o", "workload.op", op)];
+                let scenario = set_by_flags(base.clone(), &flags)?;
+                match sized(&scenario, 0).map(|config| operation(&config)) {
+                    Ok(operation) if operation.kind.reduces() => series.push((scenario, operation)),
+                    Ok(operation) => {
+                        series.push((scenario, operation));
+                        break;
+                    }
+                    Err(error) if flags.iter().any(|(_, key, _)| *key == error.key()) => {
+                        refusal.get_or_insert(error);
+                        refused.push(op.as_deref().unwrap_or_default());
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
+            if !refused.is_empty() {
+                let words =
+                    format!("{} {}", dtype.as_deref().unwrap_or_default(), refused.join(", "));
+                skipped += &format!("\n  {}", words.trim());
+            }
+        }
+        match refusal {
+            Some(error) if series.is_empty() => return Err(error),
+            Some(error) => note(format_args!(
+                "note: these cannot run and are skipped; for example, {}:{skipped}",
+                error.problem()
+            )),
+            None => {}
+        }
+        Ok(series)
+    }
+
     /// What all runs have in common.
     fn scenario(&self) -> Result<Scenario, Failure> {
         let kind = Some(self.kind.clone());
         let check = self.check.map(|iterations| (iterations > 0).to_string());
-        let gpus =
-            self.ngpus.as_ref().map(|gpus| match gpus.contains(',') && !gpus.contains('[') {
-                true => format!("[{gpus}]"),
-                false => gpus.clone(),
-            });
+        let gpus = self.ngpus.as_deref().map(ranks).transpose()?;
         let flags = [
             ("collective", "workload.collective", &kind),
             ("-g", "workload.gpus", &gpus),
@@ -200,7 +232,9 @@ impl Args {
             &["workload.kind", "workload.size", "workload.inputs"],
             "choose sizes with -b and -e, or use `nvlsim run`",
         )?;
-        let mut scenario = self.overrides.on_file(None)?;
+        // An error blames the latest of the flags that it concerns, so this one goes first.
+        let first = Scenario::new().set_by_flag("nvlsim", "workload.kind", "collective")?;
+        let mut scenario = self.overrides.on(first)?;
         for (flag, key, value) in flags.into_iter().filter(|(.., value)| value.is_some()) {
             let remedy = format!("`{flag}` sets it too; give one or the other");
             self.overrides.refuse_keys(&[key], &remedy)?;
@@ -208,8 +242,18 @@ impl Args {
             let value = if takes_all { single(value) } else { value.clone() };
             scenario = set_by_flags(scenario, &[(flag, key, &value)])?;
         }
-        Ok(scenario.set_by_flag("nvlsim", "workload.kind", "collective")?)
+        Ok(scenario)
     }
+}
+
+/// The value of `-g`, with its ranges written out.
+fn ranks(text: &str) -> Result<String, Failure> {
+    if text.eq_ignore_ascii_case("all") || text.parse::<u64>().is_ok() {
+        return Ok(text.to_owned());
+    }
+    let remedy = "give a number of GPUs, or a list such as 0,2,4-7";
+    let gpus = parse_gpus(text).map_err(|problem| Failure::bad_input("-g", &problem, remedy))?;
+    Ok(format!("{gpus:?}").replace(' ', ""))
 }
 
 fn sized(scenario: &Scenario, size: u64) -> Result<Config, Error> {

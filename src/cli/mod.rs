@@ -3,6 +3,7 @@
 
 mod buffers;
 mod collective;
+mod gpus;
 mod links;
 mod nccl_table;
 mod options;

@@ -21,7 +21,8 @@ pub(super) struct Table {
     bus_bandwidths: Vec<f64>,
     wrong: f64,
     checked: f64,
-    failed: bool,
+    has_mismatch: bool,
+    is_incomplete: bool,
     /// Whether the latest row was extrapolated.
     is_extrapolating: bool,
     series: Vec<Series>,
@@ -146,8 +147,9 @@ impl Table {
             (true, false) => writeln!(out, "# Exact from here on")?,
             _ => {}
         }
-        self.failed |= report.status != Status::Ok;
+        self.has_mismatch |= report.status == Status::Mismatch;
         if !matches!(report.status, Status::Ok | Status::Mismatch) {
+            self.is_incomplete = true;
             return writeln!(out, "# {bytes:10}  did not finish: {}", report.status.name());
         }
 
@@ -195,15 +197,17 @@ impl Table {
 
     pub(super) fn footer(&self, out: &mut impl Write) -> io::Result<()> {
         let Some(test_name) = self.test_name else { return Ok(()) };
-        let mean =
-            self.bus_bandwidths.iter().sum::<f64>() / self.bus_bandwidths.len().max(1) as f64;
-        writeln!(
-            out,
-            "# Out of bounds values : {} {}",
-            self.wrong,
-            if self.failed { "FAILED" } else { "OK" }
-        )?;
-        writeln!(out, "# Avg bus bandwidth    : {:.3}", mean + 0.0)?;
+        let verdict = match (self.has_mismatch, self.is_incomplete) {
+            (true, _) => "FAILED",
+            (false, true) => "INCOMPLETE (not every size finished)",
+            (false, false) => "OK",
+        };
+        let mean = match self.bus_bandwidths.len() {
+            0 => "N/A".to_owned(),
+            rows => format!("{:.3}", self.bus_bandwidths.iter().sum::<f64>() / rows as f64),
+        };
+        writeln!(out, "# Out of bounds values : {} {verdict}", self.wrong)?;
+        writeln!(out, "# Avg bus bandwidth    : {mean}")?;
         writeln!(out, "# Elements checked     : {}", self.checked)?;
         self.by_series(out, "Algorithm/protocol", |series| {
             series.methods.in_words(|(a, p)| Some(format!("{}/{}", a.name(), p.name())))

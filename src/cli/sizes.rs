@@ -25,7 +25,7 @@ pub(super) struct SizeArgs {
 }
 
 /// A number, perhaps with a fraction, then perhaps K, M or G in either case.
-fn parse_size(text: &str) -> Result<u64, String> {
+pub(super) fn parse_size(text: &str) -> Result<u64, String> {
     let (number, unit) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     let shift = match unit.trim().to_ascii_lowercase().as_str() {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::harness::{ROOT, assert_ends, folder, nvlsim, success};
+use crate::harness::{ROOT, assert_ends, folder, nvlsim, success, text};
 
 /// A folder with `plain.toml`, a system that no calibration moves.
 fn plain() -> TempDir {
@@ -125,4 +125,48 @@ fn json_has_a_run_for_each_size_and_the_same_bytes_under_any_schedule() {
     );
     assert_eq!(run["config"]["workload"]["dtype"], "bfloat16");
     assert!(run["counters"]["sw0.port3.tx.flits"].is_u64());
+}
+
+#[test]
+fn ranges_of_gpus_are_ranks_in_order() {
+    let table =
+        |gpus| success(plain(), &format!("collective reduce --system plain.toml -e 8 -g {gpus}"));
+    assert_eq!(table("4-6,2-0"), table("4,5,6,2,1,0"));
+    assert!(table("3-2").contains("Rank  0 Group  0 Pid      0 on nvlsim device  3"));
+}
+
+#[test]
+fn all_skips_the_pairs_that_cannot_run_and_names_them() {
+    let sweep = |flags| {
+        let output =
+            nvlsim(ROOT, &format!("collective all-reduce --system dgx-h100 -g 2 -e 64 {flags}"));
+        assert!(output.status.success(), "{}", text(output.stderr));
+        (rows(&text(output.stdout)), text(output.stderr))
+    };
+    let (rows, notes) = sweep("--algo nvls -d all -o all");
+    let skipped = notes.lines().filter(|line| line.starts_with("  "));
+    assert_eq!(rows.len() + skipped.map(|line| line.split(',').count()).sum::<usize>(), 12 * 6);
+    assert!(rows.contains(&"64 16 float sum -1 0 0".to_owned()), "{rows:?}");
+    assert!(
+        notes.contains("a switch cannot compute") && notes.contains("\n  float prod, "),
+        "{notes}"
+    );
+
+    // The default type is among those that cannot.
+    let (rows, notes) = sweep("-d all -o xor");
+    assert!(rows.len() == 6 && notes.contains("\n  float\n"), "{rows:?} {notes}");
+}
+
+#[test]
+fn the_footer_tells_wrong_data_from_a_run_that_did_not_finish() {
+    let table = |flags| {
+        let output = nvlsim(ROOT, &format!("collective all-reduce --system dgx-h100 {flags}"));
+        assert_eq!(output.status.code(), Some(1));
+        text(output.stdout)
+    };
+    let stopped = table("-b 8G --exact --timeout 50ms");
+    assert!(stopped.contains("values : 0 INCOMPLETE") && !stopped.contains("FAILED"), "{stopped}");
+    assert!(stopped.contains("Avg bus bandwidth    : N/A"), "{stopped}");
+    let wrong = table("-e 64 --algo ring --proto ll --set fault=[{target='gpu1',kind='corrupt'}]");
+    assert!(wrong.contains(" FAILED\n") && !wrong.contains(": 0 FAILED"), "{wrong}");
 }

@@ -51,7 +51,13 @@ fn bad_flags_and_files_are_refused() {
         ("collective reduce --system dgx-h100 -g 4 -r 4", "-r 4"),
         ("collective reduce --system dgx-h100 -r all --set workload.root=1", "`-r` sets it too"),
         ("collective reduce --system dgx-h100 -g 4,9", "gpu9"),
-        ("collective reduce --system dgx-h100 -o all --algo nvls", "cannot compute the prod"),
+        (
+            "collective reduce --system dgx-h100 -d all -o prod --algo nvls",
+            "cannot compute the prod",
+        ),
+        ("collective reduce --system dgx-h100 -d all -o summ", "`sum`"),
+        ("collective reduce --system dgx-h100 -g 0-x", "-g: \"x\" is not"),
+        ("collective reduce --system dgx-h100 -g 0-3,2", "gpu2"),
         ("collective reduce --system dgx-h100 -b 1M -e 1G -d all -o all -r all", "at most 100000"),
         ("collective alltoall --system dgx1-v100", "have no path"),
         ("collective all-reduce --system dgx-h100 -b 65G", "workload.size"),
@@ -72,4 +78,21 @@ fn a_setting_without_effect_gets_a_warning() {
         0,
         &["link.wake_time", "never sleep"],
     );
+}
+
+#[test]
+fn a_missing_path_is_blamed_on_the_choice_of_gpus() {
+    let copy =
+        "system = 'dgx1-v100'\n[workload]\nkind = 'copy'\nsize = 64\nsources = 0\ndestinations = 5";
+    let folder = folder(&[("copy.toml", copy)]);
+    for (arguments, blame) in [
+        ("all-reduce -g 0,5 --algo ring", "-g [0,5]: workload.gpus: "),
+        ("alltoall -g 6", "-g 6: workload.gpus: "),
+        ("all-gather --set workload.gpus=[1,0,4]", "--set workload.gpus=[1,0,4]: workload.gpus: "),
+        ("alltoall", ": workload.gpus: "),
+    ] {
+        let output = nvlsim(&folder, &format!("collective {arguments} --system dgx1-v100"));
+        assert_ends(output, 2, &[blame, "have no path"]);
+    }
+    assert_ends(nvlsim(&folder, "run copy.toml"), 2, &["copy.toml:6:1: workload.destinations: "]);
 }

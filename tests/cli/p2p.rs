@@ -128,3 +128,12 @@ fn bad_flags_are_refused_with_a_remedy() {
         assert_ends(p2p(&format!("--system {arguments}")), 2, &[words, "help:"]);
     }
 }
+
+#[test]
+fn sizes_are_spelt_as_in_a_collective() {
+    for (size, bytes) in [("1M", 1 << 20), ("1.5k", 1536), ("4KiB", 4096), ("100", 100)] {
+        let results =
+            json(&format!("--system dgx2 -g 2 --test write --engine ce --ways one --size {size}"));
+        assert_eq!(results["runs"][0]["metrics"]["size_bytes"], bytes, "{size}");
+    }
+}

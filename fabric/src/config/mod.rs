@@ -72,7 +72,7 @@ impl Config {
 
         let tampers = faults::read(&settings, &mut hardware, check)?;
         let rules = routing::rules(&settings, &hardware)?;
-        let plan = routing::plan(&settings, &hardware, &needs, &rules)?;
+        let plan = routing::plan(&settings, &hardware, (&workload, &needs), &rules)?;
         let mut irrelevant =
             link::irrelevant(&hardware.links.iter().map(|link| &link.params).collect::<Vec<_>>());
         switch::irrelevant(&mut irrelevant, &hardware, needs.has_responses());

@@ -5,6 +5,7 @@ use nvlsim_settings::{Error, Settings};
 use nvlsim_switch::Queues;
 
 use super::{Hardware, Reasons, topology};
+use crate::Workload;
 use crate::keys::topology::RoutingKeys;
 use crate::routing::{Needs, Obstacle, Plan, Rules};
 
@@ -21,7 +22,7 @@ pub(super) fn rules(settings: &Settings, hardware: &Hardware) -> Result<Rules, E
 pub(super) fn plan(
     settings: &Settings,
     hardware: &Hardware,
-    needs: &Needs,
+    (workload, needs): (&Workload, &Needs),
     rules: &Rules,
 ) -> Result<Plan, Error> {
     let plan = Plan::new(&hardware.topology, needs, rules, &hardware.capacity_at_start());
@@ -35,7 +36,11 @@ pub(super) fn plan(
     let Some(obstacle) = obstacle else { return Ok(plan) };
     let (keys, remedy): (&[&str], _) = match &obstacle {
         Obstacle::CutOff(_) | Obstacle::NoPath(..) => (
-            &["workload.gpus", "workload.algorithm", "workload.pattern", "topology.cables", "workload.kind"],
+            match workload {
+                Workload::Collective(_) => &["workload.gpus"],
+                Workload::Copy(_) => &["workload.destinations", "workload.sources"],
+                _ => &["workload.gpus", "workload.algorithm", "workload.pattern", "topology.cables", "workload.kind"],
+            },
             "GPUs do not forward packets: join the two by a link or a switch, or use GPUs that are joined".to_owned(),
         ),
         Obstacle::NoTree(_) => (

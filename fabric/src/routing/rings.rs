@@ -1,13 +1,16 @@
-//! Which of a collective's GPUs the wiring joins, and the rings that pass through them all.
+//! Which of a collective's GPUs the wiring joins, and the rings or chains that pass through them all.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+
+use nvlsim_traffic::collective::{Algorithm, Kind, Schedule};
 
 use super::graph::Graph;
 use crate::topology::Topology;
 
 /// The search for rings gives up after this many steps, with the most that it has found.
 const SEARCH_STEPS: u32 = 100_000;
+const MAX_RINGS: usize = 64;
 
 /// The ways between some GPUs, which are known by their ranks.
 pub(crate) struct Joins {
@@ -18,10 +21,17 @@ pub(crate) struct Joins {
 }
 
 impl Joins {
-    /// Goes by the links that are up, unless that leaves no ring. The run then fails on its faults.
-    pub(crate) fn new(topology: &Topology, capacity: &[u64], gpus: &[u16]) -> Self {
+    /// Goes by the links that are up, unless that leaves no ring, nor a chain where one would do. The
+    /// run then fails on its faults.
+    pub(crate) fn new(
+        topology: &Topology,
+        capacity: &[u64],
+        gpus: &[u16],
+        takes_chain: bool,
+    ) -> Self {
         let live = Self::over(&Graph::new(topology, capacity), gpus);
-        if capacity.contains(&0) && live.rings().is_empty() {
+        let has_chain = || takes_chain && live.chain().is_some();
+        if capacity.contains(&0) && live.rings().is_empty() && !has_chain() {
             return Self::over(&Graph::new(topology, &vec![1; capacity.len()]), gpus);
         }
         live
@@ -87,23 +97,80 @@ impl Joins {
         if in_order && self.direct.iter().all(Vec::is_empty) {
             return vec![(0..ranks as u16).collect()];
         }
-        let free: Vec<Vec<u32>> =
-            (0..ranks).map(|a| (0..ranks).map(|b| self.width(a, b)).collect()).collect();
-        let mut found = search(free);
-        found.sort();
-        let alike: Vec<&[Vec<u16>]> = found.chunk_by(|a, b| a == b).collect();
-        let divides_all = |it: &usize| alike.iter().all(|rings| rings.len() % it == 0);
-        let common = (1..=found.len()).rev().find(divides_all).unwrap_or(1);
-        let round = |turn| alike.iter().filter_map(move |rings| rings.get(turn * common).cloned());
-        (0..found.len()).flat_map(round).collect()
+        in_proportion(search(self.widths(), MAX_RINGS))
+    }
+
+    fn widths(&self) -> Vec<Vec<u32>> {
+        let ranks = 0..self.ranks();
+        ranks.clone().map(|a| ranks.clone().map(|b| self.width(a, b)).collect()).collect()
+    }
+
+    /// Chains through all ranks from `root` that can share the links, as rings that no link closes.
+    fn chains_from(&self, root: usize) -> Vec<Vec<u16>> {
+        let mut free = self.widths();
+        let most = free[root].iter().sum();
+        (0..self.ranks()).filter(|&it| it != root).for_each(|rank| free[rank][root] = most);
+        in_proportion(search(free, MAX_RINGS))
+    }
+
+    /// A chain through all ranks: a ring through one more, which is joined to every rank.
+    fn chain(&self) -> Option<Vec<u16>> {
+        let mut free = self.widths();
+        free.insert(0, vec![1; self.ranks()]);
+        free.iter_mut().for_each(|row| row.insert(0, 1));
+        Some(search(free, 1).first()?[1..].iter().map(|rank| rank - 1).collect())
+    }
+
+    /// Lays a ring or a tree on ranks that no ring joins, and says whether it could. A broadcast or a
+    /// reduce on a ring needs a chain that ends at its root, and a tree needs any chain.
+    pub(crate) fn lay_on_chains(&self, schedule: &mut Schedule) -> bool {
+        let (kind, root) = (schedule.operation.kind, schedule.operation.root);
+        let is_tree = schedule.algorithm == Algorithm::Tree;
+        if !(is_tree || schedule.algorithm == Algorithm::Ring && kind.has_root()) {
+            return false;
+        }
+        let mut chains = self.chains_from(root.into());
+        if !is_tree && kind == Kind::Reduce {
+            chains.iter_mut().for_each(|chain| chain.reverse());
+        }
+        if is_tree
+            && chains.is_empty()
+            && let Some(mut chain) = self.chain()
+        {
+            // The root heads the longer side as the tree's first chain, and the other is its second.
+            let place = |chain: &[u16]| chain.iter().take_while(|&&rank| rank != root).count();
+            if 2 * (place(&chain) + 1) < chain.len() {
+                chain.reverse();
+            }
+            let first = place(&chain) + 1;
+            chain[..first].reverse();
+            schedule.library.tree_chain = first as u16;
+            chains.push(chain);
+        }
+        let is_laid = !chains.is_empty();
+        if is_laid {
+            schedule.rings = chains.into();
+        }
+        is_laid
     }
 }
 
-/// A depth-first search for one walk from rank 0 that goes round all ranks as often as it can, using
+/// The fewest of the `found` rings that keep their proportions, with equal ones far apart.
+fn in_proportion(mut found: Vec<Vec<u16>>) -> Vec<Vec<u16>> {
+    found.sort();
+    let alike: Vec<&[Vec<u16>]> = found.chunk_by(|a, b| a == b).collect();
+    let divides_all = |it: &usize| alike.iter().all(|rings| rings.len() % it == 0);
+    let common = (1..=found.len()).rev().find(divides_all).unwrap_or(1);
+    let round = |turn| alike.iter().filter_map(move |rings| rings.get(turn * common).cloned());
+    (0..found.len()).flat_map(round).collect()
+}
+
+/// A depth-first search for one walk from rank 0 that goes round all ranks up to `wanted` times, using
 /// each of the `free` links once. It tries the pairs with the most links left first.
-fn search(mut free: Vec<Vec<u32>>) -> Vec<Vec<u16>> {
+fn search(mut free: Vec<Vec<u32>>, wanted: usize) -> Vec<Vec<u16>> {
     let ranks = free.len();
-    let most = free.iter().map(|row| row.iter().sum::<u32>() as usize).min().unwrap_or(0).min(64);
+    let most =
+        free.iter().map(|row| row.iter().sum::<u32>() as usize).min().unwrap_or(0).min(wanted);
     let options = |walk: &[usize], free: &[Vec<u32>]| {
         let (here, lap) = (walk[walk.len() - 1], &walk[(walk.len() - 1) / ranks * ranks..]);
         let mut is_open = vec![lap.len() < ranks; ranks];

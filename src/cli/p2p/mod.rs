@@ -3,6 +3,7 @@
 mod matrix;
 mod test;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -11,12 +12,14 @@ use serde_json::json;
 
 use self::matrix::Pairs;
 use self::test::{Engine, Kind, Test, Ways};
+use super::gpus::parse_gpus;
 use super::options::{Execution, Overrides};
 use super::runner::{self, Effort, Runs};
+use super::sizes::parse_size;
 use super::{Failure, Outcome, results};
 
 /// At this size the first round trip costs the fastest preset 2% of its rate.
-const DEFAULT_SIZE: &str = "64MiB";
+const DEFAULT_SIZE: u64 = 64 << 20;
 const MAX_RUNS: usize = 100_000;
 const OWN_KEYS: [&str; 6] = [
     "workload.kind",
@@ -44,9 +47,9 @@ pub(super) struct Args {
     /// One way, or both ways at once [default: each]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     ways: Vec<Ways>,
-    /// How much each copy moves [default: 64MiB]
-    #[arg(long, value_name = "SIZE")]
-    size: Option<String>,
+    /// How much each copy moves; K, M and G are powers of 1024 [default: 64M]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    size: Option<u64>,
     /// A number of GPUs from the first, or a list such as 0,2,4-7 [default: all]
     #[arg(short = 'g', long, value_name = "N|LIST")]
     gpus: Option<String>,
@@ -72,7 +75,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
         let remedy = "name GPUs that are joined; `nvlsim topo` shows which are";
         return Err(Failure::bad_input("--gpus", "no two of the GPUs have an NVLink path", remedy));
     }
-    let size = args.size.as_deref().unwrap_or(DEFAULT_SIZE);
+    let size = args.size.unwrap_or(DEFAULT_SIZE);
     let config = |run: usize| {
         tests[run / each].scenario(&base, pairs.simulated[run % each], size)?.resolve()
     };
@@ -146,7 +149,9 @@ fn tests(args: &Args) -> Result<Vec<Test>, Failure> {
 
 /// The GPUs that `--gpus` names, of those `present`, in order.
 fn gpus(text: Option<&str>, present: u16) -> Result<Vec<u16>, Failure> {
-    let Some(text) = text else { return Ok((0..present).collect()) };
+    let Some(text) = text.filter(|text| !text.eq_ignore_ascii_case("all")) else {
+        return Ok((0..present).collect());
+    };
     let refuse = |problem: String| {
         let remedy = format!(
             "give a number from 2 to {present}, or a list such as 0,1 or 0-{}",
@@ -154,23 +159,7 @@ fn gpus(text: Option<&str>, present: u16) -> Result<Vec<u16>, Failure> {
         );
         Failure::bad_input("--gpus", &problem, &remedy)
     };
-    let number = |part: &str| {
-        let digits = part.trim().to_lowercase();
-        digits
-            .trim_start_matches("gpu")
-            .parse::<u16>()
-            .map_err(|_| refuse(format!("{part:?} is not a GPU's number")))
-    };
-    let mut gpus = std::collections::BTreeSet::new();
-    if let Ok(count) = text.trim().parse::<u16>() {
-        gpus.extend(0..count);
-    } else {
-        for part in text.trim_matches(['[', ']']).split(',') {
-            let (first, last) = part.split_once('-').unwrap_or((part, part));
-            let [first, last] = [number(first)?, number(last)?];
-            gpus.extend(first.min(last)..=first.max(last));
-        }
-    }
+    let gpus = BTreeSet::from_iter(parse_gpus(text).map_err(refuse)?);
     match gpus.last() {
         Some(&last) if last >= present => Err(refuse(format!("the system has no gpu{last}"))),
         _ if gpus.len() < 2 => Err(refuse("a matrix needs two GPUs or more".to_owned())),

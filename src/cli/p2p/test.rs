@@ -5,7 +5,7 @@ use nvlsim::{Error, Scenario};
 use serde::Serialize;
 
 /// A chase of this much has 256 loads, on enough lines to meet every link.
-const CHASE_SIZE: &str = "8KiB";
+const CHASE_SIZE: u64 = 8 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -81,7 +81,7 @@ impl Test {
         self,
         base: &Scenario,
         [row, column]: [u16; 2],
-        size: &str,
+        size: u64,
     ) -> Result<Scenario, Error> {
         let (sources, destinations) = match (self.ways, self.kind) {
             (Ways::Both, _) => (vec![row, column], vec![row, column]),
@@ -98,7 +98,7 @@ impl Test {
             .set_by_flag("p2p", "workload.kind", "copy")?
             .set_by_flag("--test", "workload.direction", direction)?
             .set_by_flag("--engine", "workload.engine", if is_sm { "sm" } else { "ce" })?
-            .set_by_flag("--size", "workload.size", size)?
+            .set_by_flag("--size", "workload.size", &size.to_string())?
             .set_by_flag("--gpus", "workload.sources", &format!("{sources:?}"))?
             .set_by_flag("--gpus", "workload.destinations", &format!("{destinations:?}"))
     }

@@ -118,6 +118,7 @@ pub struct Schedule {
     /// The GPUs that run it.
     pub gpu: GpuParams,
     /// Circles of all ranks in which the wiring joins each to the next. Channels take them in turn.
+    /// A step that the algorithm never takes needs no link.
     pub rings: Arc<[Vec<u16>]>,
     /// What is left out, to extrapolate from. The result is then wrong, and only the time counts.
     pub skipped: Repeats,

@@ -120,7 +120,16 @@ impl Plan for Ring {
 
     fn receivers(&self, rank: u16) -> Vec<u16> {
         let schedule = &self.connections.schedule;
-        (0..schedule.rings.len() as u64).map(|ring| schedule.ring_from(ring, rank)[1]).collect()
+        // A ring that is cut open at the root needs no link at the cut.
+        let is_used = |&next: &u16| match schedule.operation.kind {
+            Kind::Broadcast => next != schedule.operation.root,
+            Kind::Reduce => rank != schedule.operation.root,
+            _ => true,
+        };
+        (0..schedule.rings.len() as u64)
+            .map(|ring| schedule.ring_from(ring, rank)[1])
+            .filter(is_used)
+            .collect()
     }
 
     fn setup(&self) -> Time {

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::Workload;
 
-use crate::harness::{FIXED, assert_near, passing, refusal, scenario, total};
+use crate::harness::{FIXED, assert_near, list, number, passing, refusal, scenario, total};
 
 #[test]
 fn the_rings_of_a_mesh_load_every_link_equally() {
@@ -38,7 +38,10 @@ fn a_ring_follows_the_wiring_and_not_the_order_of_ranks() {
 fn gpus_with_no_path_are_refused_by_name() {
     for (settings, reason) in [
         ("gpus=[0,5]", "gpu0 and gpu5 have no path"),
-        ("gpus=[2,0,4],algorithm='tree'", "gpu2 and gpu4 have no path"),
+        ("gpus=[2,0,4],algorithm='ring'", "gpu2 and gpu4 have no path"),
+        ("gpus=[2,0,4],collective='all-gather'", "no ring of links"),
+        ("gpus=[0,2,4],collective='reduce',algorithm='ring'", "no chain of links from the root"),
+        ("gpus=[0,2,5],algorithm='tree'", "no chain of links passes"),
         ("collective='all-to-all'", "gpu0 and gpu5 have no path"),
         ("collective='send-recv'", "have no path"),
         ("algorithm='nvls'", "no switches"),
@@ -46,5 +49,42 @@ fn gpus_with_no_path_are_refused_by_name() {
         let error =
             refusal("dgx1-v100", &format!("workload={{kind='collective',size=960,{settings}}}"));
         assert!(error.contains(reason), "{settings}: {error}");
+    }
+}
+
+#[test]
+fn a_chain_is_enough_for_a_broadcast_a_reduce_or_a_tree() {
+    // Each set closes no ring, and a chain through it can start at these ranks.
+    let sets: [(&[u16], &[usize]); 3] =
+        [(&[1, 0, 4], &[0, 2]), (&[0, 4, 1], &[1, 2]), (&[3, 2, 0, 4, 5], &[0, 1, 4])];
+    for (gpus, ends) in sets {
+        let mut cases = vec![("all-reduce", "tree", 0), ("all-reduce", "auto", 0)];
+        for kind in ["broadcast", "reduce"] {
+            cases.extend(ends.iter().map(|&root| (kind, "ring", root)));
+            cases.extend(
+                (0..gpus.len()).flat_map(|root| [(kind, "tree", root), (kind, "auto", root)]),
+            );
+        }
+        for (kind, algorithm, root) in cases {
+            let settings = format!(
+                "workload={{kind='collective',collective='{kind}',algorithm='{algorithm}',size=100004,gpus={},root={root}}}",
+                list(gpus)
+            );
+            let results = if kind == "reduce" { 1 } else { gpus.len() };
+            let checked = number(&passing("dgx1-v100", &settings), "checked");
+            assert_eq!(checked, 25_001.0 * results as f64, "{settings}");
+        }
+    }
+}
+
+#[test]
+fn a_broadcast_goes_round_a_link_that_is_down() {
+    for root in 0..3 {
+        let settings = format!(
+            "workload={{kind='collective',collective='broadcast',size=4000,gpus=3,root={root}}} \
+             topology={{kind='list',cables=[{{a='gpu0',b='gpu1'}},{{a='gpu1',b='gpu2'}},{{a='gpu0',b='gpu2'}}]}} \
+             fault=[{{target='gpu0.link0',kind='down'}}]"
+        );
+        assert_eq!(number(&passing("dgx1-v100", &settings), "checked"), 3000.0);
     }
 }

@@ -25,7 +25,10 @@ pub(super) fn choose(
     operation: Operation,
 ) -> Result<(Schedule, Path), Error> {
     let kind = operation.kind;
-    let joins = Joins::new(&hardware.topology, &hardware.capacity_at_start(), &operation.gpus);
+    let takes_chain =
+        kind.has_root() || Algorithm::Tree.runs(kind) && keys.algorithm != Some(Algorithm::Ring);
+    let joins =
+        Joins::new(&hardware.topology, &hardware.capacity_at_start(), &operation.gpus, takes_chain);
     let (rings, path) = (joins.rings(), hardware.path_over(joins.fewest_links()));
     let has_multicast = hardware.topology.switches > 0 && MulticastKeys::read(settings)?.groups > 0;
     let gap = joins.gap().map(|ranks| ranks.map(|rank| operation.gpus[rank]));
@@ -45,6 +48,7 @@ pub(super) fn choose(
 
     let algorithms = match keys.algorithm {
         Some(algorithm) => vec![algorithm],
+        None if machine.gap.is_some() && kind.has_root() => vec![Algorithm::Ring, Algorithm::Tree],
         None => Algorithm::ALL.iter().copied().filter(|it| it.is_automatic_for(kind)).collect(),
     };
     let protocols = LibraryKeys::read(settings)?.protocols;
@@ -62,9 +66,13 @@ pub(super) fn choose(
             }
             (None, _) => protocols.clone(),
         };
+        let mut base = base.clone();
+        base.algorithm = algorithm;
+        let machine =
+            Machine { gap: machine.gap.filter(|_| !joins.lay_on_chains(&mut base)), ..machine };
         for protocol in protocols {
             let mut schedule = base.clone();
-            (schedule.algorithm, schedule.protocol) = (algorithm, protocol);
+            schedule.protocol = protocol;
             match machine.refuses(&schedule) {
                 Some(reason) => _ = refusal.get_or_insert(reason),
                 None => {
@@ -95,12 +103,17 @@ impl Machine {
             let problem = format!("{} has no `{}` algorithm", kind.name(), algorithm.name());
             (&["workload.algorithm"], problem, format!("use one of: auto, {}", others.join(", ")))
         } else if let (Algorithm::Ring | Algorithm::Tree, Some([a, b])) = (algorithm, self.gap) {
+            let shape = match algorithm {
+                Algorithm::Tree => "chain of links",
+                _ if kind.has_root() => "chain of links from the root",
+                _ => "ring of links",
+            };
             (
-                &["workload.gpus", "workload.algorithm", "topology.cables", "workload.kind"],
+                &["workload.gpus"],
                 format!(
-                    "gpu{a} and gpu{b} have no path between them, and no ring of links passes through all ranks"
+                    "gpu{a} and gpu{b} have no path between them, and no {shape} passes through all ranks"
                 ),
-                "choose GPUs that the links join in a circle; `nvlsim topo` shows them".to_owned(),
+                format!("choose GPUs that a {shape} joins; `nvlsim topo` shows the links"),
             )
         } else if algorithm == Algorithm::Nvls {
             return self.refuses_in_switch(schedule);
