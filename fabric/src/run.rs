@@ -27,6 +27,7 @@ impl Fabric {
             return self.report(Status::Failed, vec![failure]);
         }
         let mut watchdog = Watchdog::new(&self.config);
+        let has_trouble = self.config.has_link_trouble();
         loop {
             let inspection =
                 self.now() + step.max(Time::from_fs(self.now().as_fs() / INSPECTION_SHARE));
@@ -47,7 +48,8 @@ impl Fabric {
                 history.push((self.now(), self.work_done()));
                 self.history = Some(history);
             }
-            let (mut failures, is_done) = (self.failures(), self.is_done());
+            let is_done = self.is_done();
+            let mut failures = self.failures(has_trouble || is_done);
             if failures.is_empty() {
                 failures = if is_done {
                     self.losses()
@@ -186,8 +188,12 @@ impl Fabric {
             .collect()
     }
 
-    fn failures(&self) -> Vec<String> {
-        let escapes = self.link_ends().filter(|(_, link)| link.counters().crc_escapes > 0);
+    /// Reading every link is most of the work of a quiet run on a large system, so it is optional.
+    fn failures(&self, reads_links: bool) -> Vec<String> {
+        let escapes = self
+            .link_ends()
+            .take_while(|_| reads_links)
+            .filter(|(_, link)| link.counters().crc_escapes > 0);
         let escapes =
             escapes.map(|(end, _)| format!("{end} accepted corrupted bits that passed the CRC"));
         let gpus = self

@@ -7,6 +7,8 @@ use crate::{Config, Fabric};
 
 /// The default patience, in multiples of the longest wait of a healthy fabric.
 const PATIENCE: u64 = 100;
+/// It looks at most this often within its patience, because a look reads every link.
+const LOOKS: u64 = 8;
 const MAX_LINES: usize = 24;
 
 pub(crate) struct Watchdog {
@@ -14,6 +16,7 @@ pub(crate) struct Watchdog {
     /// The patience with a main workload whose packets may queue behind background traffic.
     patience_under_load: Time,
     progress: u64,
+    next_look: Time,
     /// The last time at which the fabric was seen to be alive.
     alive: Time,
     /// What the workload may be queued behind, once it has been still for too long.
@@ -93,12 +96,23 @@ impl Watchdog {
         let queueing = hardware.link.flit_time().saturating_mul(flits);
         let patience_under_load =
             config.kernel.watchdog.unwrap_or(patience.saturating_add(queueing));
-        Self { patience, patience_under_load, progress: 0, alive: Time::ZERO, queue: None }
+        Self {
+            patience,
+            patience_under_load,
+            progress: 0,
+            next_look: Time::ZERO,
+            alive: Time::ZERO,
+            queue: None,
+        }
     }
 
     /// Who waits for what, if the fabric has stalled.
     pub(crate) fn inspect(&mut self, fabric: &Fabric) -> Option<Vec<String>> {
         let now = fabric.now();
+        if now < self.next_look {
+            return None;
+        }
+        self.next_look = now.saturating_add(Time::from_fs(self.patience.as_fs() / LOOKS));
         let at_switches = fabric
             .switches()
             .flat_map(|switch| switch.links())

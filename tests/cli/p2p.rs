@@ -137,3 +137,13 @@ fn sizes_are_spelt_as_in_a_collective() {
         assert_eq!(results["runs"][0]["metrics"]["size_bytes"], bytes, "{size}");
     }
 }
+
+#[test]
+fn the_largest_system_needs_three_runs_for_its_latencies() {
+    let output = p2p("--system gb200-nvl576 --test latency");
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(output.status.success() && text.contains("Simulated 3 of 331200 pairs"));
+    let row = text.lines().nth(2).unwrap().split_whitespace().skip(2);
+    let row: Vec<f64> = row.map(|cell| cell.parse().unwrap()).collect();
+    assert!(row.len() == 575 && row[0] < row[574], "{row:?}");
+}

@@ -175,6 +175,11 @@ impl Config {
         })
     }
 
+    /// Whether any link has errors or faults.
+    pub(crate) fn has_link_trouble(&self) -> bool {
+        self.hardware.links.iter().any(|it| link::has_trouble(&it.params))
+    }
+
     pub(crate) fn expectations(&self) -> Vec<Placed<Expectation>> {
         self.settings.expectations("expect")
     }
