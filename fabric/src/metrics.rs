@@ -58,15 +58,18 @@ impl Fabric {
         {
             metrics.push(("reordered", 0.into()));
         }
-        let (config, counters) = (self.config.to_json(), self.simulation.counters());
+        let (links, counters) = match self.config.lists_parts {
+            true => (self.link_reports(), self.simulation.counters()),
+            false => (Vec::new(), Vec::new()),
+        };
         metrics.extend(self.occupancy_metrics(&counters));
         Report {
             status,
             messages,
             unmet: Vec::new(),
-            config,
+            config: self.config.to_json(),
             metrics,
-            links: self.link_reports(),
+            links,
             counters,
             outputs: None,
             steps: self.step_reports(),

@@ -55,7 +55,7 @@ fn bad_flags_and_files_are_refused() {
             "collective reduce --system dgx-h100 -d all -o prod --algo nvls",
             "cannot compute the prod",
         ),
-        ("collective reduce --system dgx-h100 -d all -o summ", "`sum`"),
+        ("collective reduce --system dgx-h100 -d all -o summ", "the nearest is \"sum\""),
         ("collective reduce --system dgx-h100 -g 0-x", "-g: \"x\" is not"),
         ("collective reduce --system dgx-h100 -g 0-3,2", "gpu2"),
         ("collective reduce --system dgx-h100 -b 1M -e 1G -d all -o all -r all", "at most 100000"),

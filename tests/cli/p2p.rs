@@ -1,5 +1,6 @@
 //! `nvlsim p2p`, and the copies beneath it.
 
+use std::ops::ControlFlow;
 use std::process::Output;
 
 use nvlsim::{Report, Scenario, Status};
@@ -146,4 +147,17 @@ fn the_largest_system_needs_three_runs_for_its_latencies() {
     let row = text.lines().nth(2).unwrap().split_whitespace().skip(2);
     let row: Vec<f64> = row.map(|cell| cell.parse().unwrap()).collect();
     assert!(row.len() == 575 && row[0] < row[574], "{row:?}");
+}
+
+#[test]
+fn a_brief_report_has_the_same_metrics_and_keeps_what_is_expected() {
+    let brief = |setting| {
+        let scenario = Scenario::from_text("mesh", MESH).unwrap().set(setting).unwrap();
+        let config = scenario.resolve().unwrap().brief();
+        nvlsim_verification::run(&config, |_| ControlFlow::Continue(())).unwrap()
+    };
+    let (short, whole) = (brief("workload.size=4KiB"), copy(&["workload.size=4KiB"]));
+    assert!(short.counters.is_empty() && short.links.is_empty() && !whole.counters.is_empty());
+    assert_eq!(short.metrics, whole.metrics);
+    assert_eq!(brief("expect.gpu0.link0.tx.flits=0").unmet.len(), 1);
 }

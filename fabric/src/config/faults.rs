@@ -15,7 +15,6 @@ use crate::topology::Node;
 pub(super) fn read(
     settings: &Settings,
     hardware: &mut Hardware,
-    check: bool,
 ) -> Result<Vec<(u16, Tamper)>, Error> {
     let mut tampers = Vec::new();
     for entry in settings.entries("fault") {
@@ -45,9 +44,7 @@ pub(super) fn read(
             ));
         }
         match fault.kind {
-            FaultKind::Tamper(damage) => {
-                tampers.push(tamper(&entry, &fault, damage, hardware, check)?)
-            }
+            FaultKind::Tamper(damage) => tampers.push(tamper(&entry, &fault, damage, hardware)?),
             _ => add_events(&entry, &fault, hardware)?,
         }
     }
@@ -55,12 +52,23 @@ pub(super) fn read(
     Ok(tampers)
 }
 
+/// Refuses a tamper in a run that is not checked.
+pub(super) fn refuse_tampers(settings: &Settings) -> Result<(), Error> {
+    for entry in settings.entries("fault") {
+        if let FaultKind::Tamper(_) = FaultKeys::read(&entry)?.kind {
+            let problem =
+                "damages a packet so that the checker reports it, but this run is not checked";
+            return Err(entry.error(&["fault.kind"], problem, "set `workload.check = true`"));
+        }
+    }
+    Ok(())
+}
+
 fn tamper(
     entry: &Entry<'_>,
     fault: &FaultKeys,
     damage: Damage,
     hardware: &Hardware,
-    check: bool,
 ) -> Result<(u16, Tamper), Error> {
     let Some(Node::Gpu(gpu)) = hardware.topology.find_node(&fault.target) else {
         let remedy = format!("name one of gpu0 to gpu{}", hardware.topology.gpus - 1);
@@ -70,11 +78,6 @@ fn tamper(
             remedy,
         ));
     };
-    if !check {
-        let problem =
-            "damages a packet so that the checker reports it, but this run is not checked";
-        return Err(entry.error(&["fault.kind"], problem, "set `workload.check = true`"));
-    }
     Ok((gpu, Tamper::new(damage, fault.packet)))
 }
 

@@ -42,6 +42,8 @@ pub struct Config {
     /// The routes that the run starts on.
     pub(crate) plan: Plan,
     pub(crate) check: bool,
+    /// Whether its report lists the links and the counters.
+    pub(crate) lists_parts: bool,
     /// Each with its GPU.
     pub(crate) tampers: Vec<(u16, Tamper)>,
 }
@@ -59,6 +61,8 @@ impl Config {
             return Err(settings.error(&["system"], "is required but not set", remedy));
         }
         let mut hardware = Hardware::new(&settings, policies)?;
+        // Faults come first, so that a collective is laid on the links that are up.
+        let tampers = faults::read(&settings, &mut hardware)?;
         let (workload, check) = Workload::new(&settings, &hardware, policies)?;
         hardware.check_room_for(
             &settings,
@@ -70,7 +74,9 @@ impl Config {
         switch::fit_to_traffic(&mut hardware, needs.has_responses());
         hardware.gpu.answers_in_kind = needs.starts_in_second_set();
 
-        let tampers = faults::read(&settings, &mut hardware, check)?;
+        if !check {
+            faults::refuse_tampers(&settings)?;
+        }
         let rules = routing::rules(&settings, &hardware)?;
         let plan = routing::plan(&settings, &hardware, (&workload, &needs), &rules)?;
         let mut irrelevant =
@@ -92,6 +98,7 @@ impl Config {
             hardware,
             workload,
             check,
+            lists_parts: true,
             tampers,
         })
     }
@@ -103,6 +110,13 @@ impl Config {
             .and_then(|layer| self.settings.push(&layer))
             .expect("the key is a flag");
         self
+    }
+
+    /// The same run, whose report leaves out the links, the counters and the buffers' occupancy, unless
+    /// there is an `[expect]` that may name them. On a large system they cost more than a short run.
+    #[must_use]
+    pub fn brief(self) -> Self {
+        Self { lists_parts: !self.expectations().is_empty(), ..self }
     }
 
     /// The run's seed.

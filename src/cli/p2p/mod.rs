@@ -76,8 +76,10 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
         return Err(Failure::bad_input("--gpus", "no two of the GPUs have an NVLink path", remedy));
     }
     let size = args.size.unwrap_or(DEFAULT_SIZE);
+    let json = std::mem::take(&mut args.execution.json);
     let config = |run: usize| {
-        tests[run / each].scenario(&base, pairs.simulated[run % each], size)?.resolve()
+        let scenario = tests[run / each].scenario(&base, pairs.simulated[run % each], size)?;
+        scenario.resolve().map(|config| if json { config } else { config.brief() })
     };
     // One pair shows what is wrong with a test's settings before anything runs.
     let firsts =
@@ -85,7 +87,6 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     runner::warn(&firsts);
     let efforts = firsts.into_iter().flat_map(|first| vec![Effort::of(&first); each]).collect();
 
-    let json = std::mem::take(&mut args.execution.json);
     let (mut values, mut reports) = (Vec::new(), Vec::new());
     let runs = Runs { efforts, config: &config };
     let passed = runner::run_each(&runs, &args.execution, out, |_, _, report| {
