@@ -157,6 +157,8 @@ section! {
         setup: Time = software_time(), default "0ns";
         /// What a channel spends before each slice.
         sync: Time = software_time(), default "0ns";
+        /// What it spends between two loops, for its fence and its threads' barrier.
+        fence: Time = software_time(), default "0ns";
         /// How fast one channel moves data.
         rate: Rate = rate(RATES), default "50GB/s";
         /// One chunk.

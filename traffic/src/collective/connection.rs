@@ -9,13 +9,17 @@ use nvlsim_link_layer::{Command, UNIT_BYTES};
 use nvlsim_rtl_model::Rate;
 
 use super::cost::time_at;
-use super::{Algorithm, Outline, Pace, Path, Protocol, Repeats, Schedule, length, split};
+use super::loops::Loops;
+use super::{Algorithm, Outline, Pace, Path, Protocol, Repeats, Schedule, length};
 use crate::{MAILBOXES, Move, Packing, Peer, Place, STAGING, Step};
 
 /// The data that all of a channel's threads move at once under LL, and under LL128. NCCL runs 512
 /// threads of 8 bytes, and 20 warps of 960.
 const LL_PASS_BYTES: u64 = 4096;
 const LL128_PASS_BYTES: u64 = 19_200;
+
+/// The most times that a channel synchronises in a chunk.
+const SYNCS: u64 = 2;
 
 /// One end of a connection.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +57,7 @@ pub(super) struct Connections {
     pub(super) forward_rate: Rate,
     packing: Packing,
     pulls: bool,
-    /// The most data in a chunk. A chunk is cut into this many slices, but none below the finest.
+    /// The most data in a chunk. A chunk is cut into this many slices, but only the last below the finest.
     pub(super) chunk_bytes: u64,
     cuts: u64,
     finest_bytes: u64,
@@ -79,8 +83,15 @@ impl Connections {
         };
         let is_simple_ring =
             (schedule.algorithm, schedule.protocol) == (Algorithm::Ring, Protocol::Simple);
-        // A receiver that polls the data starts before a chunk has ended, as if it came in halves.
-        let cuts = if packing == Packing::Plain && steps == 1 { 1 } else { 2 };
+        // A receiver that polls the data starts before a chunk has ended, as if it came in halves. Down
+        // a line, where every rank adds its delay to the whole, it comes in quarters.
+        let is_line = schedule.algorithm == Algorithm::Tree
+            || (schedule.algorithm == Algorithm::Ring && schedule.operation.kind.has_root());
+        let cuts = match packing {
+            Packing::Plain => steps.min(SYNCS),
+            _ if is_line => 2 * SYNCS,
+            _ => SYNCS,
+        };
         let chunk_bytes = packing.data_in(pace.slot_bytes * steps) / UNIT_BYTES * UNIT_BYTES;
         Self {
             schedule: schedule.clone(),
@@ -103,9 +114,14 @@ impl Connections {
         self.chunk_bytes =
             self.chunk_bytes.min(chunk_bytes.next_multiple_of(UNIT_BYTES)).max(UNIT_BYTES);
         let slices = chunks * self.cuts_of(self.chunk_bytes);
-        let longest = self.slice_bytes().max(self.finest_bytes.min(self.chunk_bytes));
+        let longest = self.slice_of(self.chunk_bytes);
         self.slot_bytes =
             self.packing.room_for(longest).next_multiple_of(self.schedule.gpu.access_bytes);
+        if self.schedule.algorithm == Algorithm::Tree && self.packing != Packing::Plain {
+            // A tree has room for every child that a rank could have, and needs only two chunks in each.
+            let room = length(&MAILBOXES) / (2 * count * self.slot_bytes);
+            self.slots = self.slots.min(room.max(2 * self.cuts));
+        }
         (self.count, self.reuses_slots) = (count, slices > self.slots);
         self.slots = self.slots.min(slices).max(1);
         self
@@ -113,11 +129,12 @@ impl Connections {
 
     /// The slices of a chunk of `bytes`.
     pub(super) fn cuts_of(&self, bytes: u64) -> u64 {
-        if bytes > self.finest_bytes.max(UNIT_BYTES) { self.cuts } else { 1 }
+        bytes.div_ceil(self.slice_of(bytes).max(1))
     }
 
-    fn slice_bytes(&self) -> u64 {
-        length(&split(0..self.chunk_bytes, self.cuts_of(self.chunk_bytes), 0))
+    /// The longest of them.
+    fn slice_of(&self, bytes: u64) -> u64 {
+        bytes.div_ceil(self.cuts).max(self.finest_bytes).next_multiple_of(UNIT_BYTES).min(bytes)
     }
 
     /// The region, and the places that a connection has in it. Mailboxes have two for each slot and
@@ -137,17 +154,22 @@ impl Connections {
 
     /// The steps of `rank`'s worker for one chunk.
     pub(super) fn pass(&self, rank: u16, mut pass: Pass<'_>) -> Vec<Step> {
-        let (mut steps, cuts) = (Vec::new(), self.cuts_of(pass.bytes));
-        let whole = 0..pass.bytes;
-        for slice in (0..cuts).map(|cut| split(whole.clone(), cuts, cut)) {
-            if !slice.is_empty() {
-                self.pass_slice(rank, &mut pass, slice, &mut steps);
-            }
+        let (mut steps, bytes, longest) = (Vec::new(), pass.bytes, self.slice_of(pass.bytes));
+        for cut in 0..self.cuts_of(bytes) {
+            let slice = cut * longest..bytes.min((cut + 1) * longest);
+            let syncs = cut.is_multiple_of(self.cuts.div_ceil(SYNCS));
+            self.pass_slice(rank, &mut pass, (slice, syncs), &mut steps);
         }
         steps
     }
 
-    fn pass_slice(&self, rank: u16, pass: &mut Pass<'_>, slice: Range<u64>, steps: &mut Vec<Step>) {
+    fn pass_slice(
+        &self,
+        rank: u16,
+        pass: &mut Pass<'_>,
+        (slice, syncs): (Range<u64>, bool),
+        steps: &mut Vec<Step>,
+    ) {
         let (operation, packing, bytes) = (&self.schedule.operation, self.packing, length(&slice));
         let (arrived, freed) = (|end: &End| 2 * end.id as u32, |end: &End| 2 * end.id as u32 + 1);
         let signal =
@@ -199,7 +221,8 @@ impl Connections {
             divisor: operation.divisor().filter(|_| pass.input.is_some() && pass.output.is_some()),
             load_bytes: self.schedule.library.load_bytes,
         };
-        steps.extend([Step::Delay(self.pace.sync), Step::Move(transfer)]);
+        steps.extend(syncs.then_some(Step::Delay(self.pace.sync)));
+        steps.push(Step::Move(transfer));
         steps.append(&mut signals);
     }
 
@@ -212,7 +235,7 @@ impl Connections {
             } else {
                 &[Command::StreamWrite, Command::Write]
             },
-            slice_bytes: self.slice_bytes(),
+            slice_bytes: self.slice_of(self.chunk_bytes),
             moved_bytes,
             fits: self.count * places * self.slot_bytes <= length(&region),
             loop_share: None,
@@ -223,8 +246,9 @@ impl Connections {
     /// The cost model's times for chunks of `bytes`.
     pub(super) fn costs(&self, path: &Path, bytes: f64) -> Costs {
         let (gpu, latency) = (&self.schedule.gpu, path.latency.as_us());
-        let cuts = self.cuts_of(bytes as u64) as f64;
-        let moving = time_at(self.pace.rate, bytes / cuts);
+        let slice = self.slice_of(bytes.ceil() as u64).max(1) as f64;
+        let syncs = self.cuts_of(bytes.ceil() as u64).div_ceil(self.cuts.div_ceil(SYNCS)) as f64;
+        let moving = time_at(self.pace.rate, slice);
         let (data, line) = self.packing.line();
         let room = bytes * line as f64 / data as f64;
         let commands = if self.pulls {
@@ -244,11 +268,12 @@ impl Connections {
         let queued =
             wire((u64::from(gpu.requests_in_flight) * gpu.access_bytes) as f64) - 2.0 * latency;
         Costs {
-            worker: cuts * (waiting + moving),
-            cuts,
-            waiting: cuts * waiting,
+            worker: syncs * waiting + time_at(self.pace.rate, bytes),
+            bytes,
+            cuts: (bytes / slice).max(1.0),
+            waiting: syncs * waiting,
             wire: wire(room),
-            stalls: cuts * (waiting - if self.pulls { 0.0 } else { queued.max(0.0) }).max(0.0),
+            stalls: syncs * (waiting - if self.pulls { 0.0 } else { queued.max(0.0) }).max(0.0),
             hop: sync + moving - early + trips * latency,
             flight: sync + trips * latency,
         }
@@ -257,7 +282,8 @@ impl Connections {
 
 /// The microseconds that one chunk takes.
 pub(super) struct Costs {
-    /// The slices that it goes in.
+    /// Its size, and that in longest slices.
+    bytes: f64,
     cuts: f64,
     /// Of a worker's time.
     pub(super) worker: f64,
@@ -274,14 +300,22 @@ pub(super) struct Costs {
 }
 
 impl Costs {
-    /// For `chunks` in each of `channels` down a line of `depth` hops, where each loads the busiest
-    /// GPU's links `fan` times.
-    pub(super) fn pipeline(&self, channels: f64, chunks: f64, depth: f64, fan: f64) -> f64 {
-        let wire = channels * fan * self.wire;
-        let hop = self.hop.max(wire / self.cuts + self.flight);
-        (depth - 1.0) * hop
-            + self.hop.max(wire + self.flight)
-            + (chunks - 1.0) * self.worker.max(wire)
-            + self.worker
+    /// For `loops` of such chunks down a line of `depth` hops, where each loads the busiest GPU's links
+    /// `fan` times.
+    pub(super) fn pipeline(&self, loops: Loops, depth: f64, fan: f64) -> f64 {
+        let chunks = (loops.share() as f64 / self.bytes.max(1.0)).max(1.0);
+        let spread = loops.spread() as f64 / loops.loop_bytes as f64;
+        let wire = loops.channels as f64 * self.wire;
+        // The first slices meet only those that go the same way, and only while the channels are in step.
+        let hop = self.hop.max((1.0 - spread) * wire / self.cuts + self.flight);
+        let by_worker = depth * hop + chunks * self.worker + spread * self.waiting / 2.0;
+        // The hops into and out of the busiest GPU are part of its links' time.
+        let by_wire = (depth - fan.min(2.0)).max(0.0) * hop + chunks * fan * wire + self.flight;
+        by_worker.max(by_wire + self.last_slice())
+    }
+
+    /// Of a worker's time, what is left when all of the chunk has come.
+    pub(super) fn last_slice(&self) -> f64 {
+        self.worker / self.cuts
     }
 }

@@ -1,9 +1,9 @@
 //! Direct algorithms, made of sends and receives between pairs of ranks.
 //!
-//! A message is cut into parts, each on a channel. In a loop, a channel's sender passes a chunk to
-//! the rank at each distance in turn, starting with the copy to itself, while its receiver takes
-//! them in the same order. A reduction takes one chunk from every rank at once, and an all-reduce
-//! then sends that result to all.
+//! A message is cut into [parts](super::parts), each on a channel. In a loop, a channel's sender
+//! passes a chunk of each of its parts in turn, while its receiver takes them in the same order. The
+//! copy to self runs beside them. A reduction takes one chunk from every rank at once, and an
+//! all-reduce then sends that result to all.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,7 +11,8 @@ use std::sync::Arc;
 use nvlsim_rtl_model::Time;
 
 use super::connection::{Connections, End, Pass};
-use super::{Kind, Outline, Path, Plan, Repeats, Schedule, length, split};
+use super::parts::Parts;
+use super::{Kind, Outline, Path, Plan, Protocol, Repeats, Schedule, length, split};
 use crate::{INPUT, OUTPUT, Program, Step};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +21,8 @@ enum Role {
     Receive,
     /// Takes an all-reduce's finished blocks.
     Gather,
+    /// Copies a rank's message to itself.
+    Keep,
 }
 
 /// A part of the messages between the ranks that are some distance apart.
@@ -35,7 +38,7 @@ pub(super) struct Direct {
     ranks: u64,
     /// The size of the longest message, and its parts.
     message_bytes: u64,
-    parts: u64,
+    parts: Parts,
     channels: u64,
 }
 
@@ -48,17 +51,15 @@ impl Direct {
             Kind::AllReduce => length(&split(0..operation.bytes, ranks, 0)),
             _ => operation.block_bytes(),
         };
-        let parts = message_bytes.div_ceil(2 * library.channel_min_bytes).clamp(1, channels);
-        let (connections, part) = (
+        let peers = if kind == Kind::SendRecv { 1 } else { ranks - 1 };
+        let (connections, parts) = (
             Connections::new(schedule, 1, !kind.reduces()),
-            length(&split(0..message_bytes, parts, 0)),
+            Parts::new(schedule, message_bytes, peers),
         );
-        let count = parts
-            * if kind == Kind::SendRecv { 2 } else { ranks }
-            * (1 + u64::from(kind == Kind::AllReduce));
-        let loops = part.div_ceil(connections.chunk_bytes);
+        let count = parts.count() * (peers + 1) * (1 + u64::from(kind == Kind::AllReduce));
+        let loops = parts.longest.div_ceil(connections.chunk_bytes);
         Self {
-            connections: connections.sized(count, loops, part),
+            connections: connections.sized(count, loops, parts.longest),
             kind,
             ranks,
             message_bytes,
@@ -85,7 +86,7 @@ impl Direct {
     /// One loop's chunk of a part of a message: its length, and its addresses as operand and result.
     fn chunk(&self, (from, to): (u64, u64), part: u64, round: u64) -> Option<(u64, u64, u64)> {
         let ((data, place), chunk_bytes) = (self.message(from, to)?, self.connections.chunk_bytes);
-        let part = split(0..self.message_bytes, self.parts, part);
+        let part = self.parts.range(part);
         let start = part.start + (round + self.connections.schedule.skipped.loops) * chunk_bytes;
         let bytes = part.end.min(length(&data)).checked_sub(start)?.min(chunk_bytes);
         (bytes > 0).then_some((
@@ -95,14 +96,21 @@ impl Direct {
         ))
     }
 
-    /// A reduction needs a part's chunks on one channel. Copies spread over all.
-    fn tasks(&self, channel: u64) -> Vec<Task> {
-        let distances = if self.kind == Kind::SendRecv { 1..2 } else { 0..self.ranks };
-        let task = |distance| {
-            let first = if self.kind.reduces() { 0 } else { distance * self.parts % self.channels };
-            Task { distance, part: (channel + self.channels - first) % self.channels }
-        };
-        distances.map(task).filter(|task| task.part < self.parts).collect()
+    /// A reduction needs a part's chunks on one channel.
+    fn tasks(&self, role: Role, channel: u64) -> Vec<Task> {
+        let task = |distance| Task { distance, part: channel };
+        let has_part = channel < self.parts.count();
+        match (role, self.kind.reduces()) {
+            (Role::Keep, _) => has_part.then(|| task(0)).into_iter().collect(),
+            (_, true) => (0..self.ranks).filter(|_| has_part).map(task).collect(),
+            _ => self.parts.of(channel).map(|(it, part)| Task { distance: it + 1, part }).collect(),
+        }
+    }
+
+    /// The tasks of each channel that has any.
+    fn busy(&self, role: Role) -> impl Iterator<Item = Vec<Task>> {
+        let channels = (0..self.channels).map(move |channel| self.tasks(role, channel));
+        channels.filter(|tasks| !tasks.is_empty())
     }
 
     fn steps(
@@ -117,12 +125,12 @@ impl Direct {
             (|by| (rank + by) % self.ranks, |by| (rank + self.ranks - by) % self.ranks);
         let end = |peer, distance: u64, is_result: bool| End {
             gpu: connections.schedule.gpu_of(peer),
-            id: (u64::from(is_result) * self.ranks + distance) * self.parts + part,
+            id: (u64::from(is_result) * self.ranks + distance) * self.parts.count() + part,
             slices: round * connections.cuts_of(connections.chunk_bytes),
         };
         let (mut from, mut to) = (Vec::new(), Vec::new());
         let (pair, loads, keeps) = match (role, distance, self.kind.reduces()) {
-            (Role::Send, 0, false) => ((rank, rank), true, true),
+            (Role::Keep, ..) => ((rank, rank), true, true),
             (Role::Send, 1.., _) => {
                 to.push(end(ahead(distance), distance, false));
                 ((rank, ahead(distance)), true, false)
@@ -155,7 +163,13 @@ impl Direct {
     }
 
     fn loops(&self) -> u64 {
-        length(&split(0..self.message_bytes, self.parts, 0)).div_ceil(self.connections.chunk_bytes)
+        self.parts.longest.div_ceil(self.connections.chunk_bytes)
+    }
+
+    /// What a channel spends between two loops.
+    fn fence(&self) -> Time {
+        let schedule = &self.connections.schedule;
+        if schedule.protocol == Protocol::Simple { schedule.library.fence } else { Time::ZERO }
     }
 
     /// The messages that the busiest rank sends to others.
@@ -170,23 +184,24 @@ impl Direct {
 
 impl Plan for Direct {
     fn programs(self: Arc<Self>, rank: u16) -> Vec<Program> {
-        let roles = &[Role::Send, Role::Receive, Role::Gather]
-            [..2 + usize::from(self.kind == Kind::AllReduce)];
+        let third = match self.kind {
+            Kind::AllReduce => Some(Role::Gather),
+            Kind::SendRecv => None,
+            kind => (!kind.reduces()).then_some(Role::Keep),
+        };
         let rounds = self.loops() - self.connections.schedule.skipped.loops;
         let program = |role, tasks: Vec<Task>| -> Program {
             let plan = self.clone();
-            let turns = (0..rounds)
-                .flat_map(move |round| tasks.clone().into_iter().map(move |task| (task, round)));
-            Box::new(
-                turns
-                    .filter_map(move |(task, round)| plan.steps(rank.into(), role, task, round))
-                    .flatten(),
-            )
+            Box::new((0..rounds).flat_map(move |round| {
+                let fence = Some(plan.fence()).filter(|&it| round > 0 && it > Time::ZERO);
+                let (plan, tasks) = (plan.clone(), tasks.clone().into_iter());
+                let passes =
+                    tasks.filter_map(move |task| plan.steps(rank.into(), role, task, round));
+                fence.map(Step::Delay).into_iter().chain(passes.flatten())
+            }))
         };
-        let busy = || {
-            (0..self.channels).map(|channel| self.tasks(channel)).filter(|tasks| !tasks.is_empty())
-        };
-        roles.iter().flat_map(|&role| busy().map(move |tasks| program(role, tasks))).collect()
+        let roles = [Role::Send, Role::Receive].into_iter().chain(third);
+        roles.flat_map(|role| self.busy(role).map(move |tasks| program(role, tasks))).collect()
     }
 
     fn receivers(&self, rank: u16) -> Vec<u16> {
@@ -202,29 +217,26 @@ impl Plan for Direct {
     }
 
     fn estimate(&self, path: &Path) -> f64 {
-        let loops = self.loops().max(1) as f64;
-        let chunk =
-            self.connections.costs(path, self.message_bytes as f64 / self.parts as f64 / loops);
-        let turns = (0..self.channels).map(|channel| self.tasks(channel).len()).max().unwrap_or(1);
-        let by_worker = (loops * turns as f64 - 1.0) * chunk.worker + chunk.hop;
-        let stalls = if self.parts == self.channels { chunk.stalls } else { 0.0 };
-        let own_copy = if self.parts == self.channels && self.kind != Kind::SendRecv {
-            chunk.worker
-        } else {
-            0.0
+        let bytes = self.parts.longest.min(self.connections.chunk_bytes) as f64;
+        let chunk = self.connections.costs(path, bytes);
+        let load = |tasks: Vec<Task>| -> u64 {
+            let sends = tasks.iter().filter(|task| task.distance > 0);
+            sends.map(|task| length(&self.parts.range(task.part))).sum()
         };
-        let by_wire = own_copy
-            + loops * self.messages() as f64 * (self.parts as f64 * chunk.wire + stalls)
-            + chunk.flight;
+        // The chunks of the busiest channel, and of all.
+        let turns = self.busy(Role::Send).map(load).max().unwrap_or(0) as f64 / bytes;
+        let all = (self.messages() * self.message_bytes) as f64 / bytes;
+        let by_worker = (turns - 1.0).max(0.0) * chunk.worker + chunk.hop;
+        let by_wire = all * chunk.wire + turns * chunk.stalls + chunk.flight;
         let second_stage = if self.kind == Kind::AllReduce { chunk.hop } else { 0.0 };
-        by_worker.max(by_wire) + second_stage + chunk.worker
+        let fences = (self.loops().max(1) - 1) as f64 * self.fence().as_us();
+        by_worker.max(by_wire) + fences + second_stage + chunk.worker
     }
 
     fn outline(&self) -> Outline {
-        let last_part = length(&split(0..self.message_bytes, self.parts, self.parts - 1));
+        let last_part = length(&self.parts.range(self.parts.count() - 1));
         let repeats = Repeats { loops: last_part / self.connections.chunk_bytes, hops: 0 };
-        let channels =
-            (0..self.channels).filter(|&channel| !self.tasks(channel).is_empty()).count();
+        let channels = self.busy(Role::Send).count();
         self.connections.outline(channels as u64, 2 * self.messages() * self.message_bytes, repeats)
     }
 }

@@ -76,6 +76,8 @@ pub struct Library {
     pub forward_rate: Option<Rate>,
     /// The Simple protocol of direct sends.
     pub direct: Pace,
+    /// What its channels spend between two loops.
+    pub fence: Time,
     /// In-switch collectives.
     pub nvls: Pace,
     /// The most channels of a ring or a tree.
@@ -114,6 +116,7 @@ impl Default for Library {
             simple: pace(512 << 10),
             forward_rate: None,
             direct: pace(512 << 10),
+            fence: Time::ZERO,
             nvls: pace(128 << 10),
             channels: 24,
             direct_channels: 32,

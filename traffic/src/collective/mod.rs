@@ -9,6 +9,7 @@ mod library;
 mod loops;
 mod nvls;
 mod operation;
+mod parts;
 mod ring;
 mod tree;
 
@@ -20,6 +21,7 @@ use nvlsim_rtl_model::Time;
 
 pub use self::cost::Path;
 pub use self::library::{Library, Pace, Protocol};
+use self::loops::Loops;
 pub use self::operation::{Kind, Operation, Scaling};
 use crate::{GpuParams, Program, Step};
 
@@ -211,11 +213,31 @@ impl Schedule {
         ring
     }
 
-    /// The channels of a ring or a tree. Where there are several rings, each gets as many.
-    fn channels(&self, min_bytes: u64) -> u64 {
+    /// The most channels of a ring or a tree. Where there are several rings, each gets as many.
+    fn channels(&self) -> u64 {
         let (most, rings) = (u64::from(self.library.channels), self.rings.len() as u64);
-        let most = if most > rings { most / rings * rings } else { most };
-        (self.operation.bytes / min_bytes.max(1)).clamp(1, most)
+        if most > rings { most / rings * rings } else { most }
+    }
+
+    /// Shares a block among up to `most` channels. Each takes `min_bytes` of the collective before the
+    /// next one starts, so that no share shrinks as the size grows. The block is padded for that.
+    fn loops(&self, most: u64, min_bytes: u64, loop_bytes: u64) -> Loops {
+        let block = self.operation.block_bytes();
+        let blocks = self.operation.bytes.checked_div(block).unwrap_or(1);
+        let least = (min_bytes / blocks).max(1).next_multiple_of(UNIT_BYTES);
+        let channels = block.div_ceil(least).clamp(1, most);
+        Loops { bytes: block.max(channels * least.min(block)), channels, loop_bytes }
+    }
+
+    /// The data of each loop of `channel`, without that padding.
+    fn data_of(
+        &self,
+        loops: Loops,
+        channel: u64,
+    ) -> impl Iterator<Item = Range<u64>> + Send + use<> {
+        let end = self.operation.block_bytes();
+        let within = loops.of(channel, self.skipped.loops).take_while(move |data| data.start < end);
+        within.map(move |data| data.start..data.end.min(end))
     }
 }
 

@@ -21,6 +21,7 @@ use super::{ALL_RANKS, Kind, Outline, Path, Plan, Repeats, Schedule, length, spl
 use crate::{INPUT, Move, OUTPUT, Peer, Place, Program, STAGING, Step};
 
 /// NCCL halves the chunk while a rank's share of a channel is below each of these many chunks.
+/// The model shrinks it gradually between those steps, so that more data never takes fewer loops.
 const LEAST_LOOPS: [u64; 3] = [64, 8, 2];
 const GROUP: Peer = Peer::Group(ALL_RANKS);
 
@@ -45,22 +46,18 @@ pub(super) struct Nvls {
 
 impl Nvls {
     pub(super) fn new(schedule: &Schedule) -> Self {
-        let (library, kind, bytes) =
-            (&schedule.library, schedule.operation.kind, schedule.operation.bytes);
+        let (library, kind) = (&schedule.library, schedule.operation.kind);
         let least = library.channel_min_bytes * schedule.ranks().max(8) / 16;
-        let channels = (bytes / least.max(1)).clamp(1, library.nvls_channels.into());
+        let shared = schedule.loops(library.nvls_channels.into(), least, 0);
         let heads = if kind.has_root() { 1 } else { schedule.ranks() };
-        let share = length(&split(0..bytes.div_ceil(heads), channels, 0));
-        let halve = |chunk: u64, loops: u64| if share < loops * chunk { chunk / 2 } else { chunk };
-        let mut chunk = library.nvls.slot_bytes;
-        for (halvings, loops) in (0..).zip(LEAST_LOOPS) {
-            if chunk == library.nvls.slot_bytes >> halvings {
-                chunk = halve(chunk, loops);
-            }
-        }
+        let pieces = if kind == Kind::AllReduce { heads } else { 1 };
+        let share = length(&split(0..shared.share(), pieces, 0));
+        let limits = (0..).zip(LEAST_LOOPS);
+        let chunk = limits
+            .map(|(halvings, loops)| (library.nvls.slot_bytes >> halvings).min(share / loops))
+            .fold(library.nvls.slot_bytes >> LEAST_LOOPS.len(), u64::max);
         let chunk_bytes = chunk.min(share).max(1).next_multiple_of(UNIT_BYTES);
-        let loop_bytes = chunk_bytes * if kind == Kind::AllReduce { heads } else { 1 };
-        let loops = Loops { bytes: schedule.operation.block_bytes(), channels, loop_bytes };
+        let loops = Loops { loop_bytes: chunk_bytes * pieces, ..shared };
         Self {
             schedule: schedule.clone(),
             loops,
@@ -169,7 +166,7 @@ impl Plan for Nvls {
     fn programs(self: Arc<Self>, rank: u16) -> Vec<Program> {
         let program = |role, channel| -> Program {
             let plan = self.clone();
-            let loops = (0..).zip(plan.loops.of(channel, plan.schedule.skipped.loops));
+            let loops = (0..).zip(plan.schedule.data_of(plan.loops, channel));
             Box::new(
                 loops.flat_map(move |(round, data)| plan.steps((rank, channel), role, round, data)),
             )

@@ -34,11 +34,11 @@ impl Ring {
         let (kind, ranks, least) =
             (schedule.operation.kind, schedule.ranks(), schedule.library.channel_min_bytes);
         // NCCL's thresholds for each thread, of which only LL's grows with the ring.
-        let channels = schedule.channels(match schedule.protocol {
+        let min_bytes = match schedule.protocol {
             Protocol::Ll => least * ranks / 8,
             Protocol::Ll128 => least / 2,
             Protocol::Simple => least,
-        });
+        };
         let (chunks, passes) = match kind {
             Kind::AllReduce => (ranks, 2 * ranks - 1),
             _ if kind.has_root() => (1, 1),
@@ -47,9 +47,9 @@ impl Ring {
         let connections =
             Connections::new(schedule, if kind.has_root() { 1 } else { CHUNK_STEPS }, true);
         let loop_bytes = chunks * connections.chunk_bytes;
-        let loops = Loops { bytes: schedule.operation.block_bytes(), channels, loop_bytes };
+        let loops = schedule.loops(schedule.channels(), min_bytes, loop_bytes);
         let sent = loops.most() * (passes - 1).max(1);
-        let connections = connections.sized(channels, sent, loops.share().div_ceil(chunks));
+        let connections = connections.sized(loops.channels, sent, loops.share().div_ceil(chunks));
         Self { connections, loops, chunks, passes }
     }
 
@@ -63,7 +63,7 @@ impl Ring {
         };
         let (mut previous, mut next) = (end(ring.len() - 1), end(1));
         let hops = [0].into_iter().chain(1 + skipped.hops..self.passes);
-        let loops = self.loops.of(channel, skipped.loops);
+        let loops = schedule.data_of(self.loops, channel);
         let passes = loops.flat_map(move |data| hops.clone().map(move |hop| (data.clone(), hop)));
         Box::new(passes.flat_map(move |(data, hop)| {
             let (mut pass, receives, sends) = self.pass(&ring, place as u64, data, hop);
@@ -144,12 +144,8 @@ impl Plan for Ring {
             .connections
             .costs(path, self.loops.share().min(loop_bytes) as f64 / self.chunks as f64);
         if self.passes == 1 {
-            return chunk.pipeline(
-                channels,
-                loops,
-                self.connections.schedule.ranks() as f64 - 1.0,
-                1.0,
-            );
+            let depth = self.connections.schedule.ranks() as f64 - 1.0;
+            return chunk.pipeline(self.loops, depth, 1.0);
         }
         let (hops, spread) =
             (self.passes as f64 - 1.0, self.loops.spread() as f64 / loop_bytes as f64);
@@ -167,7 +163,7 @@ impl Plan for Ring {
         let by_latency = rounds * hops * chunk.flight
             + loops * (hops * (chunk.hop - chunk.flight) + chunk.worker);
         // While the channels are in step, the links idle when they synchronise and in the last pass.
-        let idle = (1.0 - spread) * hops * chunk.stalls + chunk.flight + chunk.worker;
+        let idle = (1.0 - spread) * hops * chunk.stalls + chunk.flight + chunk.last_slice();
         by_worker.max(by_latency).max(loops * hops * channels * chunk.wire + idle)
     }
 
@@ -175,7 +171,7 @@ impl Plan for Ring {
         let repeats = Repeats { loops: self.loops.repeats(), hops: self.passes.saturating_sub(2) };
         self.connections.outline(
             self.loops.channels,
-            self.loops.bytes / self.chunks * self.passes,
+            self.connections.schedule.operation.block_bytes() / self.chunks * self.passes,
             repeats,
         )
     }

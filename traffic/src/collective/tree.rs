@@ -24,25 +24,24 @@ pub(super) struct Tree {
 impl Tree {
     pub(super) fn new(schedule: &Schedule) -> Self {
         let (library, ranks) = (&schedule.library, schedule.ranks());
-        let channels = schedule.channels(library.channel_min_bytes / 2);
         let mut connections = Connections::new(schedule, 1, false);
         if schedule.operation.kind == Kind::AllReduce {
             // The two directions share a channel's threads.
             connections.pace.rate =
                 Rate::from_bits_per_second(connections.pace.rate.as_bits_per_second() / 2);
         }
-        let loops = Loops {
-            bytes: schedule.operation.bytes,
-            channels,
-            loop_bytes: connections.chunk_bytes,
-        };
+        let loops = schedule.loops(
+            schedule.channels(),
+            library.channel_min_bytes / 2,
+            connections.chunk_bytes,
+        );
         let mut tree =
             Self { connections, loops, ranks, chain: ranks.min(library.tree_chain.into()) };
         // Smaller chunks fill a deep tree sooner.
         let chunk =
             (loops.share() / tree.depth()).max(library.channel_min_bytes).min(loops.share());
         tree.loops.loop_bytes = chunk.max(1).next_multiple_of(UNIT_BYTES).min(loops.loop_bytes);
-        let (count, Loops { loop_bytes, .. }) = (channels * 2 * CHILDREN, tree.loops);
+        let (count, Loops { loop_bytes, .. }) = (loops.channels * 2 * CHILDREN, tree.loops);
         Self { connections: tree.connections.sized(count, tree.loops.most(), loop_bytes), ..tree }
     }
 
@@ -94,7 +93,7 @@ impl Tree {
             (true, _) => (children(true), parent(true)),
             (false, _) => (parent(false), children(false)),
         };
-        let chunks = self.loops.of(channel, schedule.skipped.loops);
+        let chunks = schedule.data_of(self.loops, channel);
         Some(Box::new(chunks.flat_map(move |chunk| {
             let input = (goes_up || is_root).then_some(INPUT.start + chunk.start);
             let output = (!goes_up || is_root).then_some(OUTPUT.start + chunk.start);
@@ -135,18 +134,12 @@ impl Plan for Tree {
     }
 
     fn estimate(&self, path: &Path) -> f64 {
-        let share = self.loops.share();
-        let chunks = (share as f64 / self.loops.loop_bytes as f64).max(1.0);
         let neighbours =
             |place| self.children(place).count() as u64 + (self.directions() - 1) * place.min(1);
         let fan = [0, 1, self.chain].map(neighbours).into_iter().max().unwrap_or(1);
         let depth = (self.depth() * self.directions()) as f64;
-        self.connections.costs(path, share as f64 / chunks).pipeline(
-            self.loops.channels as f64,
-            chunks,
-            depth,
-            fan as f64,
-        )
+        let chunk = self.connections.costs(path, self.loops.loop_bytes as f64);
+        chunk.pipeline(self.loops, depth, fan as f64)
     }
 
     fn outline(&self) -> Outline {

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::{Metric, Report, Workload};
 
-use crate::harness::{FIXED, assert_near, collective, number, scenario, total};
+use crate::harness::{FIXED, assert_near, collective, number, passing, scenario, total};
 
 const ALGORITHMS: [&str; 4] = ["ring", "tree", "nvls", "direct"];
 
@@ -168,18 +168,65 @@ fn auto_keeps_to_the_listed_protocols() {
     assert!(refusal.to_string().contains("leaves no protocol"), "{refusal}");
 }
 
+/// The microseconds of a collective on a DGX H100 as it is calibrated, with the protocol left to `auto`.
+fn time_of(settings: &str, size: u64) -> f64 {
+    let workload = format!("workload={{kind='collective',check=false,size={size}}} {settings}");
+    number(&passing("dgx-h100", &workload), "time_us")
+}
+
+/// The sizes pass the steps in channels, slices, chunks and protocols. Small slots bring those near.
 #[test]
 fn with_the_algorithm_fixed_time_does_not_fall_as_size_grows() {
-    for algorithm in ALGORITHMS {
-        let times: Vec<f64> = (0..7)
-            .map(|step| {
-                let settings = format!(
-                    "workload={{algorithm='{algorithm}',protocol='simple',check=false,size={}}}",
-                    256 << (2 * step)
-                );
-                number(&collective(&settings), "time_us")
-            })
-            .collect();
-        assert!(times.is_sorted_by(|a, b| *b > 0.98 * a), "{algorithm}: {times:?}");
+    for (kind, algorithm, gpus, kib, settings) in [
+        ("all-reduce", "ring", 3, 3..600, ""),
+        ("all-gather", "ring", 3, 3000..5000, ""),
+        ("broadcast", "ring", 4, 3..300, ""),
+        ("all-reduce", "tree", 3, 3..300, ""),
+        ("all-reduce", "tree", 3, 29_000..35_000, ""),
+        ("all-reduce", "nvls", 2, 1900..2700, ""),
+        ("all-reduce", "direct", 3, 20..600, ""),
+        ("all-to-all", "direct", 4, 20..900, ""),
+        ("send-recv", "direct", 2, 20..300, ""),
+        ("send-recv", "direct", 2, 1500..5000, "collective.direct.slot_bytes=4KiB"),
+    ] {
+        let settings = format!(
+            "workload={{collective='{kind}',algorithm='{algorithm}',gpus={gpus}}} {settings}"
+        );
+        let sizes = std::iter::successors(Some(kib.start << 10), |size| Some(size + size / 6));
+        let mut longest = 0.0_f64;
+        for size in sizes.take_while(|&size| size < kib.end << 10) {
+            let time = time_of(&settings, size / (16 * gpus) * 16 * gpus);
+            assert!(time > 0.98 * longest, "{settings}: {time} us at {size} B, after {longest}");
+            longest = longest.max(time);
+        }
+    }
+}
+
+#[test]
+fn a_message_keeps_to_its_ranks_share_of_the_channels_until_its_parts_are_long() {
+    let channels = |kind: &str, gpus: u16, size: &str| {
+        let settings = format!(
+            "{FIXED} workload={{kind='collective',collective='{kind}',gpus={gpus},size='{size}'}}"
+        );
+        let config = scenario("dgx-h100", &settings).resolve().unwrap();
+        let Workload::Collective(it) = config.workload() else { unreachable!() };
+        it.schedule.outline().channels
+    };
+    let sizes = ["64KiB", "64MiB", "128MiB", "512MiB"];
+    assert_eq!(sizes.map(|size| channels("send-recv", 8, size)), [1, 4, 8, 32]);
+    assert_eq!(["512MiB", "1GiB"].map(|size| channels("all-to-all", 2, size)), [16, 32]);
+    assert_eq!(["2GiB", "4GiB"].map(|size| channels("all-to-all", 8, size)), [28, 32]);
+}
+
+/// With these slots a channel's most is 16 KiB, so messages overflow from 64 KiB and spread from 74.
+#[test]
+fn parts_that_overflow_into_idle_channels_carry_the_right_data() {
+    for message in [65_552, 70_000, 74_896, 74_912] {
+        let report = collective(&format!(
+            "workload={{collective='all-to-all',protocol='simple',size={}}} \
+             collective={{channel_min_bytes=16,direct.slot_bytes=128}}",
+            8 * message
+        ));
+        assert_eq!(number(&report, "checked"), f64::from(8 * 8 * message / 4));
     }
 }

@@ -16,7 +16,7 @@ pub const FIXED: &str = "workload.exact=true link.latency=100ns switch.latency=1
     collective.ll128={setup='1us',sync='100ns',rate='50GB/s',slot_bytes='600KiB'} \
     collective.simple={setup='1us',sync='100ns',rate='50GB/s',slot_bytes='512KiB'} \
     collective.simple.forward_rate=50GB/s \
-    collective.direct={setup='1us',sync='100ns',rate='50GB/s',slot_bytes='512KiB'} \
+    collective.direct={setup='1us',sync='100ns',fence='0ns',rate='50GB/s',slot_bytes='512KiB'} \
     collective.nvls={setup='1us',sync='100ns',rate='100GB/s',slot_bytes='128KiB'}";
 
 pub fn resolve_over(scenario: Scenario, settings: &str) -> Result<Config, Error> {

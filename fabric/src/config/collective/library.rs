@@ -32,6 +32,7 @@ pub(in crate::config) fn library(
         (pace!(LlKeys), pace!(Ll128Keys), pace!(SimpleKeys));
     (library.direct, library.nvls) = (pace!(DirectKeys), pace!(NvlsKeys));
     library.forward_rate = SimpleKeys::read(settings)?.forward_rate;
+    library.fence = DirectKeys::read(settings)?.fence;
     library.channels = keys.channels;
     library.direct_channels = keys.direct_channels;
     library.nvls_channels = keys.nvls_channels;
