@@ -12,6 +12,7 @@ use crate::{Frame, MAX_VCS, Packet, Port, Stall};
 /// waited for, so that short packets cannot starve long ones.
 ///
 /// When its own trigger fires, and after serving the port's, the owner calls [`resume`](Self::resume).
+// One word before the port makes what a packet touches of it fill whole cache lines.
 #[repr(C, align(64))]
 pub struct Sender {
     /// A bit for each queue that holds a packet.
@@ -19,10 +20,10 @@ pub struct Sender {
     /// The channel that has first claim on the link.
     turn: u8,
     trigger: u32,
-    alarm: Alarm,
-    queues: Vec<VecDeque<Packet>>,
     /// The port.
     pub port: Port,
+    alarm: Alarm,
+    queues: Vec<VecDeque<Packet>>,
 }
 
 impl Sender {

@@ -200,11 +200,14 @@ impl Wire {
 
     /// When an idle slot with an error in it will have gone by.
     pub(crate) fn deadline(&self) -> Time {
-        let Trouble { noise: Some(noise), muted: false, unframed: false, .. } = &*self.trouble
-        else {
-            return Time::NEVER;
+        let hit = match (self.clean_until, &*self.trouble) {
+            (hit @ 1.., _) => hit,
+            (_, Trouble { noise: Some(noise), muted: false, unframed: false, .. }) => {
+                noise.next_slot()
+            }
+            _ => return Time::NEVER,
         };
-        let time = self.slots.timing.slots.period().saturating_mul(noise.next_slot());
+        let time = self.slots.timing.slots.period().saturating_mul(hit);
         if time >= Time::HORIZON { Time::NEVER } else { time + Time::INSTANT }
     }
 

@@ -9,11 +9,14 @@ use crate::{Clock, Time};
 pub(crate) const GROUPS: usize = 64;
 /// A module has a multiple of this many words of triggers, so that they move in whole blocks.
 pub(crate) const BLOCK: usize = 4;
-const BUCKETS: usize = 1024;
+const FEWEST_BUCKETS: usize = 256;
+const MOST_BUCKETS: usize = 1024;
 const NO_CYCLE: u64 = u64::MAX;
 
-/// A bucket for each of the next [`BUCKETS`] cycles holds a bit for each trigger, so a wake-up is
-/// an OR and repeating it is free. Later wake-ups wait in a heap.
+/// A bucket for each of the next cycles holds a bit for each trigger, so a wake-up is an OR and
+/// repeating it is free. Later wake-ups wait in a heap.
+///
+/// A small wheel stays in the cache, so it grows only once the heap costs more than that saves.
 #[repr(align(128))]
 pub(crate) struct Wheel {
     clock: Clock,
@@ -23,8 +26,12 @@ pub(crate) struct Wheel {
     /// Each bucket's triggers, in `width` words.
     words: Box<[u64]>,
     width: usize,
+    /// One less than the number of buckets, which is a power of two.
+    last: usize,
     /// Each bucket has a bit for each group of modules with a trigger in it.
-    groups: Box<[u64; BUCKETS]>,
+    groups: Box<[u64; MOST_BUCKETS]>,
+    /// Each wake-up that only the largest wheel has a bucket for adds four, and each turn takes one.
+    strain: i64,
     distant: BinaryHeap<Reverse<Distant>>,
 }
 
@@ -48,10 +55,12 @@ impl Wheel {
         Self {
             clock,
             earliest: NO_CYCLE,
-            end: BUCKETS as u64,
-            words: vec![0; BUCKETS * width].into(),
+            end: FEWEST_BUCKETS as u64,
+            words: vec![0; FEWEST_BUCKETS * width].into(),
             width,
-            groups: Box::new([0; BUCKETS]),
+            last: FEWEST_BUCKETS - 1,
+            groups: Box::new([0; MOST_BUCKETS]),
+            strain: 0,
             distant: BinaryHeap::new(),
         }
     }
@@ -78,14 +87,22 @@ impl Wheel {
     }
 
     #[inline(always)]
+    fn bucket(&self, cycle: u64) -> usize {
+        (cycle as usize & self.last) % MOST_BUCKETS
+    }
+
+    #[inline(always)]
     fn mark(&mut self, cycle: u64, group: u8, trigger: u32) {
-        let bucket = cycle as usize % BUCKETS;
+        let bucket = self.bucket(cycle);
         self.words[bucket * self.width + trigger as usize / 64] |= 1 << (trigger % 64);
         self.groups[bucket] |= 1 << group;
     }
 
     #[cold]
     fn push_distant(&mut self, cycle: u64, group: u8, trigger: u32) {
+        if cycle - self.end < (MOST_BUCKETS - 1 - self.last) as u64 {
+            self.strain = self.strain.max(0) + 4;
+        }
         self.distant.push(Reverse(Distant::new(cycle, group, trigger)));
     }
 
@@ -94,7 +111,8 @@ impl Wheel {
     #[inline(always)]
     pub(crate) fn turn(&mut self) -> u64 {
         let cycle = self.earliest;
-        self.end = cycle + BUCKETS as u64;
+        self.end = cycle + self.last as u64 + 1;
+        self.strain -= 1;
         let next_distant = loop {
             match self.distant.peek().map(|first| first.0.parts()) {
                 None => break NO_CYCLE,
@@ -102,9 +120,9 @@ impl Wheel {
                 Some(_) => self.admit_distant(),
             }
         };
-        let is_used = |&cycle: &u64| self.groups[cycle as usize % BUCKETS] != 0;
+        let is_used = |&cycle: &u64| self.groups[self.bucket(cycle)] != 0;
         self.earliest = (cycle + 1..self.end).find(is_used).unwrap_or(NO_CYCLE).min(next_distant);
-        std::mem::take(&mut self.groups[cycle as usize % BUCKETS])
+        std::mem::take(&mut self.groups[self.bucket(cycle)])
     }
 
     #[cold]
@@ -112,12 +130,31 @@ impl Wheel {
         if let Some((cycle, group, trigger)) = self.distant.pop().map(|first| first.0.parts()) {
             self.mark(cycle, group, trigger);
         }
+        if self.strain > MOST_BUCKETS as i64 {
+            self.grow();
+        }
+    }
+
+    /// Doubles the buckets, at the start of a turn.
+    fn grow(&mut self) {
+        let (half, width) = (self.last + 1, self.width);
+        let mut words = std::mem::take(&mut self.words).into_vec();
+        words.resize(2 * half * width, 0);
+        let (lower, upper) = words.split_at_mut(half * width);
+        for cycle in (self.earliest..self.end).filter(|&cycle| cycle as usize & half != 0) {
+            let bucket = self.bucket(cycle);
+            let row = bucket * width..(bucket + 1) * width;
+            lower[row.clone()].swap_with_slice(&mut upper[row]);
+            self.groups.swap(bucket, half + bucket);
+        }
+        (self.words, self.last, self.strain) = (words.into(), 2 * half - 1, 0);
+        self.end += half as u64;
     }
 
     /// Moves the present cycle's words from `first` on into `fired`, and says whether any bit is set.
     #[inline(always)]
     pub(crate) fn take(&mut self, first: usize, fired: &mut [u64]) -> bool {
-        let start = self.end as usize % BUCKETS * self.width + first;
+        let start = self.bucket(self.end) * self.width + first;
         let mut any = 0;
         let (due, _) = self.words[start..start + fired.len()].as_chunks_mut::<BLOCK>();
         for (due, fired) in due.iter_mut().zip(fired.as_chunks_mut::<BLOCK>().0) {
@@ -144,7 +181,7 @@ mod tests {
         let mut random = Random::new(1, "wheel");
         let mut cycle = 0;
         for trigger in 0..5_000 {
-            let reach = [3, 100, 1_030, 20_000][random.below(4) as usize];
+            let reach = [3, 100, 600, 1_030, 1_030, 1_030, 20_000][random.below(7) as usize];
             let due = cycle + 1 + random.below(reach);
             wheel.push(clock.edge(due), (trigger % 64) as u8, trigger);
             sorted.entry(due).or_default().push(trigger);
@@ -165,5 +202,6 @@ mod tests {
                 cycle = due;
             }
         }
+        assert!(wheel.last >= FEWEST_BUCKETS, "it never grew");
     }
 }

@@ -30,6 +30,7 @@ pub(crate) struct Departure {
     pub(crate) arrived: Time,
 }
 
+#[repr(align(64))]
 struct Cell {
     packet: Option<Packet>,
     arrived: Time,
@@ -39,8 +40,6 @@ struct Cell {
     flits: u16,
     /// Whether [`Buffers::mark_heads`] has found it at the head.
     is_marked: bool,
-    /// A running count of its queue's flits, up to its own last. It wraps.
-    flits_so_far: u32,
     next: u32,
 }
 
@@ -53,7 +52,6 @@ impl Cell {
         output: 0,
         flits: 0,
         is_marked: false,
-        flits_so_far: 0,
         next: NONE,
     };
 }
@@ -62,6 +60,7 @@ impl Cell {
 struct List {
     head: u32,
     tail: u32,
+    flits: u32,
 }
 
 /// The requests for one output.
@@ -109,7 +108,7 @@ impl<const W: usize> Buffers<W> {
             request_vcs: vec![[PerPort::new(0); 64]; W].try_into().expect("it has W rows"),
             queues,
             strides,
-            lists: vec![List { head: NONE, tail: NONE }; ports * strides[0]],
+            lists: vec![List { head: NONE, tail: NONE, flits: 0 }; ports * strides[0]],
             cells: vec![Cell::SPARE],
             spare: NONE,
         }
@@ -155,12 +154,7 @@ impl<const W: usize> Buffers<W> {
     }
 
     pub(crate) fn queue_flits(&self, row: usize, vc: u8, output: usize) -> u32 {
-        let List { head, tail } = self.lists[self.list(row, vc, output)];
-        if head == NONE {
-            return 0;
-        }
-        let (head, tail) = (&self.cells[head as usize], &self.cells[tail as usize]);
-        tail.flits_so_far.wrapping_sub(head.flits_so_far) + u32::from(head.flits)
+        self.lists[self.list(row, vc, output)].flits
     }
 
     /// The flits in all of a row's queues on `vc`. It is 0 if there is no such row or channel.
@@ -225,11 +219,11 @@ impl<const W: usize> Buffers<W> {
         let list = self.list(row, vc, output);
         let list = &mut self.lists[list];
         let tail = std::mem::replace(&mut list.tail, index);
+        list.flits += u32::from(flits);
         let is_head = list.head == NONE;
         list.head = select_unpredictable(is_head, index, list.head);
         let cells = self.cells.as_mut_slice();
-        let before = &mut cells[select_unpredictable(is_head, NONE, tail) as usize];
-        before.next = index;
+        cells[select_unpredictable(is_head, NONE, tail) as usize].next = index;
         let cell = Cell {
             packet: Some(packet),
             arrived: now,
@@ -238,7 +232,6 @@ impl<const W: usize> Buffers<W> {
             output: output as u16,
             flits,
             is_marked: false,
-            flits_so_far: before.flits_so_far.wrapping_add(flits.into()),
             next: NONE,
         };
         let spare = std::mem::replace(&mut cells[index as usize], cell);
@@ -260,9 +253,10 @@ impl<const W: usize> Buffers<W> {
     #[inline(always)]
     pub(crate) fn pop(&mut self, row: usize, vc: u8, output: usize) -> (Departure, (usize, bool)) {
         let list = self.list(row, vc, output);
-        let head = &mut self.lists[list].head;
+        let List { head, flits: queued, .. } = &mut self.lists[list];
         let cells = self.cells.as_mut_slice();
         let cell = &mut cells[*head as usize];
+        *queued -= u32::from(cell.flits);
         let departure = Departure {
             packet: cell.packet.take().expect("a request has a packet"),
             holds: cell.holds,

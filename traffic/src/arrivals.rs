@@ -6,6 +6,7 @@ use nvlsim_rtl_model::{Clock, Geometric, Random, Time};
 pub(crate) const BATCH: usize = 16;
 
 /// Arrivals in slots, of which a cycle has one for each link.
+#[derive(Clone)]
 pub(crate) struct Arrivals {
     /// The empty slots before a packet, or before a burst.
     gaps: Geometric,
@@ -18,6 +19,7 @@ pub(crate) struct Arrivals {
 }
 
 /// An on/off source. While on, it fills its links. Both periods have geometric lengths.
+#[derive(Clone)]
 struct Bursts {
     lengths: Geometric,
     /// The slots that a packet takes on average, and the part of one that is left over so far.

@@ -13,13 +13,14 @@ use crate::{GpuParams, Operation, Shape, Source, Synthetic};
 
 /// One source of one stream. Its packets leave in order of creation.
 // In the order in which a message uses them, to share cache lines.
-#[repr(C)]
+#[repr(C, align(64))]
 pub(crate) struct Generator {
     /// When the next packet is created, and what it does.
     next: Time,
     pub(crate) operation: Operation,
     is_mixed: bool,
     with_data: bool,
+    is_even: bool,
     vcs: u8,
     /// The next packet may go while fewer messages than this wait. It is 0 for a request.
     backlog: u32,
@@ -29,13 +30,15 @@ pub(crate) struct Generator {
     address: u64,
     line_bytes: u64,
     last_address: u64,
-    /// The destinations of an even pattern. Empty for any other.
-    even: Box<[u16]>,
     /// The next packet as a message without a destination.
     template: Packet,
-    /// The batch of arrivals that the next packet is in.
-    dice: [u64; BATCH],
+    /// The batch of arrivals that the next packet is in. Only an even pattern's destinations are
+    /// known ahead.
+    destinations: [u16; BATCH],
     times: [Time; BATCH],
+    dice: [u64; BATCH],
+    /// The destinations of an even pattern. Empty for any other.
+    even: Box<[u16]>,
     vc_spray: Spray,
     arrivals: Arrivals,
     pattern: Box<dyn Pattern>,
@@ -50,8 +53,8 @@ pub(crate) struct Generator {
     data: Random,
     format: Format,
     traffic: Synthetic,
-    /// Gives `arrivals` from their start again.
-    rewind: Box<dyn Fn() -> Arrivals + Send>,
+    /// What `arrivals` was before its first draw.
+    rewound: Arrivals,
 }
 
 /// The mean over the packets of `shapes` of a function of their flits.
@@ -73,16 +76,14 @@ impl Generator {
         let (shapes, rate) = source.offers();
         let (Source { traffic, pattern, groups }, shape) = (source, *shapes.first()?);
         let offered = (traffic.load * rate, mean(&shapes, |flits| flits));
-        let (burst_packets, seed) = (traffic.burst_packets, random(""));
-        let rewind = move || Arrivals::new(offered, burst_packets, (clock, links), seed.clone());
-        let mut arrivals = rewind();
-        let (mut times, mut dice) = ([Time::ZERO; BATCH], [0; BATCH]);
-        arrivals.draw(&mut times, &mut dice);
+        let arrivals = Arrivals::new(offered, traffic.burst_packets, (clock, links), random(""));
+        let even = if pattern.is_even() { pattern.destinations() } else { Vec::new() };
         let mut generator = Self {
-            next: times[0],
+            next: Time::ZERO,
             operation: shape.operation,
             is_mixed: shapes.len() > 1,
             with_data,
+            is_even: !even.is_empty(),
             vcs: traffic.vcs.len() as u8,
             backlog: traffic.backlog,
             end: traffic.cycles.map_or(Time::NEVER, |it| clock.edge(traffic.warmup_cycles + it)),
@@ -90,13 +91,14 @@ impl Generator {
             address: traffic.base,
             line_bytes: traffic.line_bytes,
             last_address: traffic.base + traffic.line_bytes * (traffic.lines - 1),
-            even: if pattern.is_even() { pattern.destinations().into() } else { Box::default() },
+            even: even.into(),
             pattern,
             template: params.format.packet(Command::Message, 0, 0).from(id),
-            dice,
-            times,
+            destinations: [0; BATCH],
+            times: [Time::ZERO; BATCH],
+            dice: [0; BATCH],
             vc_spray: Spray::new(5, traffic.line_bytes),
-            arrivals,
+            arrivals: arrivals.clone(),
             shape,
             shapes,
             groups,
@@ -105,8 +107,10 @@ impl Generator {
             data: random(".data"),
             format: params.format.clone(),
             traffic,
-            rewind: Box::new(rewind),
+            rewound: arrivals,
         };
+        generator.draw();
+        generator.next = generator.times[0];
         generator.choose_shape();
         Some(generator)
     }
@@ -115,15 +119,25 @@ impl Generator {
         self.traffic.cycles.is_none()
     }
 
-    /// The flits created in `period`, and their variance. The arrivals are drawn again, so that a
-    /// run need not count them; the sizes are not.
-    fn created(&self, period: &Range<Time>) -> (f64, f64) {
-        let (mut arrivals, mut packets) = ((self.rewind)(), 0.0);
-        let (mut times, mut dice) = ([Time::ZERO; BATCH], [0; BATCH]);
-        while times[BATCH - 1] < period.end {
-            arrivals.draw(&mut times, &mut dice);
-            packets += times.iter().filter(|&time| period.contains(time)).count() as f64;
+    /// The packets created before `time`. They are drawn again, so that a run need not count them.
+    fn created_before(&self, time: Time) -> u64 {
+        let (mut arrivals, mut times, mut earlier) =
+            (self.arrivals.clone(), self.times, self.made - self.made % BATCH as u64);
+        if time <= times[0] {
+            (arrivals, earlier) = (self.rewound.clone(), 0);
+            arrivals.draw(&mut times, &mut [0; BATCH]);
         }
+        while times[BATCH - 1] < time {
+            arrivals.draw(&mut times, &mut [0; BATCH]);
+            earlier += BATCH as u64;
+        }
+        earlier + times.partition_point(|&it| it < time) as u64
+    }
+
+    /// The flits created in `period` at the mean size, and their variance.
+    fn created(&self, period: &Range<Time>) -> (f64, f64) {
+        let [start, end] = [period.start, period.end].map(|time| self.created_before(time));
+        let packets = end.saturating_sub(start) as f64;
         let flits = mean(&self.shapes, |flits| flits);
         (packets * flits, packets * mean(&self.shapes, |its| (its - flits) * (its - flits)))
     }
@@ -144,9 +158,10 @@ impl Generator {
 
     #[inline(always)]
     fn destination(&mut self, queued: u32) -> u16 {
-        match self.even.get(self.offer(queued).pick(self.even.len())) {
-            Some(&destination) => destination,
-            None => self.ask_pattern(queued),
+        if self.is_even {
+            self.destinations[self.made as usize % BATCH]
+        } else {
+            self.ask_pattern(queued)
         }
     }
 
@@ -249,11 +264,20 @@ impl Generator {
             self.address += self.line_bytes;
         }
         if self.made.is_multiple_of(BATCH as u64) {
-            self.arrivals.draw(&mut self.times, &mut self.dice);
+            self.draw();
         }
         self.next = self.times[self.made as usize % BATCH];
         if self.is_mixed {
             self.choose_shape();
+        }
+    }
+
+    #[inline(never)]
+    fn draw(&mut self) {
+        self.arrivals.draw(&mut self.times, &mut self.dice);
+        if self.is_even {
+            let (all, offer) = (&self.even, self.offer(0));
+            self.destinations = self.dice.map(|dice| all[Offer { dice, ..offer }.pick(all.len())]);
         }
     }
 
@@ -278,6 +302,7 @@ impl Generator {
 
 /// A GPU's generators. Those that are due take turns, so that a stream which has fallen behind does
 /// not hold the others back by its whole queue.
+#[repr(C)]
 pub(crate) struct Generators {
     all: Box<[Generator]>,
     turn: usize,

@@ -9,8 +9,9 @@ use crate::requester::OWN_TAGS;
 
 pub(crate) type Io<'a> = Ports<'a, Frame>;
 
+#[repr(C)]
 pub(crate) struct Links {
-    pub(crate) senders: Vec<Sender>,
+    pub(crate) senders: Box<[Sender]>,
     pub(crate) routes: Arc<Routes>,
     sprayer: Sprayer,
     /// The messages that wait in the queues.
@@ -32,7 +33,7 @@ fn link(senders: &[Sender], link: u16) -> &LinkLayer {
 }
 
 impl Links {
-    pub(crate) fn new(senders: Vec<Sender>, routes: Arc<Routes>, sprayer: Sprayer) -> Self {
+    pub(crate) fn new(senders: Box<[Sender]>, routes: Arc<Routes>, sprayer: Sprayer) -> Self {
         Self { senders, routes, sprayer, messages_queued: 0, unreachable: None, worker_flits: 0 }
     }
 

@@ -10,47 +10,41 @@ use crate::MAX_PORTS;
 #[derive(Clone, Debug)]
 pub struct Islip {
     iterations: u32,
-    ports: Box<[Pointers; MAX_PORTS]>,
+    pointers: Box<Pointers>,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+// An array for each purpose keeps what a small switch with one class uses in a few cache lines.
+#[derive(Clone, Debug)]
 struct Pointers {
-    /// The port's pointers as an output, one for each class of requests, and as an input.
-    grant_from: [u16; MAX_VCS],
-    accept_from: u16,
-    /// Where in this iteration's matches the input's best grant so far is.
-    best: Option<u16>,
+    /// Each output's, for each class of requests.
+    grant_from: [[u16; MAX_PORTS]; MAX_VCS],
+    accept_from: [u16; MAX_PORTS],
+    /// Where in this iteration's matches each input's best grant so far is.
+    best: [Option<u16>; MAX_PORTS],
 }
 
-impl Islip {
-    /// An allocator that iterates up to `iterations` times a cycle.
-    pub fn new(iterations: u32) -> Self {
-        Self { iterations, ports: Box::new([Pointers::default(); MAX_PORTS]) }
+impl Pointers {
+    #[inline(always)]
+    fn of_output(&mut self, requests: &Requests, output: usize) -> &mut u16 {
+        &mut self.grant_from[requests.class(output)][output % MAX_PORTS]
     }
 
     #[inline(always)]
-    fn port(&mut self, port: usize) -> &mut Pointers {
-        &mut self.ports[port % MAX_PORTS]
-    }
-
-    #[inline]
     fn grant_and_accept(&mut self, requests: &Requests, matches: &mut Vec<Match>) {
         for (output, inputs) in requests.iter() {
-            let Some(input) =
-                inputs.first_from(self.port(output).grant_from[requests.class(output)].into())
-            else {
+            let Some(input) = inputs.first_from((*self.of_output(requests, output)).into()) else {
                 continue;
             };
-            match self.port(input).best {
-                None => {
-                    self.port(input).best = Some(matches.len() as u16);
+            match &mut self.best[input % MAX_PORTS] {
+                best @ None => {
+                    *best = Some(matches.len() as u16);
                     matches.push(Match { input, output });
                 }
                 // Outputs come lowest first, so a later grant wins only by being the first to
                 // reach the pointer.
-                Some(place) => {
+                &mut Some(place) => {
                     let held = &mut matches[usize::from(place)].output;
-                    if (*held + 1..=output).contains(&self.port(input).accept_from.into()) {
+                    if (*held + 1..=output).contains(&self.accept_from[input % MAX_PORTS].into()) {
                         *held = output;
                     }
                 }
@@ -59,16 +53,29 @@ impl Islip {
     }
 }
 
+impl Islip {
+    /// An allocator that iterates up to `iterations` times a cycle.
+    pub fn new(iterations: u32) -> Self {
+        let pointers = Pointers {
+            grant_from: [[0; MAX_PORTS]; MAX_VCS],
+            accept_from: [0; MAX_PORTS],
+            best: [None; MAX_PORTS],
+        };
+        Self { iterations, pointers: Box::new(pointers) }
+    }
+}
+
 impl Allocator for Islip {
     fn allocate(&mut self, requests: &mut Requests, _: &dyn Backlog, matches: &mut Vec<Match>) {
+        let pointers = &mut *self.pointers;
         for iteration in 1..=self.iterations {
             let first = matches.len();
-            self.grant_and_accept(requests, matches);
+            pointers.grant_and_accept(requests, matches);
             for &Match { input, output } in &matches[first..] {
-                self.port(input).best = None;
+                pointers.best[input % MAX_PORTS] = None;
                 if iteration == 1 {
-                    self.port(output).grant_from[requests.class(output)] = input as u16 + 1;
-                    self.port(input).accept_from = output as u16 + 1;
+                    *pointers.of_output(requests, output) = input as u16 + 1;
+                    pointers.accept_from[input % MAX_PORTS] = output as u16 + 1;
                 }
             }
             if iteration == self.iterations || matches.len() == first {

@@ -107,13 +107,13 @@ pub(crate) struct Triggers {
 // The fields that every message touches come first, to share cache lines.
 #[repr(C, align(64))]
 pub struct Gpu {
+    saboteur: Option<Box<Saboteur>>,
+    probe: Probe<MessageEvent>,
     links: Links,
     /// The fabric manager has ordered a flush.
     is_flushing: bool,
-    generator_trigger: usize,
+    generator_trigger: u32,
     generator_alarm: Alarm,
-    saboteur: Option<Box<Saboteur>>,
-    probe: Probe<MessageEvent>,
     generators: Generators,
     requester: Box<Requester>,
     probed: Range<u64>,
@@ -154,7 +154,7 @@ impl Gpu {
         Self {
             links: Links::new(senders, routes, sprayer),
             is_flushing: false,
-            generator_trigger: triggers.generator,
+            generator_trigger: triggers.generator as u32,
             generator_alarm: Alarm::default(),
             saboteur: (!job.tampers.is_empty()).then(|| Box::new(Saboteur::new(job.tampers))),
             probe: Probe::new(job.probed.is_some()),
@@ -294,7 +294,9 @@ impl Gpu {
             let queued = self.links.messages_queued;
             let generator = match self.generators.due(now, queued, &self.requester) {
                 Ok(generator) => generator,
-                Err(next) => return self.generator_alarm.set(io, self.generator_trigger, next),
+                Err(next) => {
+                    return self.generator_alarm.set(io, self.generator_trigger as usize, next);
+                }
             };
             if generator.operation == Operation::Message {
                 let message = generator.message(queued);
