@@ -22,7 +22,7 @@ pub struct Fabric {
     pub(crate) boards: Vec<Handle<Board>>,
     switches: Vec<Handle<Switch>>,
     pub(crate) manager: Handle<Manager>,
-    /// If it is kept: the work done at each inspection.
+    /// If it is kept: the bytes loaded by each inspection.
     pub(crate) history: Option<Vec<(Time, u64)>>,
 }
 

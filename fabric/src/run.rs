@@ -5,7 +5,6 @@
 
 use std::ops::ControlFlow;
 
-use nvlsim_link_layer::Command;
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::Gpu;
 
@@ -45,7 +44,7 @@ impl Fabric {
             }
             self.stop_background_after_the_workload();
             if let Some(mut history) = self.history.take() {
-                history.push((self.now(), self.work_done()));
+                history.push((self.now(), self.gpus().map(Gpu::bytes_loaded).sum()));
                 self.history = Some(history);
             }
             let is_done = self.is_done();
@@ -72,15 +71,6 @@ impl Fabric {
                 return self.report(Status::Stalled, waits);
             }
         }
-    }
-
-    /// A measure of a collective's work that no queue runs ahead of: its loads' results, or if it
-    /// only stores, the flits that it has sent.
-    fn work_done(&self) -> u64 {
-        if self.config.needs.uses(Command::LoadReduce) {
-            return self.gpus().map(Gpu::bytes_loaded).sum();
-        }
-        self.gpus().flat_map(Gpu::links).map(|link| link.counters().tx_flits).sum()
     }
 
     /// How much of the workload is done, from 0 to 1.

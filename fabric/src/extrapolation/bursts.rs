@@ -5,11 +5,12 @@
 //! by the bursts that the longer loops hold, which would hide one that is too small. So there are no
 //! bursts unless every window has room to spare.
 
-use nvlsim_link_layer::{Command, RoundRobin, SpraySite, Sprayer};
+use nvlsim_link_layer::{Command, SpraySite, Sprayer};
 use nvlsim_rtl_model::Time;
 use nvlsim_switch::Queues;
 use nvlsim_traffic::collective::{Algorithm, Outline};
 
+use super::scatter::Scatter;
 use crate::config::Hardware;
 use crate::{Collective, Config, Workload};
 
@@ -17,8 +18,16 @@ const MOST_PACKETS: u64 = 256;
 /// A slice keeps at least this many bursts. In the switches, all ranks' slices overlap.
 const BURSTS_PER_SLICE: u64 = 8;
 const BURSTS_PER_NVLS_SLICE: u64 = 2;
-/// The share by which the latency that bursts add may lengthen the cost model's time.
-const ADDED_TIME: f64 = 0.01;
+/// The settings whose effect lies in the order and timing of single packets.
+const BLURRED_KEYS: [&str; 7] = [
+    "routing.spray",
+    "switch.allocator",
+    "switch.speedup",
+    "switch.output_flits",
+    "endpoint.output_flits",
+    "link.credit_flits",
+    "link.ack_packets",
+];
 /// A window has room to spare if it covers its loop this many times.
 const MARGIN: f64 = 1.2;
 /// The bursts by which a link's windows grow.
@@ -135,7 +144,7 @@ impl<'a> Figures<'a> {
         links_are_full && crossbar_keeps_up && gpus_keep_up && tables_keep_up
     }
 
-    fn allow(&self, packets: u64) -> bool {
+    fn allow(&self, packets: u64, tolerance: f64) -> bool {
         let (schedule, path) = (&self.collective.schedule, self.collective.path);
         let mut later = path;
         later.latency = path.latency
@@ -156,8 +165,8 @@ impl<'a> Figures<'a> {
             BURSTS_PER_SLICE
         };
         packets * self.hardware.gpu.access_bytes * fewest <= slice
-            && widened.estimate(&later) <= (1.0 + ADDED_TIME) * time
-            && deeper.estimate(&path) >= (1.0 - ADDED_TIME) * time
+            && widened.estimate(&later) <= (1.0 + tolerance) * time
+            && deeper.estimate(&path) >= (1.0 - tolerance) * time
     }
 
     fn load_bytes(&self, packets: u64) -> u64 {
@@ -169,18 +178,34 @@ impl<'a> Figures<'a> {
     }
 }
 
+/// Whether its channels could go twice as fast as the links let them. Requests then queue at their
+/// limit all the time, and the time depends on how single packets collide, which bursts do not show.
+/// In-switch loads keep to their own window.
+pub(super) fn swamps_its_links(collective: &Collective) -> bool {
+    let (schedule, mut boundless) = (&collective.schedule, collective.path);
+    boundless.flit_rate = f64::INFINITY;
+    schedule.algorithm != Algorithm::Nvls
+        && 2.0 * schedule.estimate(&boundless) < schedule.estimate(&collective.path)
+}
+
 impl Bursts {
-    /// The longest bursts that leave the collective's time as it is. They may be single packets.
-    pub(super) fn longest(config: &Config, collective: &Collective) -> Self {
+    /// The bursts that move the cost model's time by at most the share `tolerance`, from single
+    /// packets to the longest.
+    pub(super) fn allowed(config: &Config, collective: &Collective, tolerance: f64) -> Vec<Self> {
         let figures = Figures::new(config, collective);
         let lengths = (1..=MOST_PACKETS.ilog2()).map(|power| 1 << power);
-        let longest = lengths.take_while(|&packets| figures.allow(packets)).last();
+        let has_room = figures.have_room_to_spare();
+        let lengths = lengths.take_while(|&packets| has_room && figures.allow(packets, tolerance));
         let collapse = u64::from(config.hardware.gpu.collapse);
         // A burst of writes has a whole number of acknowledgements, so it must not be too short.
         let is_worth_it =
             |&packets: &u64| packets >= collapse.min(4) || !figures.uses(Command::StreamWrite);
-        let packets =
-            longest.filter(|it| is_worth_it(it) && figures.have_room_to_spare()).unwrap_or(1);
+        let lengths = [1].into_iter().chain(lengths.filter(is_worth_it));
+        lengths.map(|packets| Self::new(packets, &figures)).collect()
+    }
+
+    fn new(packets: u64, figures: &Figures<'_>) -> Self {
+        let collapse = u64::from(figures.hardware.gpu.collapse);
         let responses =
             if figures.uses(Command::StreamWrite) { packets.div_ceil(collapse) } else { packets };
         Self {
@@ -188,6 +213,26 @@ impl Bursts {
             flit_scale: (packets * figures.packet_flits).div_ceil(RECORD_FLITS).next_power_of_two(),
             packets_per_record: (packets + responses) as f64 / 2.0,
         }
+    }
+
+    /// What the user should know about a result that comes from these bursts.
+    pub(super) fn warnings(self, config: &Config, collective: &Collective) -> Vec<String> {
+        if self.packets == 1 {
+            return Vec::new();
+        }
+        let changed = BLURRED_KEYS.iter().filter(|key| !config.settings.unused(key, "").is_empty());
+        let blurred = changed.map(|key| format!("hide most of the effect of `{key}`"));
+        let queueing = swamps_its_links(collective).then(|| {
+            "miss some queueing on its swamped links, so its time may be short".to_owned()
+        });
+        let bytes = collective.operation().bytes;
+        let warn = |what| {
+            format!(
+                "the collective of {bytes} bytes is extrapolated from bursts of packets, which \
+                 {what}; --exact simulates every packet"
+            )
+        };
+        blurred.chain(queueing).map(warn).collect()
     }
 
     /// `config` on a machine whose packets are these bursts.
@@ -232,11 +277,10 @@ impl Bursts {
         (gpu.access_bytes, gpu.output_flits) = (record_bytes, 0);
         gpu.requests_in_flight = gpu.requests_in_flight / self.packets as u32
             + links * (hardware.switch_hops as u32 + 3);
-        // The hash spreads a burst's packets evenly over the links. Bursts do that by taking turns.
         if hardware.spray.name == "hash" {
-            hardware.spray.replace(|site: SpraySite| {
-                Sprayer::new(RoundRobin::scattered(site.clone()), site.ports)
-            });
+            hardware
+                .spray
+                .replace(|site: SpraySite| Sprayer::new(Scatter::new(site.clone()), site.ports));
         }
         if let Workload::Collective(collective) = &mut coarse.workload {
             collective.schedule.library.load_bytes = figures.load_bytes(self.packets);

@@ -36,6 +36,7 @@ impl Extrapolation {
         whole.set_metric("packets", (packets.round() as u64).into());
         if let (Workload::Collective(collective), Status::Ok) = (&self.whole.workload, whole.status)
         {
+            whole.messages.extend(self.bursts.warnings(&self.whole, collective));
             let operation = collective.operation();
             let algbw = operation.bytes as f64 / time / 1e3;
             let wire = total(&|report| metric(report, "wire_gbs") * metric(report, "time_us"));

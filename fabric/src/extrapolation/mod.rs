@@ -2,29 +2,27 @@
 //!
 //! One record stands for a [burst](bursts) of packets. If that still leaves too many, the schedule
 //! is run with few of its repeats and with twice as many, and the rest follow in a straight line. The
-//! ends of an in-switch collective vary too much for that, so it is run once, and its other loops
+//! ends of an in-switch reduction vary too much for that, so it is run once, and its other loops
 //! take the time of those in its middle.
 
 mod bursts;
 mod combine;
+mod sampling;
+mod scatter;
 
 use std::ops::ControlFlow;
 
 use nvlsim_link_layer::{ErrorModel, Fidelity, LinkEventKind, LinkParams};
 use nvlsim_rtl_model::Time;
-use nvlsim_traffic::collective::{Algorithm, Outline, Repeats, Schedule};
+use nvlsim_traffic::collective::{Algorithm, Schedule};
 
 use self::bursts::Bursts;
+use self::sampling::Sampling;
 use crate::keys::workload::WorkloadKeys;
 use crate::{Collective, Config, Fabric, Report, Status, Workload};
 
 /// A collective of fewer packets than this is simulated exactly.
 const EXACT_PACKETS: f64 = 500_000.0;
-/// Repeats are left out until a run has about this many records, or has only the fewest left.
-const RECORDS: f64 = 1_000_000.0;
-const FEWEST: Repeats = Repeats { loops: 4, hops: 12 };
-/// More repeats than this would not make the line any straighter.
-const MOST_REPEATS: u64 = 24;
 
 /// The runs from which a collective's result is extrapolated.
 pub struct Extrapolation {
@@ -79,33 +77,21 @@ impl Config {
         {
             return None;
         }
-        let bursts = Bursts::longest(self, collective);
-        let coarse = bursts.apply(self, collective);
-        let Outline { repeats: all, loop_share, .. } = collective.schedule.outline();
-        let records = self.expected_packets() / bursts.packets as f64;
-        let hops = samples(all.hops, FEWEST.hops, records);
-        let records = records * (hops[hops.len() - 1].0 + 1) as f64 / (all.hops + 1) as f64;
-        let mut loops = samples(all.loops, FEWEST.loops, records);
-        let by_middle = loops.len() > 1 && loop_share.is_some();
-        if let (Some(share), &[_, (more, _)]) = (loop_share, &loops[..]) {
-            loops = vec![(more, 1.0 / (1.0 - share * (all.loops - more) as f64))];
+        let sampling = Sampling::new(self, collective);
+        if sampling.is_exact() {
+            return None;
         }
-        let mut runs = Vec::new();
-        for (&(loops, of_loops), &(hops, of_hops)) in
-            loops.iter().flat_map(|it| hops.iter().map(move |hops| (it, hops)))
-        {
+        let Sampling { bursts, runs, by_middle, .. } = sampling;
+        let coarse = bursts.apply(self, collective);
+        let run = |(skipped, weight)| {
             let mut run = coarse.clone();
             if let Workload::Collective(Collective { schedule, .. }) = &mut run.workload {
-                schedule.skipped = Repeats { loops: all.loops - loops, hops: all.hops - hops };
+                schedule.skipped = skipped;
             }
-            runs.push((run, of_loops * of_hops));
-        }
-        (runs.len() > 1 || by_middle || bursts.packets > 1).then(|| Extrapolation {
-            whole: self.clone(),
-            bursts,
-            by_middle,
-            runs,
-        })
+            (run, weight)
+        };
+        let runs = runs.into_iter().map(run).collect();
+        Some(Extrapolation { whole: self.clone(), bursts, by_middle, runs })
     }
 }
 
@@ -121,17 +107,6 @@ fn packets(schedule: &Schedule) -> f64 {
     ranks * each * operation.bytes as f64 * line as f64
         / data as f64
         / schedule.gpu.access_bytes as f64
-}
-
-/// The numbers of repeats to run, of `all`, each with its weight in a straight line through them.
-fn samples(all: u64, fewest: u64, records: f64) -> Vec<(u64, f64)> {
-    let more = ((all as f64 * RECORDS / records) as u64).clamp(fewest, MOST_REPEATS);
-    let fewer = more / 2;
-    if all <= more + fewer {
-        return vec![(all, 1.0)];
-    }
-    let beyond = (all - more) as f64 / (more - fewer) as f64;
-    vec![(fewer, -beyond), (more, 1.0 + beyond)]
 }
 
 impl Extrapolation {

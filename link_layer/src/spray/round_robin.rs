@@ -10,22 +10,12 @@ pub struct RoundRobin {
     /// By the gang's first port, then by command, then by whether the packet is a burst.
     turns: Vec<[[u32; 2]; Command::ALL.len()]>,
     first_turn: u32,
-    is_scattered: bool,
 }
 
 impl RoundRobin {
     /// It starts at a random place, so that nodes do not all favour the same port at once.
     pub fn new(mut site: SpraySite) -> Self {
-        Self {
-            turns: Vec::new(),
-            first_turn: site.random.below(1 << 16) as u32,
-            is_scattered: false,
-        }
-    }
-
-    /// One whose turns jump about, so that flows which alternate do not each keep to some ports.
-    pub fn scattered(site: SpraySite) -> Self {
-        Self { is_scattered: true, ..Self::new(site) }
+        Self { turns: Vec::new(), first_turn: site.random.below(1 << 16) as u32 }
     }
 }
 
@@ -44,7 +34,7 @@ impl SprayPolicy for RoundRobin {
         *turn = turn.wrapping_add(1);
         // A weighted gang lists each port many times in a row. Steps of the golden ratio visit its
         // places as evenly, and do not dwell on one port.
-        if self.is_scattered || gang[0] == gang[1] {
+        if gang[0] == gang[1] {
             return ((u64::from(turn.wrapping_mul(0x9e37_79b9)) * gang.len() as u64) >> 32)
                 as usize;
         }

@@ -8,6 +8,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use nvlsim_link_layer::UNIT_BYTES;
 use nvlsim_rtl_model::Time;
 
 use super::connection::{Connections, End, Pass};
@@ -103,7 +104,12 @@ impl Direct {
         match (role, self.kind.reduces()) {
             (Role::Keep, _) => has_part.then(|| task(0)).into_iter().collect(),
             (_, true) => (0..self.ranks).filter(|_| has_part).map(task).collect(),
-            _ => self.parts.of(channel).map(|(it, part)| Task { distance: it + 1, part }).collect(),
+            _ => {
+                let parts = || self.parts.of(channel);
+                let skipped = self.connections.schedule.skipped.hops as usize;
+                let kept = parts().take(parts().count().saturating_sub(skipped));
+                kept.map(|(it, part)| Task { distance: it + 1, part }).collect()
+            }
         }
     }
 
@@ -235,7 +241,12 @@ impl Plan for Direct {
 
     fn outline(&self) -> Outline {
         let last_part = length(&self.parts.range(self.parts.count() - 1));
-        let repeats = Repeats { loops: last_part / self.connections.chunk_bytes, hops: 0 };
+        // A channel's turns are alike if every rank copies parts of one size, but for rounding.
+        let are_alike = matches!(self.kind, Kind::AllToAll | Kind::AllGather)
+            && last_part + self.channels * UNIT_BYTES >= self.parts.longest;
+        let turns = self.busy(Role::Send).map(|tasks| tasks.len() as u64).min();
+        let hops = turns.filter(|_| are_alike).map_or(0, |turns| turns - 1);
+        let repeats = Repeats { loops: last_part / self.connections.chunk_bytes, hops };
         let channels = self.busy(Role::Send).count();
         self.connections.outline(channels as u64, 2 * self.messages() * self.message_bytes, repeats)
     }

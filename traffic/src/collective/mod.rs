@@ -80,7 +80,8 @@ impl Algorithm {
 pub struct Repeats {
     /// Full loops over the data.
     pub loops: u64,
-    /// Hops round a ring within a loop, apart from the first and the last.
+    /// Within a loop, the hops round a ring apart from the first and the last, or a channel's direct
+    /// sends after its first.
     pub hops: u64,
 }
 

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::{Metric, Report};
 
-use crate::harness::{assert_near, number, passing, total};
+use crate::harness::{self, assert_near, number, passing, total};
 
 const SMALL_SLOTS: &str = "collective.channels=8 collective.simple.slot_bytes=128KiB \
     collective.simple.rate=70GB/s collective.simple.sync=1us";
@@ -15,8 +15,22 @@ fn is_extrapolated(report: &Report) -> bool {
     report.metric("extrapolated") == Some(Metric::Flag(true))
 }
 
-/// Holds the time and the flits to 2%, and returns the extrapolated run.
+fn would_extrapolate(system: &str, settings: &str) -> bool {
+    let settings = format!("system={system} workload={{kind='collective',check=false}} {settings}");
+    harness::resolve(&settings).unwrap().extrapolation().is_some()
+}
+
+/// Holds the time to 2% and the flits to 1%, and returns the extrapolated run.
 fn agrees(system: &str, settings: &str) -> Report {
+    agrees_with_flits_within(0.01, system, settings)
+}
+
+/// Where hops are left out, the flits are held only to 2%.
+fn agrees_by_its_first_hops(system: &str, settings: &str) {
+    agrees_with_flits_within(0.02, system, settings);
+}
+
+fn agrees_with_flits_within(tolerance: f64, system: &str, settings: &str) -> Report {
     let [quick, exact] =
         ["", "workload.exact=true"].map(|it| run(system, &format!("{settings} {it}")));
     assert!(is_extrapolated(&quick) && !is_extrapolated(&exact), "{settings}");
@@ -25,7 +39,7 @@ fn agrees(system: &str, settings: &str) -> Report {
     assert_near(time, exact_time, 0.02);
     let [flits, exact_flits] =
         [&quick, &exact].map(|report| total(report, "gpu", "tx.flits") as f64);
-    assert_near(flits, exact_flits, 0.02);
+    assert_near(flits, exact_flits, tolerance);
     assert_eq!(quick.metric("switch_sram_bytes"), exact.metric("switch_sram_bytes"));
     quick
 }
@@ -40,32 +54,64 @@ fn rings_agree_under_each_protocol() {
 }
 
 #[test]
-#[ignore = "misses the 2%: see docs/extrapolation.md"]
 fn a_ring_with_small_slots_agrees() {
     let ring = "workload={algorithm='ring',gpus=3,protocol='simple',size='48MiB'}";
     agrees("dgx-h100", &format!("{ring} {SMALL_SLOTS}"));
 }
 
 #[test]
-#[ignore = "misses the 2%: see docs/extrapolation.md"]
 fn collectives_that_queue_behind_hash_collisions_agree() {
-    agrees("generic", "workload={algorithm='tree',gpus=4,size='32MiB'}");
-    agrees("generic", "workload={collective='all-to-all',gpus=4,size='32MiB'}");
-    agrees("generic", "workload={gpus=8,size='8MiB'}");
-    agrees("dgx-h100", "workload={collective='all-gather',algorithm='nvls',gpus=4,size='32MiB'}");
+    // Bursts would miss these by 3 to 18%, and they have too few repeats to leave any out.
+    for (system, settings) in [
+        ("generic", "workload={algorithm='tree',gpus=4,size='32MiB'}"),
+        ("generic", "workload={collective='all-to-all',gpus=4,size='32MiB'}"),
+        ("generic", "workload={gpus=8,size='8MiB'}"),
+        ("generic", "workload={algorithm='direct',gpus=4,size='96MiB'}"),
+        ("dgx-h100", "workload={collective='all-gather',algorithm='nvls',gpus=4,size='32MiB'}"),
+    ] {
+        assert!(!would_extrapolate(system, settings), "{settings}");
+    }
+    agrees("generic", "workload={collective='broadcast',gpus=4,size='256MiB'}");
+}
+
+#[test]
+fn what_bursts_hide_is_warned_of() {
+    let warnings = |system, settings: &str| run(system, settings).messages.join("\n");
+    let ring = "workload={algorithm='ring',gpus=3,size='48MiB'}";
+    assert_eq!(warnings("dgx-h100", ring), "");
+    let sprayed = warnings("dgx-h100", &format!("{ring} routing.spray=round-robin"));
+    assert!(sprayed.contains("hide most of the effect of `routing.spray`"), "{sprayed}");
+    let swamped = warnings("generic", "workload={algorithm='ring',gpus=4,size='1GiB'}");
+    assert!(swamped.contains("its time may be short"), "{swamped}");
+}
+
+#[test]
+fn in_switch_stores_that_run_ahead_of_their_copies_agree() {
+    agrees(
+        "dgx-h100",
+        "workload={collective='all-gather',algorithm='nvls',gpus=4,size='48MiB'} collective.nvls_channels=4",
+    );
+}
+
+#[test]
+fn distances_of_a_wide_all_to_all_are_left_out() {
+    agrees_by_its_first_hops(
+        "gb200-nvl72",
+        "workload={collective='all-to-all',gpus=24,size='6MiB'} collective.direct_channels=4 link.replay_flits=1024",
+    );
 }
 
 #[test]
 fn the_other_algorithms_agree() {
     agrees("dgx-h100", "workload={algorithm='tree',protocol='simple',gpus=3,size='48MiB'}");
     agrees("dgx-h100", "workload={algorithm='nvls',gpus=4,size='32MiB'}");
-    agrees("dgx-h100", "workload={algorithm='direct',gpus=4,size='16MiB'}");
+    agrees("dgx-h100", "workload={algorithm='direct',gpus=4,size='24MiB'}");
     agrees("dgx-b200", "workload={collective='all-to-all',gpus=4,size='64MiB'}");
 }
 
 #[test]
 fn hops_round_a_long_ring_are_left_out() {
-    agrees(
+    agrees_by_its_first_hops(
         "gb200-nvl72",
         "workload={collective='all-gather',protocol='ll128',gpus=32,size='8MiB'} link.replay_flits=1024",
     );
@@ -91,11 +137,11 @@ fn they_agree_when_credits_the_table_or_a_slow_link_are_the_limit() {
 
 #[test]
 fn whatever_needs_every_packet_is_exact() {
-    let collective = "workload={algorithm='ring',gpus=2,size='20MiB'}";
-    assert!(is_extrapolated(&run(
-        "dgx-h100",
-        &format!("{collective} fault=[{{target='gpu0.link3',kind='down'}}]")
-    )));
+    let collective = "workload={algorithm='ring',gpus=2,size='256MiB'}";
+    let extrapolates =
+        |settings: &str| would_extrapolate("dgx-h100", &format!("{collective} {settings}"));
+    let down = "fault=[{target='gpu0.link3',kind='down'}]";
+    assert!(is_extrapolated(&run("dgx-h100", &format!("{collective} {down}"))));
     for settings in [
         "link.ber=1e-12",
         "fault=[{target='gpu0.link3',kind='down',at='20us'}]",
@@ -103,9 +149,6 @@ fn whatever_needs_every_packet_is_exact() {
         "workload.check=true",
         "background=[{load=0.01}]",
     ] {
-        assert!(
-            !is_extrapolated(&run("dgx-h100", &format!("{collective} {settings}"))),
-            "{settings}"
-        );
+        assert!(!extrapolates(settings), "{settings}");
     }
 }
