@@ -105,7 +105,10 @@ fn distances_of_a_wide_all_to_all_are_left_out() {
 fn the_other_algorithms_agree() {
     agrees("dgx-h100", "workload={algorithm='tree',protocol='simple',gpus=3,size='48MiB'}");
     agrees("dgx-h100", "workload={algorithm='nvls',gpus=4,size='32MiB'}");
-    agrees("dgx-h100", "workload={algorithm='direct',gpus=4,size='24MiB'}");
+    agrees(
+        "dgx-h100",
+        "workload={collective='reduce-scatter',algorithm='direct',gpus=4,size='48MiB'}",
+    );
     agrees("dgx-b200", "workload={collective='all-to-all',gpus=4,size='64MiB'}");
 }
 
