@@ -1,0 +1,1 @@
+//! nvlsim as a golden model beside RTL: a scoreboard, and checkers of the link protocol.
