@@ -27,17 +27,7 @@ fn wait() -> impl Kind<Output = Delay> {
 
 pub(crate) fn element() -> impl Kind<Output = Element> {
     let names: Vec<_> = Element::ALL.iter().map(|&element| (element.name(), element)).collect();
-    #[rustfmt::skip]
-    let aliases = {
-        use Element::*;
-        [
-            ("i8", I8), ("s8", I8), ("char", I8), ("u8", U8), ("i32", I32), ("s32", I32), ("int", I32), ("u32", U32),
-            ("i64", I64), ("s64", I64), ("u64", U64), ("f16", F16), ("fp16", F16), ("float16", F16), ("bf16", Bf16),
-            ("f32", F32), ("fp32", F32), ("float32", F32), ("f64", F64), ("fp64", F64), ("float64", F64),
-            ("e4m3", E4M3), ("fp8e4m3", E4M3), ("e5m2", E5M2), ("fp8e5m2", E5M2),
-        ]
-    };
-    one_of(&names, &aliases)
+    one_of(&names, Element::ALIASES)
 }
 
 section! {

@@ -1,1 +1,3 @@
 //! nvlsim as a golden model beside RTL: a scoreboard, and checkers of the link protocol.
+
+pub mod blocks;
