@@ -18,6 +18,8 @@ const MOST_PACKETS: u64 = 256;
 /// A slice keeps at least this many bursts. In the switches, all ranks' slices overlap.
 const BURSTS_PER_SLICE: u64 = 8;
 const BURSTS_PER_NVLS_SLICE: u64 = 2;
+/// The share by which the latency that bursts add may lengthen the cost model's time.
+const ADDED_TIME: f64 = 0.01;
 /// The settings whose effect lies in the order and timing of single packets.
 const BLURRED_KEYS: [&str; 7] = [
     "routing.spray",
@@ -144,7 +146,7 @@ impl<'a> Figures<'a> {
         links_are_full && crossbar_keeps_up && gpus_keep_up && tables_keep_up
     }
 
-    fn allow(&self, packets: u64, tolerance: f64) -> bool {
+    fn allow(&self, packets: u64) -> bool {
         let (schedule, path) = (&self.collective.schedule, self.collective.path);
         let mut later = path;
         later.latency = path.latency
@@ -165,8 +167,8 @@ impl<'a> Figures<'a> {
             BURSTS_PER_SLICE
         };
         packets * self.hardware.gpu.access_bytes * fewest <= slice
-            && widened.estimate(&later) <= (1.0 + tolerance) * time
-            && deeper.estimate(&path) >= (1.0 - tolerance) * time
+            && widened.estimate(&later) <= (1.0 + ADDED_TIME) * time
+            && deeper.estimate(&path) >= (1.0 - ADDED_TIME) * time
     }
 
     fn load_bytes(&self, packets: u64) -> u64 {
@@ -189,13 +191,12 @@ pub(super) fn swamps_its_links(collective: &Collective) -> bool {
 }
 
 impl Bursts {
-    /// The bursts that move the cost model's time by at most the share `tolerance`, from single
-    /// packets to the longest.
-    pub(super) fn allowed(config: &Config, collective: &Collective, tolerance: f64) -> Vec<Self> {
+    /// The bursts that leave the collective's time as it is, from single packets to the longest.
+    pub(super) fn allowed(config: &Config, collective: &Collective) -> Vec<Self> {
         let figures = Figures::new(config, collective);
         let lengths = (1..=MOST_PACKETS.ilog2()).map(|power| 1 << power);
         let has_room = figures.have_room_to_spare();
-        let lengths = lengths.take_while(|&packets| has_room && figures.allow(packets, tolerance));
+        let lengths = lengths.take_while(|&packets| has_room && figures.allow(packets));
         let collapse = u64::from(config.hardware.gpu.collapse);
         // A burst of writes has a whole number of acknowledgements, so it must not be too short.
         let is_worth_it =

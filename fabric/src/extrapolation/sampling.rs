@@ -15,11 +15,6 @@ const RECORDS: f64 = 1e6;
 const FEWEST: Repeats = Repeats { loops: 4, hops: 12 };
 /// More repeats than this would not make the line any straighter.
 const MOST_REPEATS: u64 = 24;
-/// The share by which bursts may move the cost model's time.
-const TOLERANCE: f64 = 0.01;
-/// The same, for runs that would otherwise have more than so many records.
-const WIDE_TOLERANCE: f64 = 0.02;
-const MANY_RECORDS: f64 = 8e6;
 
 pub(super) struct Sampling {
     pub(super) bursts: Bursts,
@@ -33,7 +28,7 @@ pub(super) struct Sampling {
 
 impl Sampling {
     pub(super) fn new(config: &Config, collective: &Collective) -> Self {
-        let allowed = Bursts::allowed(config, collective, TOLERANCE);
+        let allowed = Bursts::allowed(config, collective);
         let sample = |bursts| Self::in_bursts(bursts, config, collective);
         let (single, longest) = (allowed[0], allowed[allowed.len() - 1]);
         if swamps_its_links(collective) && sample(single).packets <= SWAMPED_SINGLE_PACKETS {
@@ -43,17 +38,14 @@ impl Sampling {
         let sampling = sample(longest);
         let cost = if collective.schedule.algorithm == Algorithm::Nvls { 2.0 } else { 1.0 };
         let records = |bursts: Bursts| sampling.packets / bursts.packets as f64;
-        let is_affordable = |&bursts: &Bursts| match bursts.packets {
+        // Each burst of writes is acknowledged, so one much shorter than the collapse adds flits.
+        let collapses = collective.schedule.outline().commands.contains(&Command::StreamWrite);
+        let shortest = if collapses { 2 * u64::from(config.hardware.gpu.collapse) / 3 } else { 0 };
+        let will_do = |&bursts: &Bursts| match bursts.packets {
             1 => cost * records(bursts) <= SINGLE_PACKETS,
-            _ => records(bursts) <= RECORDS,
+            packets => packets >= shortest && records(bursts) <= RECORDS,
         };
-        // The middle of a run is short, and longer bursts would move its ends too far.
-        let bursts = if records(longest) > MANY_RECORDS && !sampling.by_middle {
-            Bursts::allowed(config, collective, WIDE_TOLERANCE).pop()
-        } else {
-            allowed.into_iter().find(is_affordable)
-        };
-        Self { bursts: bursts.unwrap_or(longest), ..sampling }
+        Self { bursts: allowed.into_iter().find(will_do).unwrap_or(longest), ..sampling }
     }
 
     fn in_bursts(bursts: Bursts, config: &Config, collective: &Collective) -> Self {

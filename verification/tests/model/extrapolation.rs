@@ -54,6 +54,11 @@ fn rings_agree_under_each_protocol() {
 }
 
 #[test]
+fn bursts_keep_the_acknowledgements_of_a_long_collapse_few() {
+    agrees("dgx2", "workload={algorithm='ring',protocol='simple',gpus=4,size='32MiB'}");
+}
+
+#[test]
 fn a_ring_with_small_slots_agrees() {
     let ring = "workload={algorithm='ring',gpus=3,protocol='simple',size='48MiB'}";
     agrees("dgx-h100", &format!("{ring} {SMALL_SLOTS}"));
