@@ -153,3 +153,100 @@ impl ReplayBuffer {
         self.acknowledge(self.latest_ack);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nvlsim_rtl_model::Random;
+
+    use super::*;
+    use crate::{Command, Format};
+
+    fn packet(flits: u16) -> Packet {
+        Format::new(16).packet(Command::Message, 0, (flits - 1) * 16)
+    }
+
+    fn open(flits: u32, sequence_mask: u16) -> ReplayBuffer {
+        let mut buffer = ReplayBuffer::new(flits, sequence_mask);
+        buffer.set_open(true);
+        buffer
+    }
+
+    /// The naive side keeps every packet ever sent, and numbers that never wrap.
+    #[test]
+    fn agrees_with_a_list_of_everything_sent() {
+        let (mut buffer, mut random) = (open(30, 7), Random::new(1, "replay"));
+        let start = u32::MAX - 100;
+        (buffer.stored, buffer.freed) = (start, start);
+        let mut all: Vec<(Packet, Time)> = Vec::new();
+        // The packets acknowledged, the next to go on the wire, and the first still held.
+        let (mut acknowledged, mut next, mut first) = (0, 0, 0);
+        let flits_of =
+            |list: &[(Packet, Time)]| list.iter().map(|it| u32::from(it.0.flits())).sum::<u32>();
+        for now in (1..2000).map(Time::from_ns) {
+            let flits = 1 + random.below(8) as u16;
+            let fits = flits_of(&all[first..]) + u32::from(flits) <= 30 && all.len() - first < 7;
+            assert_eq!((buffer.has_room(flits), buffer.is_too_full_for(flits)), (fits, !fits));
+            match random.below(20) {
+                0 => {
+                    next = acknowledged;
+                    assert_eq!(usize::from(buffer.rewind()), next % 8);
+                }
+                1 | 2 => {
+                    acknowledged += random.below((all.len() - acknowledged) as u64 + 1) as usize;
+                    buffer.acknowledge(acknowledged as u16 % 8);
+                }
+                _ if next < all.len() => {
+                    buffer.resend(|packet| {
+                        assert_eq!(packet, all[next].0);
+                        now
+                    });
+                    (all[next].1, next) = (now, next + 1);
+                }
+                _ if fits => {
+                    all.push((packet(flits).tagged(next as u16), now));
+                    buffer.push(all[next].0.clone(), now);
+                    next += 1;
+                }
+                _ => {}
+            }
+            first = acknowledged.min(next);
+            assert_eq!(buffer.flits_held(), flits_of(&all[first..]));
+            assert_eq!(buffer.flits_freed(), start.wrapping_add(flits_of(&all[..first])));
+            assert_eq!(usize::from(buffer.next_sequence()), all.len() % 8);
+            assert_eq!(buffer.is_empty(), first == all.len());
+            assert_eq!(buffer.is_replaying(), next < all.len());
+            assert_eq!(buffer.waiting_since(), all[first..next].first().map(|it| it.1));
+        }
+        assert!(first > 100, "the counts have wrapped");
+    }
+
+    #[test]
+    fn a_closed_buffer_has_no_room_and_yet_is_not_full() {
+        let mut buffer = open(30, 7);
+        buffer.set_open(false);
+        assert!(!buffer.has_room(1) && !buffer.is_too_full_for(30));
+    }
+
+    #[test]
+    fn a_replay_can_be_abandoned_cleared_or_reset() {
+        let left_by = |end: fn(&mut ReplayBuffer)| {
+            let mut buffer = open(30, 7);
+            [2, 3].into_iter().for_each(|flits| buffer.push(packet(flits), Time::ZERO));
+            buffer.rewind();
+            end(&mut buffer);
+            assert!(!buffer.is_replaying());
+            (buffer.flits_held(), buffer.next_sequence(), buffer.has_room(1))
+        };
+        assert_eq!(left_by(ReplayBuffer::abandon_replay), (5, 2, true));
+        assert_eq!(left_by(ReplayBuffer::clear), (0, 2, true));
+        assert_eq!(left_by(ReplayBuffer::reset), (0, 0, false));
+    }
+
+    #[test]
+    #[should_panic(expected = "never sent")]
+    fn it_notices_an_acknowledgement_of_what_was_never_sent() {
+        let mut buffer = open(30, 7);
+        buffer.push(packet(1), Time::ZERO);
+        buffer.acknowledge(2);
+    }
+}

@@ -6,6 +6,8 @@
 mod counters;
 mod occupancy;
 mod recovery;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::hint::cold_path;

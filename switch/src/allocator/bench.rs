@@ -54,3 +54,14 @@ pub(super) fn pairs(wants: &[Vec<bool>]) -> impl Iterator<Item = (usize, usize)>
 pub(super) fn is_maximal(wants: &[Vec<bool>], matches: &[Match]) -> bool {
     pairs(wants).all(|(input, output)| matches.iter().any(|it| shares_a_port(it, input, output)))
 }
+
+/// The winners when inputs 0 to 2 all want one output, for which two classes take turns to ask.
+pub(super) fn winners_in_alternate_classes(mut allocator: impl Allocator) -> [usize; 6] {
+    [0, 1, 0, 1, 0, 1].map(|class| {
+        let (mut requests, mut matches) = (Requests::new(3), Vec::new());
+        (0..3).for_each(|input| requests.insert(input, 0));
+        requests.set_class(0, class);
+        allocator.allocate(&mut requests, &BacklogTable::default(), &mut matches);
+        matches[0].input
+    })
+}

@@ -91,7 +91,7 @@ mod tests {
     use nvlsim_rtl_model::Random;
 
     use super::*;
-    use crate::allocator::bench::{random_wants, step};
+    use crate::allocator::bench::{random_wants, step, winners_in_alternate_classes};
 
     /// iSLIP as the paper words it, on a table of booleans.
     fn naive(
@@ -135,5 +135,10 @@ mod tests {
                 assert_eq!(matches, expected);
             }
         }
+    }
+
+    #[test]
+    fn each_class_has_its_own_pointer() {
+        assert_eq!(winners_in_alternate_classes(Islip::new(1)), [0, 0, 1, 1, 2, 2]);
     }
 }

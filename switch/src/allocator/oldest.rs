@@ -63,4 +63,11 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn ties_go_to_the_lower_input_and_then_to_the_lower_output() {
+        let wants = [[false, true, true], [false, true, false], [false, true, true]].map(Vec::from);
+        let matches = step_with(&mut Oldest::default(), &wants, &BacklogTable::default());
+        assert_eq!(matches, [Match { input: 0, output: 1 }, Match { input: 2, output: 2 }]);
+    }
 }

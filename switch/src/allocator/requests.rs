@@ -94,3 +94,63 @@ impl Requests {
         self.rows.extend([output as u64].into_iter().chain(inputs));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use nvlsim_rtl_model::Random;
+
+    use super::*;
+
+    /// Each request as an output and an input. No output may come without a requester.
+    fn listed(requests: &Requests) -> Vec<(usize, usize)> {
+        assert!(requests.iter().all(|(_, inputs)| !inputs.is_empty()));
+        let rows =
+            requests.iter().map(|(output, inputs)| inputs.iter().map(move |it| (output, it)));
+        rows.flatten().collect()
+    }
+
+    #[test]
+    fn agrees_with_a_set_of_pairs() {
+        let mut random = Random::new(1, "requests");
+        for ports in [1, 5, 64, 65, 130, MAX_PORTS] {
+            let (mut requests, mut pairs) = (Requests::new(ports), BTreeSet::new());
+            let mut port = || random.below(ports as u64) as usize;
+            for _ in 0..60 {
+                let (input, output) = (port(), port());
+                requests.insert(input, output);
+                pairs.insert((output, input));
+            }
+            assert_eq!(listed(&requests), Vec::from_iter(pairs.clone()));
+            while let (Some(&(output, _)), Some(&(_, input))) = (pairs.first(), pairs.last()) {
+                assert!(!requests.is_empty());
+                let taken = [Match { input, output }, Match { input: port(), output: port() }];
+                requests.withdraw(&taken);
+                pairs.retain(|&(to, from)| {
+                    taken.iter().all(|it| it.output != to && it.input != from)
+                });
+                assert_eq!(listed(&requests), Vec::from_iter(pairs.clone()));
+            }
+            assert!(requests.is_empty());
+        }
+    }
+
+    #[test]
+    fn whole_rows_can_be_pushed_and_cleared() {
+        let mut requests = Requests::new(100);
+        requests.push(3, [0b101, 0]);
+        requests.push(70, [0, 0b10]);
+        assert_eq!(listed(&requests), [(3, 0), (3, 2), (70, 65)]);
+        requests.clear();
+        assert!(requests.is_empty());
+    }
+
+    #[test]
+    fn each_output_has_its_own_class() {
+        let mut requests = Requests::new(MAX_PORTS);
+        requests.set_class(2, 7);
+        requests.set_class(MAX_PORTS - 1, 3);
+        assert_eq!([0, 2, MAX_PORTS - 1].map(|output| requests.class(output)), [0, 7, 3]);
+    }
+}

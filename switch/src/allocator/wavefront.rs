@@ -59,7 +59,9 @@ mod tests {
     use nvlsim_rtl_model::Random;
 
     use super::*;
-    use crate::allocator::bench::{is_maximal, pairs, random_wants, shares_a_port, step};
+    use crate::allocator::bench::{
+        is_maximal, pairs, random_wants, shares_a_port, step, winners_in_alternate_classes,
+    };
 
     #[test]
     fn agrees_with_a_greedy_pass_in_the_order_of_the_diagonals() {
@@ -91,5 +93,10 @@ mod tests {
         let mut wavefront = Wavefront::new(16);
         let winners = [(); 6].map(|()| step(&mut wavefront, &wants)[0].input);
         assert_eq!(winners, [0, 1, 9, 0, 1, 9]);
+    }
+
+    #[test]
+    fn each_class_has_its_own_first_diagonal() {
+        assert_eq!(winners_in_alternate_classes(Wavefront::new(3)), [0, 0, 1, 1, 2, 2]);
     }
 }

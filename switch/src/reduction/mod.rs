@@ -10,6 +10,8 @@
 
 mod engine;
 mod params;
+#[cfg(test)]
+mod tests;
 mod ticket;
 
 pub(crate) use self::engine::Engine;

@@ -9,7 +9,6 @@ mod extrapolation;
 mod faults;
 mod harness;
 mod limits;
-mod numerics;
 mod oracles;
 mod properties;
 mod reduction;

@@ -1,5 +1,8 @@
 //! Reductions: an operation on an element format, and the instructions that offer each pair.
 
+#[cfg(test)]
+mod tests;
+
 use crate::{Element, alu, exact};
 
 /// How two elements combine.

@@ -1,8 +1,11 @@
-//! The model's arithmetic against the reference, bit for bit, and against values worked out by hand.
+//! The model's arithmetic against the reference, bit for bit, and against stated values.
+//!
+//! Mutation testing skips the slow tests, whose names start with `thoroughly`.
 
 use nvlsim_reference as reference;
-use nvlsim_rtl_model::Element::*;
-use nvlsim_rtl_model::{Accumulate, Element, Op, Random, Reduction};
+
+use crate::Element::*;
+use crate::{Accumulate, Element, Op, Random, Reduction};
 
 const MODES: [Accumulate; 3] = [Accumulate::Element, Accumulate::F32, Accumulate::Exact];
 const INFINITY: f64 = f64::INFINITY;
@@ -54,7 +57,7 @@ fn assert_gives(element: Element, op: Op, operands: &[f64], expected: [f64; 3]) 
 }
 
 #[test]
-fn every_pair_of_8_bit_floats_agrees() {
+fn thoroughly_every_pair_of_8_bit_floats_agrees() {
     let pairs: Vec<Vec<u64>> = (0..1 << 16).map(|pair| vec![pair >> 8, pair & 0xff]).collect();
     for element in [E4M3, E5M2] {
         for &op in Op::ALL {
@@ -95,20 +98,71 @@ fn operands(element: Element, count: usize, random: &mut Random) -> Vec<u64> {
     list
 }
 
-#[test]
-fn random_lists_agree_for_every_type_operation_and_accumulator() {
-    let mut random = Random::new(1, "numerics");
-    for count in [1, 2, 3, 4, 5, 8, 13, 36, 71, 72] {
-        for &element in Element::ALL {
-            // Not a whole number of the ALU's blocks.
-            let lists = (0..2000 / count + 37).map(|_| operands(element, count, &mut random));
-            let lists: Vec<_> = lists.collect();
-            for &op in Op::ALL {
-                for mode in MODES {
-                    reduce(element, op, mode, &lists);
-                }
+/// Compares `lists` random lists of `count` operands, for every type, operation and accumulator.
+fn compare_random_lists(count: usize, lists: usize, random: &mut Random) {
+    for &element in Element::ALL {
+        let lists: Vec<_> = (0..lists).map(|_| operands(element, count, random)).collect();
+        for &op in Op::ALL {
+            for mode in MODES {
+                reduce(element, op, mode, &lists);
             }
         }
+    }
+}
+
+#[test]
+fn short_random_lists_agree() {
+    // Not a whole number of the ALU's blocks.
+    compare_random_lists(3, 37, &mut Random::new(1, "short lists"));
+}
+
+#[test]
+fn thoroughly_random_lists_of_every_length_agree() {
+    let mut random = Random::new(1, "numerics");
+    for count in [1, 2, 3, 4, 5, 8, 13, 36, 71, 72] {
+        compare_random_lists(count, 2000 / count + 37, &mut random);
+    }
+}
+
+#[test]
+fn bytes_after_the_last_whole_element_are_left_alone() {
+    for &element in Element::ALL {
+        let whole = 3 * element.bytes();
+        for (&op, mode) in Op::ALL.iter().flat_map(|op| MODES.map(|mode| (op, mode))) {
+            let (mut ragged, mut even) =
+                (vec![0x35; whole + element.bytes() - 1], vec![0x35; whole]);
+            for result in [&mut ragged, &mut even] {
+                Reduction::new(element, op).apply(mode, result, &[&[0x2c; 40]]);
+            }
+            even.resize(ragged.len(), 0x35);
+            assert_eq!(ragged, even, "{element:?} {op:?} {mode:?}");
+        }
+    }
+}
+
+#[test]
+#[should_panic(expected = "a short operand")]
+fn a_short_operand_is_refused() {
+    Reduction::new(U8, Op::Sum).apply(Accumulate::Element, &mut [0; 4], &[&[0; 4], &[0; 3]]);
+}
+
+#[test]
+fn only_what_rounds_needs_a_wider_accumulator() {
+    let bytes = |element, op| MODES.map(|mode| Reduction::new(element, op).accumulator_bytes(mode));
+    assert_eq!([F16, F64, I8].map(|element| bytes(element, Op::Prod)), [[2, 4, 4], [8; 3], [1; 3]]);
+    assert_eq!([Op::Min, Op::Max, Op::Xor].map(|op| bytes(F16, op)), [[2; 3]; 3]);
+}
+
+#[test]
+fn an_exact_sum_carries_through_4096_of_the_largest_numbers() {
+    for element in floats() {
+        let largest = element.from_f64(INFINITY).map_or(0x7e, |infinity| infinity - 1);
+        let width = element.bytes();
+        let [up, down] = [largest, largest | 1 << (8 * width - 1)].map(u64::to_le_bytes);
+        let mut sum = 1_u64.to_le_bytes();
+        let operands = [[&up[..]; 2048], [&down[..]; 2048]].concat();
+        Reduction::new(element, Op::Sum).apply(Accumulate::Exact, &mut sum[..width], &operands);
+        assert_eq!(u64::from_le_bytes(sum), 1, "{element:?}");
     }
 }
 
@@ -126,6 +180,27 @@ fn ties_round_to_even_and_only_a_wider_accumulator_sees_past_them() {
     let big = (1_u64 << 53) as f64;
     assert_gives(F64, Op::Sum, &[big, 1.0, 5e-324], [big, big, big + 2.0]);
     assert_gives(F64, Op::Sum, &[-big - 2.0, -1.0, 5e-324], [-big - 4.0, -big - 4.0, -big - 2.0]);
+}
+
+#[test]
+fn anything_beyond_a_tie_breaks_it_wherever_its_bits_lie() {
+    let big = (1_u64 << 53) as f64;
+    let bits = |values: [f64; 4]| values.map(f64::to_bits).to_vec();
+    for scale in [0, -20, -50].map(|exponent| 2_f64.powi(exponent)) {
+        let smalls = (1..140).map(|places| scale * 0.5_f64.powi(places));
+        let lists: Vec<_> = smalls.map(|small| bits([big * scale, scale, small, 5e-324])).collect();
+        for sum in reduce(F64, Op::Sum, Accumulate::Exact, &lists) {
+            assert_eq!(f64::from_bits(sum), (big + 2.0) * scale);
+        }
+    }
+    let tie = (1 << 100) + (1 << 76);
+    for place in 0..76 {
+        assert_eq!(F32.from_i128(tie + (1 << place) + 1), F32.from_i128(tie + (1 << 76)));
+    }
+    // A tie that is longer than 64 bits is still a tie, and so is one that just fits.
+    for place in [39, 40, 41, 76] {
+        assert_eq!(F32.from_i128(((1 << 24) + 1) << place), F32.from_i128(1 << 24 << place));
+    }
 }
 
 #[test]
@@ -162,6 +237,7 @@ fn zeros_keep_their_signs() {
 fn infinities_follow_ieee_754() {
     for element in floats().filter(|&element| element != E4M3) {
         assert_gives(element, Op::Sum, &[1.0, -INFINITY], [-INFINITY; 3]);
+        assert_gives(element, Op::Sum, &[INFINITY, INFINITY], [INFINITY; 3]);
         assert_gives(element, Op::Sum, &[INFINITY, -INFINITY], [f64::NAN; 3]);
         assert_gives(element, Op::Prod, &[INFINITY, 0.0], [f64::NAN; 3]);
     }
@@ -214,7 +290,7 @@ fn integers_wrap_and_compare_by_their_signedness() {
 }
 
 #[test]
-fn conversions_round_once_and_refuse_what_does_not_fit() {
+fn thoroughly_conversions_to_f64_agree_and_come_back() {
     let mut random = Random::new(1, "conversions");
     for element in floats() {
         for bits in (0..5000).map(|_| operands(element, 1, &mut random)[0]) {
@@ -223,6 +299,10 @@ fn conversions_round_once_and_refuse_what_does_not_fit() {
             assert!(value.is_nan() || element.from_f64(value) == Some(bits));
         }
     }
+}
+
+#[test]
+fn conversions_round_once_and_refuse_what_does_not_fit() {
     // Each is just above a tie, by less than the next wider format can tell.
     assert_eq!(Bf16.from_f64(257.0 + 1e-12), Bf16.from_f64(258.0));
     assert_eq!(F32.from_i128((1 << 100) + (1 << 76) + 1), F32.from_i128((1 << 100) + (1 << 77)));
