@@ -1,18 +1,12 @@
-//! Packets to flits and back. Only this file and [`header`](crate::header) know the wire format.
+//! Packets to flits and back, in the format that a [`Protocol`] gives.
 
 use nvlsim_rtl_model::Element;
 
-use crate::header::*;
+use crate::header::word_at;
 use crate::{
-    AtomicOp, Command, Format, MASKED_BYTES, NEAR_ADDRESSES, Packet, Status, UNIT_BYTES, header_crc,
+    AtomicOp, Command, Coverage, Field, Format, MASKED_BYTES, MAX_NODES, Packet, Protocol, Status,
+    TAGS, UNIT_BYTES,
 };
-
-const IDLE: u64 = 0;
-const REPLAY_REQUEST: u64 = 1;
-const REPLAY_START: u64 = 2;
-/// The opcode of the first of [`Command::ALL`].
-const FIRST_COMMAND: u64 = 8;
-const CONTROL_SIGNATURE: u64 = 0x2_b5e3_1c97;
 
 /// What a header starts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,198 +33,236 @@ pub struct Malformed {
     pub value: u64,
 }
 
-fn malformed(field: Field, flit: u128) -> Malformed {
+fn malformed(field: Field, flit: &[u8]) -> Malformed {
     Malformed { field: field.name, value: field.get(flit) }
 }
 
-/// The first 16 bytes of `flit`.
-pub(crate) fn leading_word(flit: &[u8]) -> u128 {
-    u128::from_be_bytes(*flit.first_chunk().expect("a flit has at least 16 bytes"))
+/// The value of `field`, which may be wider than the `count` values that the model knows.
+fn below(count: usize, field: Field, flit: &[u8]) -> Result<u16, Malformed> {
+    let value = field.get(flit);
+    if value < count as u64 { Ok(value as u16) } else { Err(malformed(field, flit)) }
 }
 
-/// Turns one direction's items into flits. It keeps the last payload, which the next CRC covers.
+/// Turns one direction's items into flits. It keeps the last payload, which the next CRC may cover.
 #[derive(Clone, Debug)]
 pub struct Encoder {
+    protocol: Protocol,
     format: Format,
     payload: Vec<u8>,
 }
 
 impl Encoder {
-    /// The largest payload that the header's length field can describe.
-    pub const MAX_PAYLOAD: u64 = 256;
-
     /// An encoder at the start of a stream.
-    pub fn new(format: Format) -> Self {
-        Self { format, payload: Vec::new() }
+    pub fn new(protocol: &Protocol) -> Self {
+        Self { protocol: protocol.clone(), format: protocol.format(), payload: Vec::new() }
     }
 
     /// Appends the flits of `item` to `stream`. Its header carries `status`.
     ///
-    /// A packet that holds only a length gets data of zeros.
+    /// A packet that holds only a length gets data of zeros. A field takes the low bits of its value.
+    ///
+    /// # Panics
+    ///
+    /// It may, if [`Protocol::check`] refuses the packet.
     pub fn encode(&mut self, item: &Item, status: Status, stream: &mut Vec<u8>) {
-        let control = |opcode, value: u32| {
-            OPCODE.put(opcode) | SIGNATURE.put(CONTROL_SIGNATURE) | VALUE.put(value)
-        };
-        let fields = match item {
-            Item::Idle => control(IDLE, status.credits),
-            Item::ReplayRequest => control(REPLAY_REQUEST, 0),
-            Item::ReplayStart(sequence) => control(REPLAY_START, u32::from(*sequence)),
-            Item::Packet(packet) => self.header_of(packet),
-        };
-        let header =
-            fields | CREDIT_VC.put(status.vc) | CREDITS.put(status.credits) | ACK.put(status.ack);
-        let sealed = header | CRC.put(header_crc(&self.payload, header));
-        push_flit(stream, sealed, self.format.flit_bytes());
+        let start = stream.len();
+        stream.resize(start + self.protocol.flit_bytes(), 0);
+        let header = &mut stream[start..];
+        self.fill_header(item, status, header);
+        let covers_previous = self.protocol.coverage() == Coverage::PreviousPayload;
+        let crc = covers_previous.then(|| self.protocol.crc(&self.payload, header));
         self.payload.clear();
         if let Item::Packet(packet) = item {
             self.lay_out(packet);
-            stream.extend_from_slice(&self.payload);
         }
+        let crc = crc.unwrap_or_else(|| self.protocol.crc(&self.payload, header));
+        self.protocol.layout().crc.put(header, crc);
+        stream.extend_from_slice(&self.payload);
+    }
+
+    fn fill_header(&self, item: &Item, status: Status, header: &mut [u8]) {
+        let definition = self.protocol.definition();
+        let (layout, opcodes) = (&definition.layout, &definition.opcodes);
+        layout.credit_vc.put(header, status.vc);
+        layout.credits.put(header, status.credits);
+        layout.ack.put(header, status.ack);
+        let (opcode, value) = match item {
+            Item::Idle => (opcodes.idle, status.credits),
+            Item::ReplayRequest => (opcodes.replay_request, 0),
+            Item::ReplayStart(sequence) => (opcodes.replay_start, u32::from(*sequence)),
+            Item::Packet(packet) => return self.describe(packet, header),
+        };
+        layout.opcode.put(header, opcode);
+        layout.signature.put(header, definition.signature);
+        layout.value.put(header, value);
+    }
+
+    fn describe(&self, packet: &Packet, header: &mut [u8]) {
+        let layout = self.protocol.layout();
+        let opcode = self.protocol.opcode(packet.command()).expect("the command has an opcode");
+        assert!(packet.header_length() <= layout.length.max(), "the packet is too long");
+        layout.opcode.put(header, opcode);
+        layout.source.put(header, packet.source());
+        layout.destination.put(header, packet.destination());
+        layout.tag.put(header, packet.tag());
+        layout.address.put(header, packet.address / UNIT_BYTES);
+        layout.masked.put(header, packet.is_masked());
+        layout.length.put(header, packet.header_length());
+        layout.extensions.put(header, self.extensions(packet));
+        layout.vc.put(header, packet.vc());
     }
 
     fn extensions(&self, packet: &Packet) -> u16 {
-        packet.flits() - 1 - u16::from(packet.is_masked()) - self.format.data_flits(packet)
-    }
-
-    fn header_of(&self, packet: &Packet) -> u128 {
-        let length =
-            if packet.command().acknowledges() { packet.length().into() } else { packet.units() };
-        assert!(length <= LENGTH.max(), "the packet is too long for the header");
-        OPCODE.put(FIRST_COMMAND + packet.command() as u64)
-            | SOURCE.put(packet.source())
-            | DESTINATION.put(packet.destination())
-            | TAG.put(packet.tag())
-            | ADDRESS.put(packet.address / UNIT_BYTES)
-            | MASKED.put(packet.is_masked())
-            | LENGTH.put(length)
-            | EXTENSIONS.put(self.extensions(packet))
-            | VC.put(packet.vc())
+        self.format.extensions(packet).expect("the packet was made for flits of this size")
     }
 
     /// Everything after the header: extensions, byte enables, data.
     fn lay_out(&mut self, packet: &Packet) {
-        let flit_bytes = self.format.flit_bytes();
-        let mut extension = ADDRESS_HIGH.put(packet.address / NEAR_ADDRESSES);
-        if let Some((element, op)) = packet.operation() {
-            extension |= ELEMENT.put(element as u64 + 1) | OPERATION.put(op.code());
-        }
-        for _ in 0..self.extensions(packet) {
-            push_flit(&mut self.payload, std::mem::take(&mut extension), flit_bytes);
+        let (layout, flit_bytes) = (self.protocol.layout(), self.protocol.flit_bytes());
+        let extension_bytes = usize::from(self.extensions(packet)) * flit_bytes;
+        self.payload.resize(usize::from(packet.flits() - 1) * flit_bytes, 0);
+        let (extensions, mut data) = self.payload.split_at_mut(extension_bytes);
+        if let Some(first) = extensions.get_mut(..flit_bytes) {
+            layout.address_high.put(first, (packet.address / UNIT_BYTES) >> layout.address.width);
+            if let Some((element, op)) = packet.operation() {
+                layout.element.put(first, element as u64 + 1);
+                layout.operation.put(first, op.code());
+            }
         }
         let offset = (packet.address % UNIT_BYTES) as usize;
         if packet.is_masked() {
             assert!(packet.units() * UNIT_BYTES <= MASKED_BYTES, "too long for byte enables");
             let contiguous = !u128::MAX.unbounded_shl(packet.length().into());
             let enables = packet.enables().unwrap_or(contiguous) << offset;
-            push_flit(&mut self.payload, enables.reverse_bits(), flit_bytes);
+            let (flit, rest) = data.split_at_mut(flit_bytes);
+            flit[..size_of::<u128>()].copy_from_slice(&enables.reverse_bits().to_be_bytes());
+            self.protocol.order_bits(flit);
+            data = rest;
         }
-        let start = self.payload.len() + offset;
-        self.payload.resize(usize::from(packet.flits() - 1) * flit_bytes, 0);
-        if let Some(data) = &packet.payload {
-            self.payload[start..][..data.bytes().len()].copy_from_slice(data.bytes());
+        if let Some(payload) = &packet.payload {
+            data[offset..][..payload.bytes().len()].copy_from_slice(payload.bytes());
+            self.protocol.order_bytes(data);
         }
     }
 }
 
-fn push_flit(stream: &mut Vec<u8>, word: u128, flit_bytes: usize) {
-    stream.extend_from_slice(&word.to_be_bytes());
-    stream.resize(stream.len() + flit_bytes - size_of::<u128>(), 0);
-}
-
 /// Reads headers that have passed their CRC, and the flits that follow them.
+///
+/// Each `header` must be one whole flit.
 #[derive(Clone, Debug)]
 pub struct Decoder {
+    protocol: Protocol,
     format: Format,
 }
 
 impl Decoder {
-    /// A decoder for packets of `format`.
-    pub fn new(format: Format) -> Self {
-        Self { format }
+    /// A decoder for flits of `protocol`.
+    pub fn new(protocol: &Protocol) -> Self {
+        Self { protocol: protocol.clone(), format: protocol.format() }
     }
 
     /// How many flits lie between `header` and the next one.
-    pub fn payload_flits(&self, header: u128) -> usize {
-        let Some(command) = command_of(header) else { return 0 };
-        let data_bytes = if command.carries_data() { LENGTH.get(header) * UNIT_BYTES } else { 0 };
-        (EXTENSIONS.get(header) + MASKED.get(header)) as usize
-            + (data_bytes as usize).div_ceil(self.format.flit_bytes())
+    pub fn payload_flits(&self, header: &[u8]) -> usize {
+        let Some(command) = self.command_of(header) else { return 0 };
+        let layout = self.protocol.layout();
+        let units = if command.carries_data() { layout.length.get(header) } else { 0 };
+        (layout.extensions.get(header) + layout.masked.get(header)) as usize
+            + ((units * UNIT_BYTES) as usize).div_ceil(self.protocol.flit_bytes())
     }
 
-    /// The status that `header` carries. Only an idle header has the whole credit count, so
-    /// `last_credits` gives a channel's previous count, to extend the low bits from.
-    pub fn status(&self, header: u128, last_credits: impl FnOnce(u8) -> u32) -> Status {
-        let vc = CREDIT_VC.get(header) as u8;
-        let credits = if OPCODE.get(header) == IDLE {
-            VALUE.get(header) as u32
-        } else {
-            let last = last_credits(vc);
-            last.wrapping_add(
-                (CREDITS.get(header) as u32).wrapping_sub(last) & CREDITS.max() as u32,
-            )
-        };
-        Status { ack: ACK.get(header) as u16, vc, credits }
+    /// The status that `header` carries. A field may hold only the low bits of the credit count, so
+    /// `last_credits` gives a channel's previous count, to extend them from.
+    pub fn status(&self, header: &[u8], last_credits: impl FnOnce(u8) -> u32) -> Status {
+        let layout = self.protocol.layout();
+        let vc = layout.credit_vc.get(header) as u8;
+        let is_idle = layout.opcode.get(header) == self.protocol.definition().opcodes.idle;
+        let (count, last) = (if is_idle { layout.value } else { layout.credits }, last_credits(vc));
+        let step = (count.get(header) as u32).wrapping_sub(last) & count.max() as u32;
+        Status { ack: layout.ack.get(header) as u16, vc, credits: last.wrapping_add(step) }
     }
 
     /// The item made of `header` and its [`payload_flits`](Self::payload_flits).
-    pub fn item(&self, header: u128, payload: &[u8]) -> Result<Item, Malformed> {
-        if let Some(command) = command_of(header) {
+    pub fn item(&self, header: &[u8], payload: &[u8]) -> Result<Item, Malformed> {
+        if let Some(command) = self.command_of(header) {
             return self.packet(command, header, payload).map(Item::Packet);
         }
-        match OPCODE.get(header) {
-            IDLE..=REPLAY_START if SIGNATURE.get(header) != CONTROL_SIGNATURE => {
-                Err(malformed(SIGNATURE, header))
+        let definition = self.protocol.definition();
+        let (layout, opcodes) = (&definition.layout, &definition.opcodes);
+        let item = match layout.opcode.get(header) {
+            code if code == opcodes.idle => Item::Idle,
+            code if code == opcodes.replay_request => Item::ReplayRequest,
+            code if code == opcodes.replay_start => {
+                Item::ReplayStart(below(1 << definition.sequence_bits, layout.value, header)?)
             }
-            IDLE => Ok(Item::Idle),
-            REPLAY_REQUEST => Ok(Item::ReplayRequest),
-            REPLAY_START => Ok(Item::ReplayStart(VALUE.get(header) as u16)),
-            _ => Err(malformed(OPCODE, header)),
+            _ => return Err(malformed(layout.opcode, header)),
+        };
+        if layout.signature.get(header) != definition.signature {
+            return Err(malformed(layout.signature, header));
         }
+        Ok(item)
     }
 
-    fn packet(&self, command: Command, header: u128, payload: &[u8]) -> Result<Packet, Malformed> {
-        let flit_bytes = self.format.flit_bytes();
+    fn command_of(&self, header: &[u8]) -> Option<Command> {
+        let opcode = Some(self.protocol.layout().opcode.get(header));
+        let commands = &self.protocol.definition().opcodes.commands;
+        commands.iter().position(|&code| code == opcode).map(|index| Command::ALL[index])
+    }
+
+    fn packet(&self, command: Command, header: &[u8], payload: &[u8]) -> Result<Packet, Malformed> {
+        let (layout, flit_bytes) = (self.protocol.layout(), self.protocol.flit_bytes());
         if payload.len() != self.payload_flits(header) * flit_bytes {
-            return Err(malformed(LENGTH, header));
+            return Err(malformed(layout.length, header));
         }
-        let (extensions, mut data) = payload.split_at(EXTENSIONS.get(header) as usize * flit_bytes);
-        let extension = if extensions.is_empty() { 0 } else { leading_word(extensions) };
-        let address =
-            ADDRESS_HIGH.get(extension) * NEAR_ADDRESSES + ADDRESS.get(header) * UNIT_BYTES;
+        let (extensions, rest) =
+            payload.split_at(layout.extensions.get(header) as usize * flit_bytes);
+        let (enables, data) = rest.split_at(layout.masked.get(header) as usize * flit_bytes);
+        let extension = extensions.get(..flit_bytes);
+        let high = extension.map_or(0, |flit| layout.address_high.get(flit));
+        let address = (high << layout.address.width | layout.address.get(header)) * UNIT_BYTES;
         let scale = if command.acknowledges() { 1 } else { UNIT_BYTES };
-        let length = (LENGTH.get(header) * scale) as usize;
-        let packet = if MASKED.get(header) == 1 {
-            let enables = leading_word(data).reverse_bits();
-            data = &data[flit_bytes..];
-            let store = self.format.masked_store(command, address, enables, data.get(..length));
-            store.filter(Packet::is_masked).ok_or(malformed(MASKED, header))?
+        let length = (layout.length.get(header) * scale) as u16;
+        let mut data = data.to_vec();
+        self.protocol.order_bytes(&mut data);
+        data.truncate(length.into());
+        let packet = if enables.is_empty() {
+            self.format
+                .packet(command, address, length)
+                .carrying((!data.is_empty()).then(|| data.into()))
         } else {
-            let has_data = command.carries_data() && length > 0;
-            let payload = has_data.then(|| data[..length].to_vec().into());
-            self.format.packet(command, address, length as u16).carrying(payload)
+            let mut enables = enables.to_vec();
+            self.protocol.order_bits(&mut enables);
+            let enables = word_at(&enables, 0).reverse_bits();
+            // A sender leaves out any first or last unit that has no byte enabled.
+            self.format
+                .masked_store(command, address, enables, Some(&data))
+                .filter(|store| store.is_masked() && store.units() == layout.length.get(header))
+                .ok_or(malformed(layout.masked, header))?
         };
         let packet = packet
             .with_flits((1 + payload.len() / flit_bytes) as u16)
-            .on_vc(VC.get(header) as u8)
-            .from(SOURCE.get(header) as u16)
-            .to(DESTINATION.get(header) as u16)
-            .tagged(TAG.get(header) as u16);
-        with_operation(packet, extension)
+            .on_vc(layout.vc.get(header) as u8)
+            .from(below(MAX_NODES, layout.source, header)?)
+            .to(below(MAX_NODES, layout.destination, header)?)
+            .tagged(below(TAGS, layout.tag, header)?);
+        match extension {
+            Some(extension) => self.with_operation(packet, extension),
+            None => Ok(packet),
+        }
     }
-}
 
-fn with_operation(packet: Packet, extension: u128) -> Result<Packet, Malformed> {
-    let (element, op) = (ELEMENT.get(extension) as usize, OPERATION.get(extension));
-    if (element, op) == (0, 0) {
-        return Ok(packet);
+    fn with_operation(&self, packet: Packet, extension: &[u8]) -> Result<Packet, Malformed> {
+        let layout = self.protocol.layout();
+        let (element, op) =
+            (layout.element.get(extension) as usize, layout.operation.get(extension));
+        if (element, op) == (0, 0) {
+            return Ok(packet);
+        }
+        let element = Element::ALL
+            .get(element.wrapping_sub(1))
+            .ok_or(malformed(layout.element, extension))?;
+        AtomicOp::from_code(op)
+            .map(|op| packet.operating(*element, op))
+            .filter(|packet| packet.operation().is_some())
+            .ok_or(malformed(layout.operation, extension))
     }
-    let element = Element::ALL.get(element.wrapping_sub(1)).ok_or(malformed(ELEMENT, extension))?;
-    AtomicOp::from_code(op)
-        .map(|op| packet.operating(*element, op))
-        .filter(|packet| packet.operation().is_some())
-        .ok_or(malformed(OPERATION, extension))
-}
-
-fn command_of(header: u128) -> Option<Command> {
-    Command::ALL.get(OPCODE.get(header).checked_sub(FIRST_COMMAND)? as usize).copied()
 }

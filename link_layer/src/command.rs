@@ -47,6 +47,21 @@ pub enum AtomicOp {
 }
 
 impl AtomicOp {
+    /// Its name in files and messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reduce(op) => op.name(),
+            Self::Exchange => "exchange",
+            Self::CompareAndSwap => "compare_and_swap",
+        }
+    }
+
+    /// The operation with this [`name`](Self::name).
+    pub fn from_name(name: &str) -> Option<Self> {
+        let reductions = Op::ALL.iter().copied().map(Self::Reduce);
+        reductions.chain([Self::Exchange, Self::CompareAndSwap]).find(|op| op.name() == name)
+    }
+
     /// Its code in an extension flit, where 0 means none.
     pub(crate) fn code(self) -> u64 {
         match self {
@@ -82,6 +97,30 @@ impl Command {
         Self::MulticastReduce,
         Self::Atomic,
     ];
+
+    /// Its name in files and messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Message => "message",
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::StreamWrite => "stream_write",
+            Self::LoadReduce => "load_reduce",
+            Self::MulticastStore => "multicast_store",
+            Self::ReadResponse => "read_response",
+            Self::WriteAck => "write_ack",
+            Self::ReduceResponse => "reduce_response",
+            Self::MulticastAck => "multicast_ack",
+            Self::Reduce => "reduce",
+            Self::MulticastReduce => "multicast_reduce",
+            Self::Atomic => "atomic",
+        }
+    }
+
+    /// The command with this [`name`](Self::name).
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|command| command.name() == name)
+    }
 
     /// The command at this place in [`ALL`](Self::ALL). Unlike a look-up there, a test of the result
     /// compiles to a test of the code.

@@ -1,6 +1,29 @@
-//! Where each field lies in a header and in an address-extension flit. See `docs/link-protocol.md`.
+//! Where each field lies in a header and in an extension flit. See `docs/link-protocol.md`.
 //!
-//! A header is a `u128` that goes on the wire most significant bit first.
+//! A flit is a slice whose byte 0 is the top byte of the vector `[W-1:0]`.
+
+/// The kinds of flit that have fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Part {
+    /// The header of a packet. Its `opcode`, `credit_vc`, `credits`, `ack` and `crc` are in every header.
+    Header,
+    /// An idle header, a replay request or a replay start.
+    Control,
+    /// The first extension flit.
+    Extension,
+}
+
+impl Part {
+    /// The name of its table in a protocol file.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Header => "header",
+            Self::Control => "control",
+            Self::Extension => "extension",
+        }
+    }
+}
 
 /// A run of bits in a flit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,113 +31,170 @@
 pub struct Field {
     /// Its name in the protocol document.
     pub name: &'static str,
+    /// The kind of flit that has it.
+    pub part: Part,
     /// The number of its lowest bit.
     pub low: u32,
-    /// Its number of bits.
+    /// Its number of bits. A field of none is absent, and holds 0.
     pub width: u32,
 }
 
 impl Field {
     /// The largest value that it holds.
     pub const fn max(self) -> u64 {
-        (1 << self.width) - 1
+        !u64::MAX.unbounded_shl(self.width)
     }
 
-    /// Its value in `flit`.
-    #[inline]
-    pub fn get(self, flit: u128) -> u64 {
-        (flit >> self.low) as u64 & self.max()
+    /// Its key in a protocol file, such as `header.tag`.
+    pub fn key(self) -> String {
+        format!("{}.{}", self.part.name(), self.name)
     }
 
-    /// A flit that holds the low bits of `value` here and zeros elsewhere.
+    /// Its value in `flit`, which must be whole.
     #[inline]
-    pub fn put(self, value: impl Into<u64>) -> u128 {
-        u128::from(value.into() & self.max()) << self.low
+    pub fn get(self, flit: &[u8]) -> u64 {
+        let (at, shift) = self.window(flit.len());
+        (word_at(flit, at) >> shift) as u64 & self.max()
     }
+
+    /// Sets it to the low bits of `value` in `flit`, which must be whole.
+    #[inline]
+    pub fn put(self, flit: &mut [u8], value: impl Into<u64>) {
+        let (at, shift) = self.window(flit.len());
+        let others = word_at(flit, at) & !(u128::from(self.max()) << shift);
+        let word = others | u128::from(value.into() & self.max()) << shift;
+        flit[at..][..16].copy_from_slice(&word.to_be_bytes());
+    }
+
+    /// The first of 16 bytes that hold it, and its lowest bit among them.
+    #[inline]
+    fn window(self, flit_bytes: usize) -> (usize, u32) {
+        let below = (self.low as usize / 8).min(flit_bytes - 16);
+        (flit_bytes - 16 - below, self.low - below as u32 * 8)
+    }
+}
+
+#[inline]
+pub(crate) fn word_at(flit: &[u8], at: usize) -> u128 {
+    u128::from_be_bytes(*flit[at..].first_chunk().expect("a flit has at least 16 bytes"))
 }
 
 macro_rules! fields {
-    ($(#[doc = $about:literal] $list:ident { $($(#[doc = $doc:literal])+ $field:ident $name:literal $high:literal : $low:literal;)+ })+) => {$(
-        $($(#[doc = $doc])+
-        pub const $field: Field = Field { name: $name, low: $low, width: $high - $low + 1 };)+
-        #[doc = $about]
-        pub const $list: &[Field] = &[$($field),+];
-    )+};
+    ($($part:ident { $($(#[doc = $doc:literal])+ $field:ident $high:literal : $low:literal;)+ })+) => {
+        /// Every field of a wire format. The default is that of `docs/link-protocol.md`.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Layout {
+            $($($(#[doc = $doc])+ pub $field: Field,)+)+
+        }
+
+        impl Default for Layout {
+            fn default() -> Self {
+                Self {$($($field: Field {
+                    name: stringify!($field),
+                    part: Part::$part,
+                    low: $low,
+                    width: $high - $low + 1,
+                },)+)+}
+            }
+        }
+
+        impl Layout {
+            /// Every field, the absent ones too.
+            pub fn all(&self) -> impl Iterator<Item = Field> + Clone + use<> {
+                [$($(self.$field,)+)+].into_iter()
+            }
+
+            /// Every field, to move or resize.
+            pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Field> {
+                [$($(&mut self.$field,)+)+].into_iter()
+            }
+        }
+    };
 }
 
 fields! {
-    /// The fields of a packet's header, in wire order.
-    HEADER {
+    Header {
         /// What the header starts.
-        OPCODE "opcode" 127:123;
+        opcode 127:123;
         /// The sending endpoint.
-        SOURCE "source" 122:111;
+        source 122:111;
         /// The receiving endpoint or multicast group.
-        DESTINATION "destination" 110:99;
+        destination 110:99;
         /// The requester's name for the transfer.
-        TAG "tag" 98:89;
-        /// Bits 35 to 4 of the address.
-        ADDRESS "address" 88:57;
+        tag 98:89;
+        /// The address from its bit 4 up.
+        address 88:57;
         /// A byte-enable flit follows the extensions.
-        MASKED "masked" 56:56;
+        masked 56:56;
         /// The reverse direction's channel that `credits` is about.
-        CREDIT_VC "credit_vc" 55:53;
+        credit_vc 55:53;
         /// The low bits of the number of credits ever returned on that channel.
-        CREDITS "credits" 52:45;
+        credits 52:45;
         /// The sequence number of the next packet expected in the reverse direction.
-        ACK "ack" 44:35;
+        ack 44:35;
         /// The 16-byte units carried or asked for, or the stores acknowledged.
-        LENGTH "length" 34:30;
+        length 34:30;
         /// The number of extension flits that follow.
-        EXTENSIONS "extensions" 29:28;
+        extensions 29:28;
         /// The packet's virtual channel.
-        VC "vc" 27:25;
-        /// Covers the previous packet's payload and the bits above.
-        CRC "crc" 24:0;
+        vc 27:25;
+        /// Covers the header's other bits and a payload.
+        crc 24:0;
     }
-    /// The fields that replace `source` to `address` in an idle or control header.
-    CONTROL {
+    Control {
         /// A fixed pattern that a receiver without framing hunts for.
-        SIGNATURE "signature" 122:89;
+        signature 122:89;
         /// In an idle header the whole credit count, and in a replay start the sequence number.
-        VALUE "value" 88:57;
+        value 88:57;
     }
-    /// The fields of the first extension flit. Its other bits, and any later extensions, are zero.
-    EXTENSION {
-        /// Bits 63 to 36 of the address.
-        ADDRESS_HIGH "address_high" 127:100;
+    Extension {
+        /// The bits of the address above those of `address`.
+        address_high 127:100;
         /// The element format of a reduction or an atomic.
-        ELEMENT "element" 99:96;
+        element 99:96;
         /// Its operation.
-        OPERATION "operation" 95:92;
+        operation 95:92;
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{CRC_BITS, MAX_NODES, MAX_VCS, NEAR_ADDRESSES, TAGS, UNIT_BYTES};
+    use crate::{MAX_NODES, MAX_VCS, NEAR_ADDRESSES, TAGS, UNIT_BYTES};
 
     #[test]
     fn the_header_has_83_transaction_20_link_and_25_crc_bits() {
-        let mut next = 128;
-        for field in HEADER {
+        let (layout, mut next) = (Layout::default(), 128);
+        for field in layout.all().filter(|field| field.part == Part::Header) {
             assert_eq!(field.low + field.width, next, "{}", field.name);
             next = field.low;
         }
-        assert_eq!(
-            (next, 128 - CREDITS.low, CREDITS.low - VC.low, CRC.width),
-            (0, 83, 20, CRC_BITS)
-        );
+        let Layout { credits, vc, crc, .. } = layout;
+        assert_eq!((next, 128 - credits.low, credits.low - vc.low, crc.width), (0, 83, 20, 25));
     }
 
     #[test]
     fn the_limits_match_the_fields() {
-        let values = |field: Field| field.max() as usize + 1;
+        let Layout { source, destination, tag, vc, address, .. } = Layout::default();
         assert_eq!(
-            [SOURCE, DESTINATION, TAG, VC].map(values),
+            [source, destination, tag, vc].map(|field| field.max() as usize + 1),
             [MAX_NODES, MAX_NODES, TAGS, MAX_VCS]
         );
-        assert_eq!((ADDRESS.max() + 1) * UNIT_BYTES, NEAR_ADDRESSES);
+        assert_eq!((address.max() + 1) * UNIT_BYTES, NEAR_ADDRESSES);
+    }
+
+    #[test]
+    fn a_field_may_lie_anywhere_in_a_wide_flit() {
+        for (low, width) in (0..=192).flat_map(|low| [(low, 1), (low, 13), (low, 64)]) {
+            let (field, mut flit) = (Field { low, width, ..Layout::default().tag }, [0xff; 32]);
+            field.put(&mut flit, 0x8000_0000_0000_1002u64);
+            assert_eq!(field.get(&flit), 0x8000_0000_0000_1002 & field.max());
+            for bit in 0..256 {
+                let is_cleared =
+                    (low..low + width).contains(&bit) && ![1, 12, 63].contains(&(bit - low));
+                assert_eq!(flit[31 - bit as usize / 8] >> (bit % 8) & 1 == 0, is_cleared);
+            }
+        }
     }
 }

@@ -5,8 +5,10 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | make a packet | [`Format`] |
+//! | make a packet | [`Format`], [`Transaction`] |
+//! | describe a wire format | [`Protocol`] |
 //! | turn it into flits and back | [`Encoder`], [`Decoder`] |
+//! | read any stream of flits | [`FlitReader`] |
 //! | step one end of a link by hand | [`LinkLayer`] |
 //! | give a module of your own a link | [`Plug`], [`Port`], [`Sender`] |
 //! | put a link in a bench | [`LinkModule`] |
@@ -19,7 +21,7 @@ mod errors;
 mod faults;
 pub mod fec;
 mod frame;
-pub mod header;
+mod header;
 mod link;
 mod management;
 mod module;
@@ -28,6 +30,8 @@ mod packet;
 mod params;
 mod phy;
 mod port;
+mod protocol;
+mod reader;
 mod replay;
 mod routes;
 mod sender;
@@ -35,13 +39,15 @@ pub mod serdes;
 mod slots;
 mod spray;
 mod state;
+mod transaction;
 mod wire;
 
 pub use codec::{Decoder, Encoder, Item, Malformed};
 pub use command::{AtomicOp, Command};
-pub use crc::{CRC_BITS, detects, header_crc};
+pub use crc::{Crc, CrcParams};
 pub use faults::{Aim, Bursts, ErrorModel, LinkEvent, LinkEventKind};
 pub use frame::{Control, Frame, Line, Status};
+pub use header::{Field, Layout, Part};
 pub use link::{LinkCounters, LinkLayer};
 pub use management::{Agent, Notice, Order};
 pub use module::LinkModule;
@@ -51,8 +57,12 @@ pub use packet::{
 pub use params::{Buffers, EndParams, Fidelity, LinkParams};
 pub use phy::{CODEWORD_BITS, MARKER_BITS, MAX_LANES, Modulation, Phy, SlotTiming};
 pub use port::{Plug, Port};
+pub use protocol::{BitOrder, Coverage, Definition, Flaw, Opcodes, Protocol};
+pub use reader::{FlitReader, Reading};
 pub use routes::*;
 pub use sender::Sender;
+pub use serdes::Scrambler;
 pub use slots::Stall;
 pub use spray::*;
 pub use state::{LinkState, StateParams};
+pub use transaction::{Invalid, Transaction};

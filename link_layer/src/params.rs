@@ -2,7 +2,7 @@
 
 use nvlsim_rtl_model::Time;
 
-use crate::{ErrorModel, LinkEvent, Phy, SlotTiming, StateParams, header};
+use crate::{ErrorModel, LinkEvent, Phy, Protocol, SlotTiming, StateParams};
 
 /// What crosses the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,8 @@ pub enum Fidelity {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct LinkParams {
+    /// The wire format, which `flit_bytes` may widen and `sequence_bits` may narrow.
+    pub protocol: Protocol,
     /// The size of a flit.
     pub flit_bytes: u32,
     /// The lanes.
@@ -56,6 +58,7 @@ impl Default for LinkParams {
     /// An error-free link that takes one 16-byte flit a nanosecond and is one nanosecond long.
     fn default() -> Self {
         Self {
+            protocol: Protocol::default(),
             flit_bytes: 16,
             phy: Phy::default(),
             fidelity: Fidelity::Packet,
@@ -68,7 +71,7 @@ impl Default for LinkParams {
             credit_delay: Time::ZERO,
             replay_flits: 1024,
             replay_timeout: Time::from_us(1),
-            sequence_bits: header::ACK.width,
+            sequence_bits: Protocol::default().sequence_bits(),
             ack_packets: 1,
             ack_delay: Time::ZERO,
             measures_occupancy: false,
@@ -77,6 +80,11 @@ impl Default for LinkParams {
 }
 
 impl LinkParams {
+    /// The protocol, with this link's size of flit and width of sequence numbers.
+    pub fn wire_format(&self) -> Protocol {
+        self.protocol.resized(self.flit_bytes, self.sequence_bits)
+    }
+
     /// The time of one flit on all the lanes.
     pub fn flit_time(&self) -> Time {
         self.phy.flit_time(self.flit_bytes, self.phy.lanes)

@@ -1,6 +1,5 @@
 //! The wire format: what is encoded is decoded, and the protocol document's example is exact.
 
-use nvlsim_link_layer::header::{CONTROL, CRC, EXTENSION, HEADER};
 use nvlsim_link_layer::*;
 use nvlsim_rtl_model::{Element, Op, Random};
 
@@ -42,10 +41,12 @@ fn header_of(flits: &[u8]) -> u128 {
 #[test]
 fn every_item_survives_the_wire() {
     let mut random = Random::new(1, "codec");
-    for format in
-        [Format::new(16), Format::new(64), Format::new(16).with_overhead(Command::Write, 4)]
-    {
-        let (mut encoder, decoder) = (Encoder::new(format.clone()), Decoder::new(format.clone()));
+    for (flit_bytes, overhead) in [(16, 1), (64, 1), (16, 4)] {
+        let mut params = LinkParams::default();
+        params.flit_bytes = flit_bytes;
+        let protocol = params.wire_format();
+        let format = protocol.format().with_overhead(Command::Write, overhead);
+        let (mut encoder, decoder) = (Encoder::new(&protocol), Decoder::new(&protocol));
         let (mut previous, mut credits) = (Vec::new(), u32::MAX - 1000);
         for _ in 0..5_000 {
             let item = match random.below(8) {
@@ -61,8 +62,8 @@ fn every_item_survives_the_wire() {
             let mut flits = Vec::new();
             encoder.encode(&item, status, &mut flits);
 
-            let (header, payload) = (header_of(&flits), &flits[format.flit_bytes()..]);
-            assert_eq!(CRC.get(header), header_crc(&previous, header).into());
+            let (header, payload) = flits.split_at(format.flit_bytes());
+            assert_eq!(protocol.layout().crc.get(header), protocol.crc(&previous, header));
             assert_eq!(decoder.payload_flits(header) * format.flit_bytes(), payload.len());
             assert_eq!(decoder.status(header, |_| last_credits), status);
             assert_eq!(decoder.item(header, payload), Ok(item));
@@ -76,12 +77,13 @@ fn a_store_with_holes_and_no_data_keeps_its_shape() {
     let format = Format::new(16);
     let store = format.masked_store(Command::Reduce, 0x40, 0xf0f0_f0ff, None).unwrap();
     let mut flits = Vec::new();
-    Encoder::new(format.clone()).encode(
+    Encoder::new(&Protocol::default()).encode(
         &Item::Packet(store.clone()),
         Status::default(),
         &mut flits,
     );
-    let Ok(Item::Packet(decoded)) = Decoder::new(format).item(header_of(&flits), &flits[16..])
+    let Ok(Item::Packet(decoded)) =
+        Decoder::new(&Protocol::default()).item(&flits[..16], &flits[16..])
     else {
         panic!("it was not decoded");
     };
@@ -90,9 +92,9 @@ fn a_store_with_holes_and_no_data_keeps_its_shape() {
 
 #[test]
 fn noise_is_refused_or_decoded_without_a_panic() {
-    let (decoder, mut random) = (Decoder::new(Format::new(16)), Random::new(1, "noise"));
+    let (decoder, mut random) = (Decoder::new(&Protocol::default()), Random::new(1, "noise"));
     let refused = (0..100_000).filter(|_| {
-        let header = u128::from(random.bits()) << 64 | u128::from(random.bits());
+        let header = &[random.bits(), random.bits()].map(u64::to_be_bytes).concat();
         let payload: Vec<u8> =
             (0..decoder.payload_flits(header) * 16).map(|_| random.bits() as u8).collect();
         decoder.item(header, &payload).is_err()
@@ -102,13 +104,13 @@ fn noise_is_refused_or_decoded_without_a_panic() {
 
 #[test]
 fn the_document_gives_every_field_and_a_true_example() {
-    for field in [HEADER, CONTROL, EXTENSION].concat() {
+    for field in Protocol::default().fields() {
         let row = format!("| {}:{} | `{}` |", field.low + field.width - 1, field.low, field.name);
         assert!(DOCUMENT.contains(&row), "{row}");
     }
     let format = Format::new(16);
     let write = format.packet(Command::Write, 0x1004, 4).from(1).to(2).tagged(3);
-    let (mut encoder, mut flits) = (Encoder::new(format), Vec::new());
+    let (mut encoder, mut flits) = (Encoder::new(&Protocol::default()), Vec::new());
     for item in
         [Item::Packet(write.carrying(Some(vec![0xde, 0xad, 0xbe, 0xef].into()))), Item::Idle]
     {

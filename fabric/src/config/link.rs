@@ -211,7 +211,7 @@ fn set_states(link: &mut LinkParams, keys: &StateKeys) {
 }
 
 fn check_lanes(scope: &impl Scope, link: &LinkParams, max_payload: u32) -> Result<(), Error> {
-    if u64::from(max_payload) > nvlsim_link_layer::Encoder::MAX_PAYLOAD {
+    if u64::from(max_payload) > link.protocol.max_payload() {
         let problem =
             "a header cannot describe a payload above 256 bytes, so it has no bits to send";
         return Err(scope.error(

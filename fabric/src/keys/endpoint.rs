@@ -1,6 +1,6 @@
 //! The keys of the GPUs.
 
-use nvlsim_link_layer::{Format, header};
+use nvlsim_link_layer::{Format, Layout};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Delay, Parameter, section};
 
@@ -26,7 +26,7 @@ section! {
         /// The most requests that may await their responses. A collective has as many again.
         requests_in_flight: u32 = count(1..=1 << 20), default "4096";
         /// How many writes share one acknowledgement.
-        collapse: u16 = count(1..=header::LENGTH.max() as u16), default "1";
+        collapse: u16 = count(1..=Layout::default().length.max() as u16), default "1";
         /// How long an acknowledgement waits for more writes to share it.
         collapse_wait: Delay = wait(), default "100ns";
     }

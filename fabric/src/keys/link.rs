@@ -1,6 +1,6 @@
 //! The keys of the links.
 
-use nvlsim_link_layer::{Fidelity, MAX_LANES, Modulation, header};
+use nvlsim_link_layer::{Fidelity, Layout, MAX_LANES, Modulation};
 use nvlsim_rtl_model::{Rate, Time};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Delay, Kind, Parameter, Ratio, Refusal, Value, section};
@@ -63,7 +63,7 @@ section! {
         /// trips, and at least 2,048 cycles.
         replay_timeout: Option<Delay> = wait(), optional;
         /// The width of sequence numbers. One less than 2 to this power packets can be unacknowledged.
-        sequence_bits: u32 = count(1..=header::ACK.width), default "10";
+        sequence_bits: u32 = count(1..=Layout::default().ack.width), default "10";
         /// A receiver acknowledges once it has this many packets to acknowledge.
         ack_packets: u32 = count(1..=256), default "1";
         /// How long a receiver waits for `ack_packets` packets.

@@ -5,7 +5,7 @@
 
 use std::hint::select_unpredictable;
 
-use crate::{Buffers, MAX_VCS, header};
+use crate::{Buffers, MAX_VCS};
 
 /// Turns flits into credits, of which one stands for a power of two of them.
 #[derive(Clone, Copy, Debug)]
@@ -103,9 +103,6 @@ impl CreditsHeld {
     }
 }
 
-/// A packet's header holds only a count's low bits, so one header may not move it further than this.
-const HEADER_REACH: u32 = header::CREDITS.max() as u32;
-
 #[derive(Clone, Copy, Debug)]
 struct Channel {
     /// What is left of its reserve. Below zero, it has borrowed from the pool.
@@ -126,6 +123,8 @@ pub(crate) struct CreditsOwed {
     turn: u8,
     /// A bit for each channel with credits `waiting` for a header.
     news: u8,
+    /// A packet's header holds only a count's low bits, so one header may not move it further than this.
+    header_reach: u16,
     channels: [Channel; MAX_VCS],
     waiting: Box<[u32; MAX_VCS]>,
     reserve: u32,
@@ -139,11 +138,17 @@ impl CreditsOwed {
             turn: 0,
             reach: 0,
             news: 0,
+            header_reach: u8::MAX.into(),
             channels: [Channel { space: reserve.cast_signed(), announced: 0 }; MAX_VCS],
             waiting: Box::default(),
             reserve,
             pool,
         }
+    }
+
+    /// For headers whose `credits` field holds at most `header_reach`.
+    pub(crate) fn reaching(self, header_reach: u16) -> Self {
+        Self { header_reach, ..self }
     }
 
     #[inline(always)]
@@ -191,7 +196,7 @@ impl CreditsOwed {
         let is_fresh = slot != self.slot;
         // How far the count may go. A header that has another channel's count has no room.
         let left = select_unpredictable(vc == self.turn, self.reach, 0);
-        let reach = select_unpredictable(is_fresh, HEADER_REACH, left);
+        let reach = select_unpredictable(is_fresh, self.header_reach.into(), left);
         let fits = self.news == 0 && credits <= reach;
         if fits {
             (self.slot, self.turn, self.reach) = (slot, vc, reach - credits);
@@ -221,7 +226,7 @@ impl CreditsOwed {
             let next = u32::from(self.turn) + 1;
             self.turn =
                 ((next + self.news.rotate_right(next).trailing_zeros()) % MAX_VCS as u32) as u8;
-            (self.slot, self.reach) = (slot, HEADER_REACH);
+            (self.slot, self.reach) = (slot, self.header_reach.into());
         }
         let step = self.waiting[lane(self.turn)].min(self.reach);
         self.reach -= step;

@@ -79,7 +79,8 @@ impl LinkLayer {
             replay: ReplayBuffer::new(params.replay_flits, sequence_mask),
             unit,
             held: CreditsHeld::new(unit.in_buffers(end.far_buffers)),
-            owed: CreditsOwed::new(unit.in_buffers(end.buffers)),
+            owed: CreditsOwed::new(unit.in_buffers(end.buffers))
+                .reaching(params.protocol.layout().credits.max() as u16),
             sequence_mask,
             expected: 0,
             duplicates: DEAF,

@@ -17,10 +17,9 @@ use nvlsim_rtl_model::Random;
 
 use self::blocks::Blocks;
 use self::stripes::Stripes;
-use crate::codec::leading_word;
-use crate::{LinkParams, MAX_LANES, detects};
+use crate::{Coverage, LinkParams, MAX_LANES, Protocol};
 
-/// What the receiver makes of a header and the payload before it.
+/// What the receiver makes of a header and the payload that its CRC covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Clean,
@@ -40,6 +39,7 @@ enum Channel {
 #[derive(Debug)]
 pub(crate) struct Noise {
     channel: Channel,
+    protocol: Protocol,
     flit_bits: u64,
     /// A bit for each lane in use.
     live: u8,
@@ -57,7 +57,14 @@ impl Noise {
             Some(depth) => Channel::Fec(Box::new(Blocks::new(&params.errors, depth, random))),
         };
         let flit_bits = u64::from(params.flit_bytes) * 8;
-        Self { channel, flit_bits, live: 0, stuck: [u64::MAX; MAX_LANES], open: 0 }
+        Self {
+            channel,
+            protocol: params.protocol.clone(),
+            flit_bits,
+            live: 0,
+            stuck: [u64::MAX; MAX_LANES],
+            open: 0,
+        }
     }
 
     /// Forgets all that is pending, and goes on from `slot` on the lanes that have a bit in `lanes`.
@@ -105,7 +112,7 @@ impl Noise {
         self.skip_to(last.saturating_add(1));
     }
 
-    /// Consumes the slots up to the end of `slots`, and judges those in it. The last is a header.
+    /// Consumes the slots up to the end of `slots`, and judges those in it, which one CRC covers.
     pub(crate) fn check(&mut self, slots: RangeInclusive<u64>) -> Verdict {
         let (first, last) = slots.into_inner();
         self.skip_to(first);
@@ -129,7 +136,7 @@ impl Noise {
         }
     }
 
-    /// The verdict on the unconsumed slots up to the header `last`.
+    /// The verdict on the unconsumed slots up to `last`.
     fn judge(&mut self, last: u64) -> Verdict {
         let bits = self.first_bit(self.open)..self.first_bit(last + 1);
         let stuck = (0..MAX_LANES).filter(|&lane| self.stuck[lane] <= last);
@@ -140,7 +147,8 @@ impl Noise {
                 stripes.draw_to(bits.end);
                 let flips = stripes.flips(bits.clone());
                 let lanes = flips.clone().fold(0, |lanes, bit| lanes | stripes.lane_of(bit));
-                if lanes != 0 && stuck == 0 && escapes(flips, bits, self.flit_bits) {
+                if lanes != 0 && stuck == 0 && escapes(&self.protocol, flips, bits, self.flit_bits)
+                {
                     return Verdict::Escaped;
                 }
                 lanes
@@ -153,14 +161,22 @@ impl Noise {
     }
 }
 
-/// Whether the receiver accepts the flits of `bits`, the last of them a header, despite `flips`.
-fn escapes(flips: impl Iterator<Item = u64>, bits: Range<u64>, flit_bits: u64) -> bool {
+/// Whether the receiver accepts the flits of `bits`, which one CRC covers, despite `flips`.
+fn escapes(
+    protocol: &Protocol,
+    flips: impl Iterator<Item = u64>,
+    bits: Range<u64>,
+    flit_bits: u64,
+) -> bool {
+    let protocol = protocol.resized(flit_bits as u32 / 8, protocol.sequence_bits());
     let mut bytes = vec![0u8; (bits.end - bits.start) as usize / 8];
     for bit in flips.map(|bit| bit - bits.start) {
         bytes[bit as usize / 8] |= 0x80 >> (bit % 8);
     }
-    let (payload, header) = bytes.split_at(bytes.len() - flit_bits as usize / 8);
-    // A header fills the first 16 bytes of its flit. The rest must be zero.
-    let padding_is_clean = header[size_of::<u128>()..].iter().all(|&byte| byte == 0);
-    padding_is_clean && !detects(payload, leading_word(header))
+    protocol.order_bits(&mut bytes);
+    let (payload, header) = match protocol.coverage() {
+        Coverage::PreviousPayload => bytes.split_at(bytes.len() - protocol.flit_bytes()),
+        Coverage::OwnPacket => (&bytes[protocol.flit_bytes()..], &bytes[..protocol.flit_bytes()]),
+    };
+    !protocol.detects(payload, header)
 }

@@ -12,6 +12,8 @@ pub struct Format {
     /// The base-two logarithm of the units in a flit.
     unit_shift: u32,
     overhead: [u8; Command::ALL.len()],
+    /// Addresses above this need an extension.
+    last_near: u64,
     /// The data in each packet of a burst, and the flits that one flit of the link stands for.
     bursts: Option<(u64, u64)>,
 }
@@ -30,9 +32,14 @@ impl Format {
         let unit_shift = flit_bytes.ilog2() - UNIT_BYTES.ilog2();
         Self {
             unit_shift,
+            last_near: NEAR_ADDRESSES - 1,
             bursts: None,
             overhead: std::array::from_fn(|code| Command::ALL[code].least_overhead()),
         }
+    }
+
+    pub(crate) fn extending_above(self, last_near: u64) -> Self {
+        Self { last_near, ..self }
     }
 
     /// Gives `command` this many header and extension flits.
@@ -84,7 +91,7 @@ impl Format {
     pub fn packet(&self, command: Command, address: u64, length: u16) -> Packet {
         let blank = Packet { fields: NonZeroU64::MIN, address, detail: 0, payload: None };
         let packet = blank.with(COMMAND, command as u8).with(LENGTH, length);
-        let overhead = self.overhead[command as usize].max(1 + u8::from(address >= NEAR_ADDRESSES));
+        let overhead = self.overhead[command as usize].max(1 + u8::from(address > self.last_near));
         let flits = u16::from(overhead) + u16::from(packet.is_masked()) + self.data_flits(&packet);
         packet.with(FLITS, flits)
     }
@@ -123,8 +130,13 @@ impl Format {
         Some(packet)
     }
 
+    /// The extension flits of `packet`, unless it has too few flits to be of this format.
+    pub(crate) fn extensions(&self, packet: &Packet) -> Option<u16> {
+        packet.flits().checked_sub(1 + u16::from(packet.is_masked()) + self.data_flits(packet))
+    }
+
     #[inline]
-    pub(crate) fn data_flits(&self, packet: &Packet) -> u16 {
+    fn data_flits(&self, packet: &Packet) -> u16 {
         let units = if packet.command().carries_data() { packet.units() } else { 0 };
         ((units + (1 << self.unit_shift) - 1) >> self.unit_shift) as u16
     }

@@ -265,6 +265,11 @@ impl Packet {
     pub fn units(&self) -> u64 {
         (self.address % UNIT_BYTES + u64::from(self.length())).div_ceil(UNIT_BYTES)
     }
+
+    /// What its header's `length` field holds.
+    pub(crate) fn header_length(&self) -> u64 {
+        if self.command().acknowledges() { self.length().into() } else { self.units() }
+    }
 }
 
 impl fmt::Debug for Packet {

@@ -3,10 +3,8 @@
 use std::collections::VecDeque;
 
 use super::ledger::Start;
-use crate::codec::leading_word;
-use crate::header::CRC;
 use crate::{
-    Control, Decoder, Format, Frame, Item, MAX_VCS, Packet, Status, UNIT_BYTES, header_crc,
+    Control, Coverage, Decoder, Frame, Item, MAX_VCS, Packet, Protocol, Status, UNIT_BYTES,
 };
 
 /// What a slot told the receiver.
@@ -26,7 +24,7 @@ pub(super) struct Flit<'a> {
     pub(super) lanes: u8,
 }
 
-/// The flits since the last header, which the next CRC covers.
+/// The payload that the next CRC covers, and the damage to it and its header.
 #[derive(Default)]
 struct Span {
     payload: Vec<u8>,
@@ -37,14 +35,18 @@ struct Span {
 }
 
 pub(super) struct Deframer {
+    pub(super) protocol: Protocol,
     decoder: Decoder,
     is_framed: bool,
     span: Span,
-    /// The header whose payload is being collected with its slot, and the flits still to come.
-    open: Option<(u64, u128)>,
+    /// The slot of the header whose payload is being collected, and the flits still to come.
+    open: Option<u64>,
     awaited: usize,
-    /// The last idle that passed after no payload. Another like it needs no second look.
-    last_idle: Option<u128>,
+    /// That header as it was sent and, if its CRC covers its own packet, as it was received.
+    header: Vec<u8>,
+    received_header: Vec<u8>,
+    /// The last idle that passed after no payload, if any. Another like it needs no second look.
+    last_idle: Vec<u8>,
     heard: Status,
     credits: [u32; MAX_VCS],
     pub(super) records: VecDeque<(u64, Packet)>,
@@ -53,14 +55,17 @@ pub(super) struct Deframer {
 }
 
 impl Deframer {
-    pub(super) fn new(flit_bytes: u32) -> Self {
+    pub(super) fn new(protocol: &Protocol) -> Self {
         Self {
-            decoder: Decoder::new(Format::new(flit_bytes)),
+            protocol: protocol.clone(),
+            decoder: Decoder::new(protocol),
             is_framed: true,
             span: Span::default(),
             open: None,
             awaited: 0,
-            last_idle: None,
+            header: Vec::new(),
+            received_header: Vec::new(),
+            last_idle: Vec::new(),
             heard: Status::default(),
             credits: [0; MAX_VCS],
             records: VecDeque::new(),
@@ -71,7 +76,7 @@ impl Deframer {
     /// Drops what was under way, and takes the first slot of the run for a header.
     pub(super) fn restart(&mut self, start: Start) {
         (self.is_framed, self.open, self.awaited) = (true, None, 0);
-        (self.span, self.last_idle) = (Span::default(), None);
+        (self.span, self.last_idle) = Default::default();
         self.records.clear();
         self.sent_until = start.slot;
         if start.is_new {
@@ -89,53 +94,93 @@ impl Deframer {
             }
             payload.extend_from_slice(flit.bytes);
             self.awaited -= 1;
-            return;
-        }
-        if self.is_framed {
-            self.take_header(flit, &mut tell);
-        } else {
+            if self.awaited > 0 || !self.covers_own() {
+                return;
+            }
+            self.close_packet(&mut tell);
+        } else if !self.is_framed {
             self.hunt(flit, &mut tell);
+        } else if self.covers_own() && self.open_packet(flit) {
+            return flit.bytes.clone_into(&mut self.received_header);
+        } else {
+            self.take_header(flit, &mut tell);
         }
         self.span.payload.clear();
         (self.span.sent, self.span.is_poisoned, self.span.lanes) = (None, false, 0);
     }
 
-    fn passes(&self, flit: &Flit<'_>) -> bool {
-        let header = leading_word(flit.bytes);
-        !self.span.is_poisoned
-            && flit.bytes[size_of::<u128>()..].iter().all(|&byte| byte == 0)
-            && (self.last_idle == Some(header)
-                || u64::from(header_crc(&self.span.payload, header)) == CRC.get(header))
+    fn covers_own(&self) -> bool {
+        self.protocol.coverage() == Coverage::OwnPacket
     }
 
-    fn take_header(&mut self, flit: &Flit<'_>, tell: &mut impl FnMut(News)) {
-        if !self.passes(flit) {
-            (self.is_framed, self.open, self.last_idle) = (false, None, None);
-            return tell(News::Frame(Frame::Control(Control::CrcError(self.span.lanes.into()))));
-        }
-        // After an escape the model goes on with what was sent, as `packet` fidelity does.
-        if self.span.sent.is_some() || flit.bytes != flit.sent {
+    fn passes(&self, header: &[u8]) -> bool {
+        let Self { protocol, span, .. } = self;
+        !span.is_poisoned
+            && (self.last_idle == header
+                || protocol.crc(&span.payload, header) == protocol.layout().crc.get(header))
+    }
+
+    /// Tells of a CRC that fails, or that passes in spite of errors. Says whether it passed.
+    ///
+    /// After an escape the model goes on with what was sent, as `packet` fidelity does.
+    fn judge(&mut self, header: &[u8], sent: &[u8], tell: &mut impl FnMut(News)) -> bool {
+        if !self.passes(header) {
+            (self.is_framed, self.open) = (false, None);
+            self.last_idle.clear();
+            tell(News::Frame(Frame::Control(Control::CrcError(self.span.lanes.into()))));
+        } else if self.span.sent.is_some() || header != sent {
             tell(News::Frame(Frame::Control(Control::Escape)));
         }
-        let header = leading_word(flit.sent);
-        if self.last_idle == Some(header) {
-            return;
+        self.is_framed
+    }
+
+    /// Starts to collect the payload of the header that was sent, and says whether it has one.
+    fn open_packet(&mut self, flit: &Flit<'_>) -> bool {
+        if self.last_idle == flit.sent {
+            return false;
         }
-        self.last_idle = None;
-        if let Some((slot, open)) = self.open.take() {
+        self.awaited = self.decoder.payload_flits(flit.sent);
+        if self.awaited > 0 {
+            self.open = Some(flit.slot);
+            flit.sent.clone_into(&mut self.header);
+            self.last_idle.clear();
+        }
+        self.awaited > 0
+    }
+
+    /// Judges a packet whose CRC covers its own payload.
+    fn close_packet(&mut self, tell: &mut impl FnMut(News)) {
+        let (header, sent) = (self.received_header.clone(), self.header.clone());
+        if self.judge(&header, &sent, tell) {
+            self.hear(&sent, tell);
+            self.release_open(tell);
+        }
+    }
+
+    fn release_open(&mut self, tell: &mut impl FnMut(News)) {
+        if let Some(slot) = self.open.take() {
             let payload = self.span.sent.as_ref().unwrap_or(&self.span.payload);
-            let item = self.decoder.item(open, payload);
+            let item = self.decoder.item(&self.header, payload);
             let Ok(Item::Packet(decoded)) = item else { panic!("a packet decoded as {item:?}") };
             tell(self.release(slot, &decoded));
         }
-        self.awaited = self.decoder.payload_flits(header);
-        if self.awaited > 0 {
-            self.open = Some((flit.slot, header));
+    }
+
+    fn take_header(&mut self, flit: &Flit<'_>, tell: &mut impl FnMut(News)) {
+        let header = flit.sent;
+        if !self.judge(flit.bytes, header, tell) || self.last_idle == header {
+            return;
+        }
+        self.last_idle.clear();
+        self.release_open(tell);
+        if self.open_packet(flit) {
             return self.hear(header, tell);
         }
         match self.decoder.item(header, &[]).expect("the encoder made this header") {
             Item::Idle => {
-                self.last_idle = self.span.payload.is_empty().then_some(header);
+                if self.span.payload.is_empty() {
+                    self.last_idle.extend_from_slice(header);
+                }
                 self.hear(header, tell);
             }
             Item::Packet(decoded) => {
@@ -154,12 +199,12 @@ impl Deframer {
         while let Some((slot, packet)) = self.records.pop_front_if(|(slot, _)| *slot <= flit.slot) {
             self.sent_until = slot + u64::from(packet.flits());
         }
-        let control = |bytes| match self.decoder.item(leading_word(bytes), &[]) {
+        let control = |bytes| match self.decoder.item(bytes, &[]) {
             Ok(Item::ReplayRequest) => Some(Control::ReplayRequest),
             Ok(Item::ReplayStart(number)) => Some(Control::ReplayStart(number.into())),
             Ok(Item::Idle | Item::Packet(_)) | Err(_) => None,
         };
-        if control(flit.bytes).is_none() || !self.passes(flit) {
+        if control(flit.bytes).is_none() || !self.passes(flit.bytes) {
             return;
         }
         // Data that looks like a control header would deceive a real receiver too.
@@ -168,11 +213,11 @@ impl Deframer {
             tell(News::Frame(Frame::Control(Control::Escape)));
         }
         if let Some(control) = sent {
-            self.obey(leading_word(flit.sent), control, tell);
+            self.obey(flit.sent, control, tell);
         }
     }
 
-    fn hear(&mut self, header: u128, tell: &mut impl FnMut(News)) {
+    fn hear(&mut self, header: &[u8], tell: &mut impl FnMut(News)) {
         let status = self.decoder.status(header, |vc| self.credits[usize::from(vc)]);
         self.credits[usize::from(status.vc)] = status.credits;
         if std::mem::replace(&mut self.heard, status) != status {
@@ -181,7 +226,7 @@ impl Deframer {
     }
 
     /// A control header may follow lost credits, so only its acknowledgement counts.
-    fn obey(&mut self, header: u128, control: Control, tell: &mut impl FnMut(News)) {
+    fn obey(&mut self, header: &[u8], control: Control, tell: &mut impl FnMut(News)) {
         self.is_framed |= matches!(control, Control::ReplayStart(_));
         self.heard.ack = self.decoder.status(header, |_| 0).ack;
         tell(News::Status(self.heard));

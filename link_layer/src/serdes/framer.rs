@@ -1,9 +1,10 @@
 //! Fills each slot with its flit: a header, part of a payload, or an idle.
 
-use crate::{Encoder, Format, Item, Status};
+use crate::{Encoder, Item, Protocol, Status};
 
 #[derive(Debug)]
 pub(super) struct Framer {
+    protocol: Protocol,
     encoder: Encoder,
     flit_bytes: usize,
     /// The flits of the present item, and how many of their bytes have gone.
@@ -14,10 +15,11 @@ pub(super) struct Framer {
 }
 
 impl Framer {
-    pub(super) fn new(flit_bytes: u32) -> Self {
+    pub(super) fn new(protocol: &Protocol) -> Self {
         Self {
-            encoder: Encoder::new(Format::new(flit_bytes)),
-            flit_bytes: flit_bytes as usize,
+            protocol: protocol.clone(),
+            encoder: Encoder::new(protocol),
+            flit_bytes: protocol.flit_bytes(),
             flits: Vec::new(),
             taken: 0,
             idle: None,
@@ -29,7 +31,7 @@ impl Framer {
         ((self.flits.len() - self.taken) / self.flit_bytes) as u64
     }
 
-    /// Appends the next slot's flit to `out`. Only a slot outside a payload can start an item.
+    /// Appends the next slot's flit to `out`, first bit first. Only a slot outside a payload can start an item.
     pub(super) fn next(&mut self, item: &Item, status: Status, out: &mut Vec<u8>) {
         let is_idle = matches!(item, Item::Idle);
         if self.taken < self.flits.len() {
@@ -40,6 +42,7 @@ impl Framer {
                 self.idle = (is_idle && self.flits.len() <= self.flit_bytes).then_some(status);
                 self.flits.clear();
                 self.encoder.encode(item, status, &mut self.flits);
+                self.protocol.order_bits(&mut self.flits);
             }
         }
         out.extend_from_slice(&self.flits[self.taken..][..self.flit_bytes]);

@@ -23,18 +23,26 @@ impl<const LONG: u32, const SHORT: u32> Lfsr<LONG, SHORT> {
 }
 
 /// Adds the sequence of x^58 + x^39 + 1. It is its own inverse, and does not multiply errors.
-#[derive(Debug)]
-pub(super) struct Scrambler(Lfsr<58, 39>);
+#[derive(Clone, Debug)]
+pub struct Scrambler(Lfsr<58, 39>);
+
+impl Default for Scrambler {
+    fn default() -> Self {
+        Self::new()
+    }
+}
 
 impl Scrambler {
     /// The first bits of the fraction of pi. A sparse seed would start with long runs.
     const SEED: u64 = 0x243f_6a88_85a3_08d3;
 
-    pub(super) fn new() -> Self {
+    /// A scrambler at the start of a stream.
+    pub fn new() -> Self {
         Self(Lfsr::after(Self::SEED))
     }
 
-    pub(super) fn apply(&mut self, bytes: &mut [u8]) {
+    /// Scrambles, or descrambles, the next bytes of the stream, each from its top bit down.
+    pub fn apply(&mut self, bytes: &mut [u8]) {
         let (words, rest) = bytes.as_chunks_mut();
         for word in words {
             *word = (u32::from_be_bytes(*word) ^ self.0.next(32) as u32).to_be_bytes();

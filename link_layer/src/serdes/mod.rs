@@ -31,6 +31,7 @@ mod transmitter;
 use nvlsim_rtl_model::{Channel, Clock, Design, Time};
 
 pub use lane::{Lane, Word};
+pub use lfsr::Scrambler;
 pub use limits::{Refusal, check, least_latency};
 pub use prbs::{Prbs31, PrbsChecker};
 

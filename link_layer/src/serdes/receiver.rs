@@ -45,7 +45,7 @@ impl Receiver {
             to: binder.output(to),
             timing: params.timing(params.phy.all_lanes()),
             decoder: None,
-            deframer: Deframer::new(params.flit_bytes),
+            deframer: Deframer::new(&params.wire_format()),
             next_slot: 0,
             sent: Vec::new(),
             signals: VecDeque::new(),
@@ -76,6 +76,9 @@ impl Receiver {
         let whole = decoder.flits.len() / flit_bytes * flit_bytes;
         let is_in_time = whole == 0 || io.now() < self.timing.arrival(self.next_slot);
         assert!(is_in_time, "slot {} was decoded after its arrival", self.next_slot);
+        for flits in [&mut decoder.flits, &mut self.sent] {
+            self.deframer.protocol.order_bits(&mut flits[..whole]);
+        }
         for at in (0..whole).step_by(flit_bytes) {
             let slot = self.next_slot;
             let (is_poisoned, lanes) = decoder.damage(slot);

@@ -62,7 +62,7 @@ impl Transmitter {
             reconnects: false,
             slots: Clock::new(params.flit_time()),
             next_slot: 0,
-            framer: Framer::new(params.flit_bytes),
+            framer: Framer::new(&params.wire_format()),
             encoder: None,
             ledger: Ledger::default(),
             flits: 0,
@@ -133,7 +133,7 @@ impl Transmitter {
         if start.is_new {
             self.status = Status::default();
         }
-        self.framer = Framer::new(self.params.flit_bytes);
+        self.framer = Framer::new(&self.params.wire_format());
         self.encoder = Some(LaneEncoder::new(&self.params, start));
         self.flips.clear();
         self.ledger.start = Some(start);

@@ -1,0 +1,3 @@
+//! Protocol files, and the fabric with one GPU left open.
+
+mod protocol_files;
