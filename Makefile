@@ -1,4 +1,4 @@
-.PHONY: run test lint bench validate docs snapshots
+.PHONY: run test lint bench validate docs snapshots waves
 
 # The main job: an all-reduce sweep on a DGX H100.
 run:
@@ -6,6 +6,10 @@ run:
 
 test:
 	cargo test --workspace --locked
+
+# Checks that GTKWave's fst2vcd reads our waveforms.
+waves:
+	cargo test --workspace --locked --test cli fst2vcd -- --ignored
 
 lint:
 	cargo fmt --all --check

@@ -20,10 +20,12 @@ pub struct Fabric {
     pub(crate) config: Config,
     pub(crate) simulation: Simulation,
     pub(crate) boards: Vec<Handle<Board>>,
-    switches: Vec<Handle<Switch>>,
+    pub(crate) switches: Vec<Handle<Switch>>,
     pub(crate) manager: Handle<Manager>,
     /// If it is kept: the bytes loaded by each inspection.
     pub(crate) history: Option<Vec<(Time, u64)>>,
+    /// The most link cycles between two calls of a run's monitor.
+    pub(crate) monitor_cycles: u64,
 }
 
 impl Fabric {
@@ -112,7 +114,15 @@ impl Fabric {
         if config.kernel.shuffle {
             simulation.shuffle_ticks(config.seed);
         }
-        Self { config: config.clone(), simulation, boards, switches, manager, history: None }
+        Self {
+            config: config.clone(),
+            simulation,
+            boards,
+            switches,
+            manager,
+            history: None,
+            monitor_cycles: u64::MAX,
+        }
     }
 
     /// How far it has run.

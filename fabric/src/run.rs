@@ -22,6 +22,8 @@ impl Fabric {
     /// with [`Status::Timeout`].
     pub fn run(&mut self, mut monitor: impl FnMut(&mut Self) -> ControlFlow<()>) -> Report {
         let step = self.config.hardware.link.flit_time() * INSPECTION_CYCLES;
+        let slice =
+            step.min(self.config.hardware.link.flit_time().saturating_mul(self.monitor_cycles));
         if let Some(failure) = self.simulation[self.manager].failure.clone() {
             return self.report(Status::Failed, vec![failure]);
         }
@@ -32,7 +34,7 @@ impl Fabric {
                 self.now() + step.max(Time::from_fs(self.now().as_fs() / INSPECTION_SHARE));
             while self.now() < inspection {
                 self.simulation
-                    .run_until(inspection.min(self.simulation.next_edge().saturating_add(step)));
+                    .run_until(inspection.min(self.simulation.next_edge().saturating_add(slice)));
                 if monitor(self).is_break() {
                     let done = self.completion() * 100.0;
                     let message = format!(

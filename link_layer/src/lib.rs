@@ -30,6 +30,7 @@ mod packet;
 mod params;
 mod phy;
 mod port;
+mod probe;
 mod protocol;
 mod reader;
 mod replay;
@@ -57,6 +58,7 @@ pub use packet::{
 pub use params::{Buffers, EndParams, Fidelity, LinkParams};
 pub use phy::{CODEWORD_BITS, MARKER_BITS, MAX_LANES, Modulation, Phy, SlotTiming};
 pub use port::{Plug, Port};
+pub use probe::{Level, LinkRecord, Replay, ReplayCause, SentHeader, Victim};
 pub use protocol::{BitOrder, Coverage, Definition, Flaw, Opcodes, Protocol};
 pub use reader::{FlitReader, Reading};
 pub use routes::*;

@@ -3,8 +3,8 @@
 use nvlsim_rtl_model::{Binder, Channel, Design, In, Out, Ports, Time};
 
 use crate::{
-    Buffers, Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, Packet, Stall,
-    Status, serdes,
+    Buffers, Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, LinkRecord, Packet,
+    Stall, Status, serdes,
 };
 
 /// One end of a cable, ready to plug into a module.
@@ -117,6 +117,16 @@ impl Port {
     #[inline(always)]
     pub fn link(&self) -> &LinkLayer {
         &self.link
+    }
+
+    /// See [`LinkLayer::start_probe`].
+    pub fn start_probe(&mut self) {
+        self.link.start_probe();
+    }
+
+    /// See [`LinkLayer::drain_probe`].
+    pub fn drain_probe(&mut self, now: Time, take: impl FnMut(Time, LinkRecord)) {
+        self.link.drain_probe(now, take);
     }
 
     /// What the port waits for from the other end, in words, for the watchdog.

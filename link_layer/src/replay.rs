@@ -91,6 +91,18 @@ impl ReplayBuffer {
         (self.oldest + self.entries.len() as u16) & self.sequence_mask
     }
 
+    /// The sequence numbers of the oldest packet, of the next to go out, and of the next new one.
+    pub(crate) fn pointers(&self) -> [u16; 3] {
+        let next = self.next_sequence();
+        [self.oldest, next.wrapping_sub(self.to_resend) & self.sequence_mask, next]
+    }
+
+    /// The flits of the longest packet that it holds, or 0.
+    pub(crate) fn longest(&self) -> u16 {
+        let packets = (0..self.entries.len()).filter_map(|it| self.entries.at(it).packet.as_ref());
+        packets.map(Packet::flits).max().unwrap_or(0)
+    }
+
     /// The flits ever acknowledged. The count wraps.
     pub(crate) fn flits_freed(&self) -> u32 {
         self.freed

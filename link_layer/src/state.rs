@@ -112,6 +112,8 @@ pub(crate) enum Change {
     Stopped,
     /// It has found a partner. Sequence numbers and credits start afresh.
     Connected,
+    /// It starts to train the lanes.
+    Negotiated,
     /// It sends again, on freshly trained lanes.
     Trained,
     /// It sends again, after sleep.
@@ -235,7 +237,9 @@ impl StateMachine {
             LinkState::Detect => {
                 (LinkState::Safe, self.until + params.states.safe, Some(Change::Connected))
             }
-            LinkState::Safe => (LinkState::Training, self.until + params.states.training, None),
+            LinkState::Safe => {
+                (LinkState::Training, self.until + params.states.training, Some(Change::Negotiated))
+            }
             LinkState::Sleep => (sending(self.lanes), Time::NEVER, Some(Change::Woken)),
             _ if all & !self.stuck == 0 => (LinkState::Fault, Time::NEVER, Some(Change::Stopped)),
             _ => {

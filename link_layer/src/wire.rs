@@ -7,8 +7,11 @@
 use nvlsim_rtl_model::{Random, Time};
 
 use crate::noise::{Noise, Verdict};
+use crate::probe::Recorder;
 use crate::slots::Slots;
-use crate::{Aim, Control, Fidelity, Frame, Line, LinkParams, Packet, Status};
+use crate::{
+    Aim, Control, Fidelity, Frame, Item, Line, LinkParams, LinkRecord, Packet, Status, Victim,
+};
 
 #[derive(Debug)]
 pub(crate) struct Wire {
@@ -33,6 +36,8 @@ struct Trouble {
     /// While there are some, the first slot that has not been through the CRC.
     open_from: u64,
     flit_bits: u64,
+    /// With the probe on, no slot counts as clean, so that every header comes by here.
+    recorder: Option<Box<Recorder>>,
 }
 
 impl Wire {
@@ -45,6 +50,7 @@ impl Wire {
             aims: Vec::new(),
             open_from: 0,
             flit_bits: u64::from(params.flit_bytes) * 8,
+            recorder: None,
         };
         let slots = Slots::new(params.timing(params.phy.all_lanes()));
         Self {
@@ -53,6 +59,14 @@ impl Wire {
             heard: Status::default().to_note(),
             trouble: Box::new(trouble),
         }
+    }
+
+    pub(crate) fn start_probe(&mut self, recorder: Recorder) {
+        self.trouble.recorder = Some(Box::new(recorder));
+    }
+
+    pub(crate) fn recorder(&mut self) -> Option<&mut Recorder> {
+        self.trouble.recorder.as_deref_mut()
     }
 
     /// Starts afresh on `lanes`, with a receiver that has framing.
@@ -122,14 +136,43 @@ impl Wire {
     pub(crate) fn send_packet(&mut self, now: Time, packet: Packet, line: &mut impl Line) {
         let header = self.slots.occupy(now, packet.flits());
         let release = if packet.flits() == 1 { header } else { self.slots.free };
-        let arrival = if release < self.clean_until {
-            Some(self.slots.timing.arrival(release))
+        if release < self.clean_until {
+            line.put(self.slots.timing.arrival(release), Frame::Packet(packet));
         } else {
-            self.pass(now, Aim::Packet, header, release, line)
-        };
+            self.pass_packet(now, packet, header, release, line);
+        }
+    }
+
+    #[cold]
+    fn pass_packet(
+        &mut self,
+        now: Time,
+        packet: Packet,
+        header: u64,
+        release: u64,
+        line: &mut impl Line,
+    ) {
+        let arrival = self.pass(now, Aim::Packet, header, release, line);
+        if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble {
+            recorder.packet(&self.slots, self.slots.free - u64::from(packet.flits()), &packet);
+        }
         if let Some(arrival) = arrival {
             line.put(arrival, Frame::Packet(packet));
         }
+    }
+
+    #[cold]
+    fn pass_status(
+        &mut self,
+        now: Time,
+        slot: u64,
+        status: Status,
+        line: &mut impl Line,
+    ) -> Option<Time> {
+        if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble {
+            recorder.status(&self.slots, slot, status);
+        }
+        self.pass(now, Aim::Status, slot, slot, line)
     }
 
     /// Sends a status in the header of `slot`, which need not be taken. Says whether it left.
@@ -143,7 +186,7 @@ impl Wire {
     ) -> bool {
         let arrival = if slot < self.clean_until {
             self.slots.timing.arrival(slot)
-        } else if let Some(arrival) = self.pass(now, Aim::Status, slot, slot, line) {
+        } else if let Some(arrival) = self.pass_status(now, slot, status, line) {
             arrival
         } else {
             return !self.trouble.muted;
@@ -164,16 +207,24 @@ impl Wire {
     ) {
         let slot = self.slots.occupy(now, 2) + 1;
         let starts_replay = matches!(control, Control::ReplayStart(_));
+        if let Some(recorder) = &mut self.trouble.recorder {
+            let item = match control {
+                Control::ReplayStart(sequence) => Item::ReplayStart(sequence as u16),
+                _ => Item::ReplayRequest,
+            };
+            recorder.control(&self.slots, slot, item, ack);
+        }
         self.take_aim(
             now,
             if starts_replay { Aim::ReplayStart } else { Aim::ReplayRequest },
             slot,
             line,
         );
-        self.judge(slot - 1, slot - 1, line);
+        self.judge(now, slot - 1, slot - 1, line);
         let verdict =
             self.trouble.noise.as_mut().map_or(Verdict::Clean, |noise| noise.check(slot..=slot));
-        self.report(slot, verdict, line);
+        let victim = if starts_replay { Victim::ReplayStart } else { Victim::ReplayRequest };
+        self.report(now, victim, slot, verdict, line);
         if !matches!(verdict, Verdict::Detected(_)) {
             self.trouble.unframed &= !starts_replay;
             let status = Status { ack, ..Status::from_note(self.heard) };
@@ -194,7 +245,7 @@ impl Wire {
     pub(crate) fn advance(&mut self, now: Time, line: &mut impl Line) {
         if self.deadline() <= now {
             let last = self.slots.timing.slots.cycle_from(now) - 1;
-            self.judge(last, last, line);
+            self.judge(now, last, last, line);
         }
     }
 
@@ -243,7 +294,7 @@ impl Wire {
         if is_packet || !is_sealed {
             self.take_aim(now, kind, header, line);
         }
-        self.judge(header, release, line);
+        self.judge(now, header, release, line);
         self.trouble.open_from = release + 1;
         (!self.trouble.unframed).then(|| self.stamp(header, release))
     }
@@ -276,7 +327,7 @@ impl Wire {
     }
 
     /// Checks the lone headers up to `header`, then the payload after it with the header `release`.
-    fn judge(&mut self, header: u64, release: u64, line: &mut impl Line) {
+    fn judge(&mut self, now: Time, header: u64, release: u64, line: &mut impl Line) {
         while let Trouble { noise: Some(noise), unframed, .. } = &mut *self.trouble {
             let hit = noise.next_slot();
             if *unframed || hit > release {
@@ -285,23 +336,37 @@ impl Wire {
             }
             let slots = if hit <= header { hit..=hit } else { header + 1..=release };
             let verdict = noise.check(slots.clone());
-            self.report(*slots.end(), verdict, line);
+            let victim = if hit <= header { Victim::Header } else { Victim::Payload };
+            self.report(now, victim, *slots.end(), verdict, line);
         }
         self.look_ahead();
     }
 
     fn look_ahead(&mut self) {
         self.clean_until = match &*self.trouble {
-            Trouble { noise: Some(noise), muted: false, unframed: false, aims, .. }
-                if aims.is_empty() =>
-            {
-                noise.next_slot()
-            }
+            Trouble {
+                noise: Some(noise),
+                muted: false,
+                unframed: false,
+                aims,
+                recorder: None,
+                ..
+            } if aims.is_empty() => noise.next_slot(),
             _ => 0,
         };
     }
 
-    fn report(&mut self, header: u64, verdict: Verdict, line: &mut impl Line) {
+    fn report(
+        &mut self,
+        now: Time,
+        victim: Victim,
+        header: u64,
+        verdict: Verdict,
+        line: &mut impl Line,
+    ) {
+        if let (Verdict::Detected(_), Some(recorder)) = (verdict, self.recorder()) {
+            recorder.note(now, LinkRecord::Hit(victim));
+        }
         let finding = match verdict {
             Verdict::Detected(lanes) if !std::mem::replace(&mut self.trouble.unframed, true) => {
                 Control::CrcError(lanes.into())

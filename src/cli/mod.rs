@@ -16,6 +16,7 @@ mod sizes;
 mod stress;
 mod topo;
 mod validate;
+mod wave;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -9,6 +9,7 @@ use nvlsim_settings::Layer;
 use nvlsim_settings::kinds::{count, text};
 
 use super::Failure;
+use super::wave::WaveArgs;
 
 /// What this program's scenarios can name. It is set before the arguments are read.
 pub(super) static POLICIES: OnceLock<Policies> = OnceLock::new();
@@ -94,4 +95,6 @@ pub(super) struct Execution {
     /// Simulate every packet of a large collective, and extrapolate nothing
     #[arg(long)]
     pub(super) exact: bool,
+    #[command(flatten)]
+    pub(super) wave: WaveArgs,
 }

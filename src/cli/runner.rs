@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use nvlsim::{Error, Metric, Report, Status};
 use nvlsim_fabric::{Config, Workload};
+use nvlsim_verification::Wave;
 
 use super::options::Execution;
 use super::{Failure, Outcome, note};
@@ -56,7 +57,8 @@ impl Effort {
 
     fn under(self, execution: &Execution) -> Self {
         let asked = execution.exact.then_some("--exact asks for that");
-        Self { exact_because: self.exact_because.or(asked), ..self }
+        let records = execution.wave.is_asked().then_some("--wave records it");
+        Self { exact_because: self.exact_because.or(asked).or(records), ..self }
     }
 
     fn weight(self) -> f64 {
@@ -114,7 +116,8 @@ pub(super) fn run_each<W: Write>(
         "{{\n  \"format\": {RESULT_FORMAT},\n  \"version\": \"{}\",\n  \"runs\": [",
         env!("CARGO_PKG_VERSION")
     );
-    let outcome = in_order(runs, execution, |config, report| {
+    let mut wave = execution.wave.create(runs.efforts.len(), || (runs.config)(0))?;
+    let outcome = in_order(runs, execution, wave.as_mut(), |config, report| {
         if execution.json {
             let text = serde_json::to_string_pretty(&report)?.replace('\n', "\n    ");
             out.write_all(
@@ -131,6 +134,10 @@ pub(super) fn run_each<W: Write>(
         }
         Ok(())
     });
+    if let Some(Err(error)) = wave.map(Wave::finish) {
+        note(format_args!("error: --wave: {error}"));
+        passed = false;
+    }
     if execution.json && (done > 0 || outcome.is_ok()) {
         writeln!(out, "{}\n  ]\n}}", if done == 0 { &opening } else { "" })?;
     }
@@ -183,10 +190,12 @@ fn announce(efforts: &[Effort]) {
     }
 }
 
-/// Simulates `runs` as `execution` says, and gives their reports to `take` in order.
+/// Simulates `runs` as `execution` says, and gives their reports to `take` in order. With a `wave`
+/// there is only one.
 fn in_order(
     runs: &Runs<'_>,
     execution: &Execution,
+    mut wave: Option<&mut Wave>,
     mut take: impl FnMut(&Config, Report) -> io::Result<()>,
 ) -> Result<(), Failure> {
     let efforts: Vec<_> = runs.efforts.iter().map(|effort| effort.under(execution)).collect();
@@ -196,7 +205,8 @@ fn in_order(
     let (turns, (sender, news)) = (&Turns::default(), mpsc::channel());
     std::thread::scope(|scope| {
         for sender in vec![sender; threads] {
-            scope.spawn(move || work(runs, execution.exact, turns, threads * LEAD, &sender));
+            let wave = wave.take();
+            scope.spawn(move || work(runs, execution.exact, wave, turns, threads * LEAD, &sender));
         }
         let (mut progress, mut finished) = (Progress::new(&efforts), BTreeMap::new());
         let mut listen = || loop {
@@ -229,6 +239,7 @@ fn in_order(
 fn work(
     runs: &Runs<'_>,
     exact: bool,
+    mut wave: Option<&mut Wave>,
     turns: &Turns,
     lead: usize,
     sender: &mpsc::Sender<(usize, News)>,
@@ -242,7 +253,7 @@ fn work(
         }
         let result = (runs.config)(run).and_then(|config| {
             let config = if exact { config.exact() } else { config };
-            let report = nvlsim_verification::run(&config, |fabric| {
+            let report = nvlsim_verification::record(&config, wave.take(), |fabric| {
                 if told.elapsed() >= REFRESH {
                     told = Instant::now();
                     _ = sender.send((run, News::Progress(fabric.completion())));

@@ -8,6 +8,7 @@ mod crossbar;
 mod datapath;
 mod params;
 mod ports;
+mod probe;
 mod reduction;
 mod switch;
 
@@ -17,5 +18,6 @@ pub use allocator::{
 };
 pub use params::{Priority, Queues, SwitchParams};
 pub use ports::PortSet;
+pub use probe::{EngineLevels, PortRecord};
 pub use reduction::*;
 pub use switch::{MAX_PORTS, Switch};

@@ -9,12 +9,12 @@
 
 use std::sync::Arc;
 
-use nvlsim_link_layer::{LinkLayer, Notice, Order, Plug, Routes, Sprayer};
-use nvlsim_rtl_model::{Binder, Channel, Context, Counters, Module, Time};
+use nvlsim_link_layer::{LinkLayer, Notice, Order, Plug, Port, Routes, Sprayer};
+use nvlsim_rtl_model::{Binder, Channel, Context, Counters, Module, Probe, Time};
 
 use crate::crossbar::Crossbar;
 use crate::datapath::Datapath;
-use crate::{Allocator, EngineUsage, SwitchParams};
+use crate::{Allocator, EngineUsage, PortRecord, SwitchParams};
 
 /// The most ports that a switch can have.
 pub const MAX_PORTS: usize = 512;
@@ -72,6 +72,25 @@ impl Switch {
     /// The link layer of each port.
     pub fn links(&self) -> impl Iterator<Item = &LinkLayer> {
         self.datapath.ports.iter().map(|port| port.link.link())
+    }
+
+    /// The ports, for starting and draining their links' probes.
+    pub fn ports_mut(&mut self) -> impl Iterator<Item = &mut Port> {
+        self.datapath.ports.iter_mut().map(|port| &mut port.link)
+    }
+
+    /// Starts to keep [`PortRecord`]s, which changes nothing else.
+    pub fn start_probe(&mut self) {
+        self.datapath.grants = Probe::new(true);
+        self.datapath.multicast.engines.iter_mut().for_each(|engine| engine.start_probe());
+    }
+
+    /// Takes the records made so far, each with its time and its port.
+    pub fn drain_probe(&mut self, mut take: impl FnMut(Time, usize, PortRecord)) {
+        self.datapath.grants.drain().for_each(|(time, (port, grant))| take(time, port, grant));
+        for (port, engine) in self.datapath.multicast.engines.iter_mut().enumerate() {
+            engine.drain_probe().for_each(|(time, it)| take(time, port, PortRecord::Engine(it)));
+        }
     }
 
     /// How hard each port's reduction engine has been worked, up to `now`.

@@ -10,3 +10,4 @@ mod scenarios;
 mod stress;
 mod topo;
 mod validate;
+mod wave;

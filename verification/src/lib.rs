@@ -5,10 +5,12 @@
 mod collective;
 mod findings;
 mod ledger;
+mod listeners;
 mod multicast;
 mod scoreboard;
 mod shadow;
 pub mod stress;
+mod wave;
 
 use std::ops::ControlFlow;
 
@@ -17,7 +19,9 @@ use nvlsim_reference::Verdict;
 
 use crate::collective::CollectiveChecker;
 use crate::ledger::Ledger;
+use crate::listeners::Listeners;
 pub use crate::scoreboard::Scoreboard;
+pub use crate::wave::{Wave, WaveError, WaveOptions};
 
 /// Builds and runs `config`, checks its data if it asks for that, and holds it to its `[expect]`.
 ///
@@ -28,6 +32,28 @@ pub use crate::scoreboard::Scoreboard;
 /// If `[expect]` names something that the run does not report. The run then does not start.
 pub fn run(
     config: &Config,
+    monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
+) -> Result<Report, Error> {
+    record(config, None, monitor)
+}
+
+/// As [`run`], into a `wave` that was created for `config`. A run with one is never extrapolated,
+/// and is stopped if the file cannot be written.
+///
+/// # Errors
+///
+/// As [`run`].
+pub fn record(
+    config: &Config,
+    wave: Option<&mut Wave>,
+    monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
+) -> Result<Report, Error> {
+    run_with(config, &mut Listeners { wave }, monitor)
+}
+
+fn run_with(
+    config: &Config,
+    listeners: &mut Listeners<'_>,
     mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
     let checker = match config.workload().main() {
@@ -43,7 +69,7 @@ pub fn run(
         }
         blank
     })?;
-    if let Some(extrapolation) = config.extrapolation() {
+    if let Some(extrapolation) = config.extrapolation().filter(|_| listeners.is_empty()) {
         let mut report = extrapolation.run(|fabric| monitor(fabric));
         report.unmet = config.unmet_expectations(&report);
         return Ok(report);
@@ -53,10 +79,12 @@ pub fn run(
         false => Fabric::new(config),
     };
     let mut ledger = config.is_checked().then(|| Ledger::new(config));
+    listeners.start(&mut fabric);
     let mut report = fabric.run(|fabric| {
         if let Some(ledger) = &mut ledger {
             fabric.drain_messages().into_iter().for_each(|event| ledger.observe(event));
         }
+        listeners.listen(fabric)?;
         monitor(fabric)
     });
     let has_drained = matches!(report.status, Status::Ok | Status::Mismatch);

@@ -79,6 +79,16 @@ impl CreditsHeld {
         spent.wrapping_sub(returned)
     }
 
+    /// The credits left of a channel's reserve.
+    pub(crate) fn left(&self, vc: u8) -> u32 {
+        self.reserve.saturating_sub(self.outstanding(vc))
+    }
+
+    pub(crate) fn left_in_pool(&self) -> u32 {
+        let borrowed = |vc| self.outstanding(vc).saturating_sub(self.reserve);
+        self.pool.saturating_sub((0..MAX_VCS as u8).map(borrowed).sum())
+    }
+
     #[cold]
     fn pool_covers(&self, vc: u8, credits: u32) -> bool {
         let wanted = |each| self.outstanding(each) + if each == vc { credits } else { 0 };

@@ -144,7 +144,7 @@ impl LinkLayer {
         for (lane, &errors) in (0..self.params.phy.lanes).zip(&counted.lane_crc_errors) {
             counters.add(&format!("rx.lane{lane}.crc_errors"), errors);
         }
-        if let Some(occupancy) = &self.occupancy {
+        if let Some(occupancy) = self.probes.as_ref().and_then(|it| it.occupancy.as_ref()) {
             occupancy.report(now, &Clock::new(self.params.flit_time()), counters);
         }
     }

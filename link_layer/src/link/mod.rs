@@ -5,6 +5,7 @@
 
 mod counters;
 mod occupancy;
+mod probes;
 mod recovery;
 #[cfg(test)]
 mod tests;
@@ -16,12 +17,13 @@ use nvlsim_rtl_model::{Random, Time};
 
 pub use self::counters::LinkCounters;
 use self::occupancy::Occupancy;
+use self::probes::Probes;
 use self::recovery::Health;
 use crate::credit::{CreditUnit, CreditsHeld, CreditsOwed};
 use crate::replay::ReplayBuffer;
 use crate::state::StateMachine;
 use crate::wire::Wire;
-use crate::{EndParams, Line, LinkParams, Packet, Stall, Status};
+use crate::{EndParams, Line, LinkParams, LinkRecord, Packet, Stall, Status};
 
 /// As a number of duplicates: every packet is dropped until a replay starts.
 const DEAF: u16 = u16::MAX;
@@ -40,7 +42,7 @@ pub struct LinkLayer {
     /// The acknowledgement that headers carry, and whether the other end has yet to be told.
     ack: u16,
     ack_is_news: bool,
-    /// Whether an arrival needs neither coalescing nor the occupancy probe.
+    /// Whether an arrival needs neither coalescing nor a probe.
     accepts_plainly: bool,
     /// Whether a release needs neither a delay nor the probe.
     releases_plainly: bool,
@@ -50,7 +52,7 @@ pub struct LinkLayer {
     due_from: Time,
     lead: Time,
     replay_timeout: Time,
-    occupancy: Option<Box<Occupancy>>,
+    probes: Option<Box<Probes>>,
     wire: Wire,
     replay: ReplayBuffer,
     owed: CreditsOwed,
@@ -87,9 +89,9 @@ impl LinkLayer {
             ack: 0,
             ack_is_news: false,
             accepts_plainly: params.ack_packets <= 1 && !params.measures_occupancy,
-            occupancy: params
+            probes: params
                 .measures_occupancy
-                .then(|| Box::new(Occupancy::new(params, end.buffers))),
+                .then(|| Probes::of_occupancy(Occupancy::new(params, end.buffers))),
             releases_plainly: params.credit_delay == Time::ZERO && !params.measures_occupancy,
             replay_timeout: params.replay_timeout,
             deadline: Time::ZERO,
@@ -135,6 +137,9 @@ impl LinkLayer {
         self.wire
             .slots
             .set_stall(now, if self.machine.state.sends() { stall } else { Stall::LinkState });
+        if self.is_measured() {
+            self.record_levels(now);
+        }
     }
 
     /// Sends a packet. The link must have been [advanced](Self::advance) to `now`, be
@@ -194,7 +199,7 @@ impl LinkLayer {
     pub fn accept(&mut self, now: Time, packet: &Packet, line: &mut impl Line) -> bool {
         if self.duplicates > 0 {
             cold_path();
-            self.duplicates -= u16::from(self.duplicates != DEAF);
+            self.drop_duplicate(now);
             return false;
         }
         self.owed.occupy(packet.vc(), self.unit.for_packet(packet.flits()));
@@ -203,12 +208,20 @@ impl LinkLayer {
         if self.accepts_plainly {
             (self.ack, self.ack_is_news) = (self.expected, true);
         } else {
-            if let Some(occupancy) = &mut self.occupancy {
-                occupancy.note_arrival(packet);
+            if self.is_measured() {
+                self.note_arrival(now, packet);
             }
             self.coalesce_ack(now, line);
         }
         true
+    }
+
+    #[cold]
+    fn drop_duplicate(&mut self, now: Time) {
+        if self.duplicates != DEAF {
+            self.duplicates -= 1;
+            self.note(now, LinkRecord::Duplicate);
+        }
     }
 
     /// Frees the buffer space of an accepted packet, and sends its credits back.

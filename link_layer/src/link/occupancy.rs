@@ -56,18 +56,9 @@ impl Occupancy {
 }
 
 impl LinkLayer {
-    /// Whether the occupancy probe is on. It then needs each status on the edge that it arrives.
-    #[inline(always)]
-    pub(crate) fn is_measured(&self) -> bool {
-        self.occupancy.is_some()
-    }
-
-    /// Reads the levels, after a packet of `sent_flits` or, with 0, after any other change.
-    #[cold]
-    pub(super) fn measure(&mut self, now: Time, sent_flits: u16) {
-        let Some(Occupancy { channels, pool, replay }) = self.occupancy.as_deref_mut() else {
-            return;
-        };
+    pub(super) fn measure_occupancy(&mut self, now: Time, sent_flits: u16) {
+        let occupancy = self.probes.as_mut().and_then(|probes| probes.occupancy.as_mut());
+        let Some(Occupancy { channels, pool, replay }) = occupancy else { return };
         let flits = |credits: u32| u64::from(credits * self.params.credit_flits);
         let (pool_used, pool_free) = self.owed.pool();
         for (vc, channel) in (0..).zip(channels) {

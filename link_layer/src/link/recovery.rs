@@ -5,7 +5,7 @@ use nvlsim_rtl_model::{Time, set_bits};
 
 use super::{DEAF, LinkLayer};
 use crate::state::Change;
-use crate::{Control, Line, LinkState};
+use crate::{Control, Line, LinkRecord, LinkState, ReplayCause};
 
 /// How the link's attempts to recover have been going.
 #[derive(Debug, Default)]
@@ -45,10 +45,11 @@ impl LinkLayer {
             _ if !state.listens() => {}
             Control::CrcError(lanes) => {
                 self.counters.crc_errors += 1;
+                self.note(now, LinkRecord::CrcError);
                 set_bits(lanes).for_each(|lane| self.counters.lane_crc_errors[lane] += 1);
                 self.request_replay(now, line);
             }
-            Control::ReplayRequest => self.replay_or_retrain(now, line),
+            Control::ReplayRequest => self.replay_or_retrain(now, ReplayCause::Request, line),
             Control::ReplayStart(sequence) => {
                 (self.ask_again, self.health.requests) = (Time::NEVER, 0);
                 self.duplicates = self.expected.wrapping_sub(sequence as u16) & self.sequence_mask;
@@ -80,7 +81,7 @@ impl LinkLayer {
         self.ask_again = self.wire.slots.busy_until().max(now) + self.replay_timeout;
     }
 
-    fn replay_or_retrain(&mut self, now: Time, line: &mut impl Line) {
+    fn replay_or_retrain(&mut self, now: Time, cause: ReplayCause, line: &mut impl Line) {
         if !self.machine.state.sends() {
             return self.rouse(now, line);
         }
@@ -91,13 +92,15 @@ impl LinkLayer {
             return self.retrain(now, line);
         }
         self.counters.replays += 1;
-        self.start_replay(now, line);
+        self.start_replay(now, cause, line);
     }
 
     /// Restores the other end's framing, and with it all the status that it may have missed.
-    fn start_replay(&mut self, now: Time, line: &mut impl Line) {
+    fn start_replay(&mut self, now: Time, cause: ReplayCause, line: &mut impl Line) {
         self.counters.control_flits += 2 + self.params.vcs as u64;
+        let interrupts = self.replay.is_replaying();
         let sequence = self.replay.rewind();
+        self.note_replay(now, cause, interrupts);
         self.wire.send_control(now, Control::ReplayStart(sequence.into()), self.ack, line);
         for vc in 0..self.params.vcs as u8 {
             self.owed.refresh(vc);
@@ -135,6 +138,7 @@ impl LinkLayer {
         let was_lost = std::mem::replace(&mut self.health.is_lost, is_lost);
         self.counters.link_downs += u64::from(is_lost && !was_lost && now > Time::ZERO);
         self.take_ack(None);
+        self.record_levels(now);
     }
 
     fn change_state(&mut self, now: Time, line: &mut impl Line) {
@@ -142,7 +146,9 @@ impl LinkLayer {
             match change {
                 Change::Stopped => self.stop(now),
                 Change::Flip(aim, bits) => self.wire.strike(now, aim, bits, line),
+                Change::Negotiated => {}
                 Change::Connected => {
+                    self.note(now, LinkRecord::Connected);
                     self.replay.reset();
                     self.held.drain(self.params.vcs);
                     self.owed.reset();
@@ -155,10 +161,11 @@ impl LinkLayer {
                 Change::Woken => {
                     self.wire.set_muted(now, false);
                     self.replay.set_open(true);
-                    self.start_replay(now, line);
+                    self.start_replay(now, ReplayCause::Waking, line);
                     self.ask_again = if self.is_hunting() { now } else { Time::NEVER };
                 }
             }
+            self.record_levels(now);
         }
     }
 
@@ -173,7 +180,7 @@ impl LinkLayer {
         if now == Time::ZERO && self.params.states.start_trained {
             self.duplicates = 0;
         } else {
-            self.start_replay(now, line);
+            self.start_replay(now, ReplayCause::Training, line);
             self.ask_again = self.wire.slots.busy_until() + self.replay_timeout;
         }
     }
@@ -213,12 +220,13 @@ impl LinkLayer {
             {
                 self.retrain(now, line);
             } else {
+                self.note(now, LinkRecord::AskedAgain);
                 self.request_replay(now, line);
             }
         }
         if self.timeout() <= now {
             self.counters.timeouts += 1;
-            self.replay_or_retrain(now, line);
+            self.replay_or_retrain(now, ReplayCause::Timeout, line);
         }
         while self.replay.is_replaying() && self.is_ready(now) {
             self.announce_deferred(now, line);

@@ -10,13 +10,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use nvlsim_link_layer::{Agent, Frame, Notice, Order, Packet, Plug, Port, Routes, Sprayer, Stall};
-use nvlsim_rtl_model::{Alarm, Binder, Channel, Clock, Context, Ports, Time, set_bits};
+use nvlsim_rtl_model::{Alarm, Binder, Channel, Clock, Context, Ports, Probe, Time, set_bits};
 
 use self::multicast::Multicast;
 use crate::buffers::Holds;
 use crate::crossbar::{Crossbar, Grant, Outputs, Room};
 use crate::ports::Mask;
-use crate::{MAX_PORTS, SwitchParams};
+use crate::{MAX_PORTS, PortRecord, SwitchParams};
 
 type Io<'a> = Ports<'a, Frame>;
 
@@ -89,6 +89,8 @@ pub(crate) struct Datapath {
     /// The fabric manager has ordered a flush, and what that has discarded.
     is_flushing: bool,
     pub(crate) flushed: u64,
+    /// Each grant, with its output.
+    pub(crate) grants: Probe<(usize, PortRecord)>,
 }
 
 impl Datapath {
@@ -129,6 +131,7 @@ impl Datapath {
             has_link_news: false,
             is_flushing: false,
             flushed: 0,
+            grants: Probe::new(false),
         }
     }
 
@@ -253,6 +256,9 @@ impl Datapath {
         };
         let until = io.now() + self.crossing_time[usize::from(flits) % MAX_FLITS];
         let flits_to_free = if frees_space { flits } else { 0 };
+        self.grants.record(io.now(), || {
+            (output, PortRecord::Grant { input: input as u16, vc: packet.vc(), until })
+        });
         io.wake_at(Wake::Crossed.trigger::<W>(row), until);
         let crossing = &mut self.crossings[row % MAX_PORTS];
         *crossing =

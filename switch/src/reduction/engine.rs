@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 
 use nvlsim_link_layer::{Command, Packet, Payload};
-use nvlsim_rtl_model::{Clock, Counters, Gauge, Reduction, Stopwatch, Time};
+use nvlsim_rtl_model::{Clock, Counters, Gauge, Probe, Reduction, Stopwatch, Time};
 
 use super::{OperandOrder, ReductionParams};
+use crate::EngineLevels;
 
 /// How hard one reduction engine has been worked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +35,19 @@ struct Entry {
     operands: Vec<(usize, Payload)>,
 }
 
+struct Probes {
+    /// The entries and the SRAM in use.
+    gauges: Option<[Gauge; 2]>,
+    changes: Probe<EngineLevels>,
+    last: EngineLevels,
+}
+
+impl Probes {
+    fn new(gauges: Option<[Gauge; 2]>) -> Box<Self> {
+        Box::new(Self { gauges, changes: Probe::new(false), last: EngineLevels::default() })
+    }
+}
+
 pub(crate) struct Engine {
     params: ReductionParams,
     table: Vec<Entry>,
@@ -51,13 +65,13 @@ pub(crate) struct Engine {
     alu_cycles: u64,
     /// They run while a request waits for an entry, and for SRAM.
     blocked: [Stopwatch; 2],
-    /// The entries and the SRAM in use.
-    gauges: Option<Box<[Gauge; 2]>>,
+    probes: Option<Box<Probes>>,
 }
 
 impl Engine {
     pub(crate) fn new(params: &ReductionParams) -> Self {
-        let gauges = || Box::new([params.entries.into(), params.sram_bytes].map(Gauge::new));
+        let gauges =
+            || Probes::new(Some([params.entries.into(), params.sram_bytes].map(Gauge::new)));
         Self {
             params: params.clone(),
             table: Vec::new(),
@@ -70,8 +84,16 @@ impl Engine {
             results: 0,
             alu_cycles: 0,
             blocked: Default::default(),
-            gauges: params.measures_occupancy.then(gauges),
+            probes: params.measures_occupancy.then(gauges),
         }
+    }
+
+    pub(crate) fn start_probe(&mut self) {
+        self.probes.get_or_insert_with(|| Probes::new(None)).changes = Probe::new(true);
+    }
+
+    pub(crate) fn drain_probe(&mut self) -> impl Iterator<Item = (Time, EngineLevels)> {
+        self.probes.iter_mut().flat_map(|probes| probes.changes.drain())
     }
 
     pub(crate) fn open_entries(&self) -> usize {
@@ -119,7 +141,18 @@ impl Engine {
     fn note_levels(&mut self, now: Time, lacks: [bool; 2]) {
         self.blocked.iter_mut().zip(lacks).for_each(|(watch, lacks)| watch.set(now, lacks));
         let entries = self.open_entries() as u64;
-        if let Some([table, sram]) = self.gauges.as_deref_mut() {
+        let Some(probes) = &mut self.probes else { return };
+        let levels = EngineLevels {
+            entries: entries as u32,
+            sram_bytes: self.sram_used,
+            waiting: self.waiting.len() as u32,
+            lacks_entry: lacks[0],
+            lacks_sram: lacks[1],
+        };
+        if std::mem::replace(&mut probes.last, levels) != levels {
+            probes.changes.record(now, || levels);
+        }
+        if let Some([table, sram]) = &mut probes.gauges {
             table.set(now, entries);
             sram.set_with(
                 now,
@@ -194,9 +227,10 @@ impl Engine {
 
     /// Drops its results, and gives up the requests that wait for an entry.
     pub(crate) fn flush(&mut self, now: Time) -> impl Iterator<Item = Packet> + use<> {
+        let waiting = std::mem::take(&mut self.waiting);
         self.note_levels(now, [false; 2]);
         self.finished.clear();
-        std::mem::take(&mut self.waiting).into_iter().map(|(request, _)| request)
+        waiting.into_iter().map(|(request, _)| request)
     }
 
     /// Frees every entry, once the fabric has drained.
@@ -218,7 +252,7 @@ impl Engine {
         counters.add("alu_cycles", self.alu_cycles);
         counters.add("table_stall_cycles", clock.cycles_in(usage.table_full));
         counters.add("sram_stall_cycles", clock.cycles_in(usage.sram_full));
-        if let Some([table, sram]) = self.gauges.as_deref() {
+        if let Some([table, sram]) = self.probes.as_ref().and_then(|it| it.gauges.as_ref()) {
             table.report(now, clock, "entries", &mut counters.part("table"));
             sram.report(now, clock, "bytes", &mut counters.part("sram"));
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use nvlsim_link_layer::{LinkLayer, Sender};
+use nvlsim_link_layer::{LinkLayer, Port, Sender};
 use nvlsim_rtl_model::{Probe, Time};
 
 use super::{Gpu, MessageEvent};
@@ -12,6 +12,11 @@ impl Gpu {
     /// The link layer of each link.
     pub fn links(&self) -> impl Iterator<Item = &LinkLayer> {
         self.links.senders.iter().map(|sender| sender.port.link())
+    }
+
+    /// The port of each link, for starting and draining their probes.
+    pub fn ports_mut(&mut self) -> impl Iterator<Item = &mut Port> {
+        self.links.senders.iter_mut().map(|sender| &mut sender.port)
     }
 
     /// Its memory, in a run that carries data.
