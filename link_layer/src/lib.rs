@@ -10,6 +10,7 @@
 //! | turn it into flits and back | [`Encoder`], [`Decoder`] |
 //! | read any stream of flits | [`FlitReader`] |
 //! | step one end of a link by hand | [`LinkLayer`] |
+//! | exchange flits with RTL, cycle by cycle | [`FlitLink`] |
 //! | give a module of your own a link | [`Plug`], [`Port`], [`Sender`] |
 //! | put a link in a bench | [`LinkModule`] |
 
@@ -20,6 +21,7 @@ mod credit;
 mod errors;
 mod faults;
 pub mod fec;
+mod flit_link;
 mod frame;
 mod header;
 mod link;
@@ -47,6 +49,7 @@ pub use codec::{Decoder, Encoder, Item, Malformed};
 pub use command::{AtomicOp, Command};
 pub use crc::{Crc, CrcParams};
 pub use faults::{Aim, Bursts, ErrorModel, LinkEvent, LinkEventKind};
+pub use flit_link::{FlitLink, FlitLinkParams, Unsent, Violation};
 pub use frame::{Control, Frame, Line, Status};
 pub use header::{Field, Layout, Part};
 pub use link::{LinkCounters, LinkLayer};

@@ -87,6 +87,10 @@ impl ReplayBuffer {
         self.to_resend = 0;
     }
 
+    pub(crate) fn oldest(&self) -> u16 {
+        self.oldest
+    }
+
     pub(crate) fn next_sequence(&self) -> u16 {
         (self.oldest + self.entries.len() as u16) & self.sequence_mask
     }

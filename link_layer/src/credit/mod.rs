@@ -63,6 +63,11 @@ impl CreditsHeld {
         self.counts[..vcs].fill((self.reserve + self.pool, 0));
     }
 
+    /// The credits of `vc` ever spent and ever returned.
+    pub(crate) fn counts(&self, vc: u8) -> (u32, u32) {
+        self.counts[lane(vc)]
+    }
+
     pub(crate) fn are_all_back(&self) -> bool {
         self.counts.iter().all(|(spent, returned)| spent == returned)
     }

@@ -4,6 +4,7 @@
 //! names its next deadline. `docs/link-protocol.md` specifies what it does.
 
 mod counters;
+mod guards;
 mod occupancy;
 mod probes;
 mod recovery;

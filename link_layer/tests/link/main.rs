@@ -4,5 +4,7 @@ mod bench;
 mod buffers;
 mod faults;
 mod fidelity;
+mod flit_link;
 mod properties;
+mod protocols;
 mod timing;
