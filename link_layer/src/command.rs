@@ -63,7 +63,7 @@ impl AtomicOp {
     }
 
     /// Its code in an extension flit, where 0 means none.
-    pub(crate) fn code(self) -> u64 {
+    pub fn code(self) -> u64 {
         match self {
             Self::Reduce(op) => op as u64 + 1,
             Self::Exchange => 14,

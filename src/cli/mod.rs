@@ -3,6 +3,8 @@
 
 mod buffers;
 mod collective;
+mod compare;
+mod deadline;
 mod gpus;
 mod links;
 mod nccl_table;
@@ -55,6 +57,8 @@ enum Command {
     Buffers(run::Args),
     /// Run the property checks on random machines, with your policies and settings
     Stress(stress::Args),
+    /// Check a trace or a waveform of RTL against the model
+    Compare(compare::Args),
     /// List the presets
     Systems(show::SystemsArgs),
     /// Print the wiring, as `nvidia-smi topo -m` does
@@ -107,6 +111,7 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
         Command::Links(args) => links::run(&args, out),
         Command::Buffers(args) => buffers::run(&args, out),
         Command::Stress(args) => stress::run(&args, out),
+        Command::Compare(args) => compare::run(&args, out),
         Command::Systems(args) => show::systems(&args, out),
         Command::Show(args) => show::show(&args, out),
     };

@@ -1,11 +1,11 @@
 //! `nvlsim stress`: the property checks, with a user's policies and settings over every case.
 
 use std::io::Write;
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use nvlsim_verification::stress::{Family, Stressed, stress};
 
+use super::deadline::give_up_after;
 use super::options::Overrides;
 use super::{Failure, Outcome, note};
 
@@ -23,28 +23,14 @@ pub(super) struct Args {
     timeout: Option<Duration>,
 }
 
-/// Ends the program after `timeout`, unless what this returns has been dropped. The case that runs
-/// then may be inside a user's policy that never returns, so it is not asked to stop.
-fn give_up_after(timeout: Duration) -> mpsc::Sender<()> {
-    let (running, finished) = mpsc::channel();
-    std::thread::spawn(move || {
-        if finished.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
-            note(format_args!(
-                "error: --timeout: stopped after {timeout:?}, before all cases had run\nhelp: allow more time, or ask for fewer --cases"
-            ));
-            std::process::exit(1);
-        }
-    });
-    running
-}
-
 pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     if args.overrides.names_a_system() {
         let remedy = "each case makes up its own machine; fix single keys with --set";
         return Err(Failure::bad_input("--system", "does not apply to `stress`", remedy));
     }
     let seed = args.overrides.seed()?;
-    let _running = args.timeout.map(give_up_after);
+    let before = "all cases had run\nhelp: allow more time, or ask for fewer --cases";
+    let _running = args.timeout.map(|timeout| give_up_after(timeout, before));
     let (mut refusal, mut has_run) = (None, false);
     for &family in Family::ALL {
         let name = family.name();

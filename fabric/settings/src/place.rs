@@ -176,6 +176,11 @@ impl<T> Placed<T> {
         self.key.split_once('.').map_or(&self.key, |(_, name)| name)
     }
 
+    /// The same key and place, with another value.
+    pub fn holding<U>(&self, value: U) -> Placed<U> {
+        Placed { key: self.key.clone(), value, place: self.place.clone() }
+    }
+
     /// An error that blames this value.
     pub fn error(&self, problem: impl Into<String>, remedy: impl Into<String>) -> Error {
         Error::new(self.place.clone(), &self.key, problem, remedy)

@@ -42,6 +42,24 @@ pub enum Event {
         /// Its name.
         signal: String,
     },
+    /// A signal changed while the port's `valid` waited for its `ready`.
+    Unstable {
+        /// Its name.
+        signal: String,
+        /// Its value on the cycle before.
+        was: String,
+        /// Its value now.
+        is: String,
+    },
+    /// A transfer cannot be made an event, as a field's value has no meaning.
+    Malformed {
+        /// The field.
+        field: String,
+        /// What it might hold.
+        expected: String,
+        /// What it holds.
+        actual: String,
+    },
 }
 
 impl Event {
@@ -55,7 +73,7 @@ impl Event {
             Self::Grants(_) => Carries::Grants,
             Self::Operands { .. } => Carries::Operands,
             Self::Result(_) => Carries::Results,
-            Self::Unknown { .. } => return None,
+            Self::Unknown { .. } | Self::Unstable { .. } | Self::Malformed { .. } => return None,
         })
     }
 }

@@ -19,6 +19,7 @@ mod score;
 mod scoreboard;
 mod verdict;
 
+pub use bench::signals::{PortSignals, Signal, Waveform};
 pub use bench::{Bench, Carries, Device, Direction, Port};
 pub use checker::{Limits, LinkChecker, Way};
 pub use event::Event;

@@ -56,6 +56,7 @@ rules! {
     GrantUnrequested "grant-unrequested" "A pair was granted that was not requested.";
     GrantConflict "grant-conflict" "An input or an output has two grants in one cycle.";
     UnknownValue "unknown-value" "A signal that matters is X or Z.";
+    Unstable "unstable" "An offer changed or was withdrawn while it waited for ready.";
     Outstanding "outstanding" "The run ended before a packet that went in had come out.";
     NothingCompared "nothing-compared" "The run ended with nothing compared.";
     BadEvent "bad-event" "The bench reported an event that its port cannot carry, or out of time order.";

@@ -238,9 +238,13 @@ impl Scoreboard {
                     );
                 }
                 Event::Unknown { signal } => {
-                    let finding =
-                        Finding::new(Rule::UnknownValue, cycle, &self.bench.ports[port].name);
-                    self.log.report(finding.field(signal, "0 or 1", "X or Z"));
+                    self.blame(Rule::UnknownValue, port, [&signal, "0 or 1", "X or Z"])
+                }
+                Event::Unstable { signal, was, is } => {
+                    self.blame(Rule::Unstable, port, [&signal, &was, &is])
+                }
+                Event::Malformed { field, expected, actual } => {
+                    self.blame(Rule::Malformed, port, [&field, &expected, &actual])
                 }
             }
         }
@@ -257,6 +261,12 @@ impl Scoreboard {
                 self.log.report(finding.after(self.flight.packets.before(spender)));
             }
         }
+    }
+
+    /// Reports a fault that a monitor has seen for itself.
+    fn blame(&mut self, rule: Rule, port: usize, [field, expected, actual]: [&str; 3]) {
+        let finding = Finding::new(rule, self.cycle, &self.bench.ports[port].name);
+        self.log.report(finding.field(field, expected, actual));
     }
 
     /// Returns what to look at for a surplus, once this cycle's packets have been charged.

@@ -97,11 +97,13 @@ fn rule() -> impl Kind<Output = Rule> {
 }
 
 pub(super) fn parameters() -> Vec<Parameter> {
+    let (waveform, signals) = super::signals::parameters();
     let lists = vec![
-        Parameter::list("port", "The device's ports.", PortKeys::parameters()),
+        Parameter::list("port", "The device's ports.", [PortKeys::parameters(), signals].concat()),
         Parameter::list("waiver", "Rules that may be broken.", WaiverKeys::parameters()),
     ];
-    [TopKeys::parameters(), LinkKeys::parameters(), AllocatorKeys::parameters(), lists].concat()
+    [TopKeys::parameters(), LinkKeys::parameters(), AllocatorKeys::parameters(), waveform, lists]
+        .concat()
 }
 
 impl Choice for Device {

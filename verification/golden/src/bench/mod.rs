@@ -3,6 +3,7 @@
 mod keys;
 mod links;
 mod paths;
+pub(crate) mod signals;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -174,6 +175,7 @@ impl Bench {
         bench.size_links(&ports)?;
         bench.read_allocator()?;
         bench.refuse_idle_keys()?;
+        bench.refuse_foreign_signals()?;
         for entry in settings.entries("waiver") {
             bench.waivers.push(bench.waiver(&entry)?);
         }
