@@ -14,6 +14,7 @@ mod event;
 mod finding;
 mod grants;
 mod links;
+mod lockstep;
 mod rule;
 mod score;
 mod scoreboard;

@@ -7,6 +7,7 @@ use nvlsim_link_layer::Transaction;
 
 use crate::grants::Grants;
 use crate::links::{Links, Passage};
+use crate::lockstep::Lockstep;
 use crate::score::{Fate, Outcome, Score, settle_form};
 use crate::verdict::Log;
 use crate::{Bench, Carries, Device, Direction, Event, Finding, Rule, Verdict, Waiver};
@@ -18,6 +19,7 @@ struct Flight {
     packets: Score<Transaction>,
     results: Score<Outcome>,
     grants: Option<Grants>,
+    ends: Vec<Lockstep>,
 }
 
 impl Flight {
@@ -27,6 +29,7 @@ impl Flight {
             packets: Score::new(bench),
             results: Score::new(bench),
             grants: Grants::new(bench),
+            ends: bench.ends.iter().map(|end| Lockstep::new(bench, end)).collect(),
         }
     }
 }
@@ -202,6 +205,9 @@ impl Scoreboard {
         }
         let (cycle, mut events) = (self.cycle, std::mem::take(&mut self.events));
         events.sort_by_key(|&(port, _)| (self.bench.ports[port].direction == Direction::Out, port));
+        for end in &mut self.flight.ends {
+            end.step(cycle, &self.bench, &events, &mut self.log);
+        }
         let (mut matrices, mut returns) = ([Vec::new(), Vec::new()], Vec::new());
         for (port, event) in events.drain(..) {
             match event {

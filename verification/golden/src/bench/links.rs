@@ -1,12 +1,22 @@
 //! Which ports are the two directions of a link, and the sizes of their buffers.
 
-use nvlsim_link_layer::MAX_VCS;
+use nvlsim_link_layer::{FlitLink, FlitLinkParams, MAX_VCS};
 use nvlsim_settings::Error;
 
 use super::Carries::{Credits, Flits, Transactions};
 use super::keys::LinkKeys;
-use super::{Bench, Device, Written};
+use super::{Bench, Device, Direction, Written};
 use crate::Limits;
+
+/// The ports of a link end whose flits must be the model's.
+#[derive(Clone, Debug)]
+pub(crate) struct End {
+    pub(crate) send: Option<usize>,
+    pub(crate) tx: usize,
+    pub(crate) rx: usize,
+    pub(crate) deliver: Option<usize>,
+    pub(crate) params: FlitLinkParams,
+}
 
 impl Bench {
     pub(super) fn pair_ports(&mut self, written: &[Written]) -> Result<(), Error> {
@@ -42,11 +52,16 @@ impl Bench {
         for (port, written) in written.iter().enumerate() {
             self.ports[port].limits = self.limits(&link, port, written)?;
         }
-        if self.cycle_exact
-            && self.device == Device::Link
-            && self.ports.iter().any(|it| it.carries == Flits)
-        {
-            return Err(self.settings.error(&["cycle_exact"], "cannot compare flits", "remove it"));
+        if self.cycle_exact && self.device == Device::Link {
+            for (tx, (entry, keys)) in written.iter().enumerate() {
+                if (keys.carries, keys.direction) == (Flits, Direction::Out) {
+                    let end = self.end(&link, tx).map_err(|need| {
+                        let problem = format!("`{}` cannot be compared flit by flit", keys.name);
+                        entry.error(&["cycle_exact"], problem, need)
+                    })?;
+                    self.ends.push(end);
+                }
+            }
         }
         Ok(())
     }
@@ -108,5 +123,38 @@ impl Bench {
             announces_credits,
             replay_flits,
         })
+    }
+
+    /// The end that transmits on `tx`, or what it lacks.
+    fn end(&self, link: &LinkKeys, tx: usize) -> Result<End, String> {
+        let is_rx = |&rx: &usize| {
+            (self.ports[rx].carries, self.ports[rx].direction) == (Flits, Direction::In)
+        };
+        let rx = self.ports[tx]
+            .reverse
+            .filter(is_rx)
+            .ok_or("give it an input of flits as its `reverse`")?;
+        let feeds: Vec<_> =
+            (0..self.ports.len()).filter(|&it| self.ports[it].to == Some(tx)).collect();
+        let (send, deliver) = (feeds.first().copied(), self.ports[rx].to);
+        if feeds.len() > 1
+            || send.iter().chain(&deliver).any(|&it| self.ports[it].carries != Transactions)
+        {
+            return Err("give its end one input and one output of transactions".into());
+        }
+        let (far, near) = (&self.ports[tx].limits, &self.ports[rx].limits);
+        if far.counts_packets || near.counts_packets || link.announces_credits {
+            return Err("leave out `buffer_packets` and `announces_credits`".into());
+        }
+        let (Some(replay_flits), Some(timeout)) = (link.replay_flits, link.replay_timeout) else {
+            return Err("set `link.replay_flits` and `link.replay_timeout`".into());
+        };
+        let mut params = FlitLinkParams::default();
+        (params.vcs, params.credit_flits) = (far.vcs, link.credit_flits);
+        (params.shared_flits, params.far_shared_flits) = (link.shared_flits, link.shared_flits);
+        (params.buffer_flits, params.far_buffer_flits) = (near.buffer, far.buffer);
+        (params.replay_flits, params.replay_timeout_cycles) = (replay_flits, timeout.into());
+        FlitLink::new(&self.protocol, params.clone()).map_err(|refusal| refusal.to_string())?;
+        Ok(End { send, tx, rx, deliver, params })
     }
 }

@@ -13,6 +13,7 @@ use nvlsim_settings::{Choice, Entry, Error, Layer, Level, Settings, nearest};
 
 pub(crate) use self::keys::AllocatorKeys;
 use self::keys::{PortKeys, TopKeys, WaiverKeys};
+pub(crate) use self::links::End;
 use crate::{Limits, Waiver, blocks};
 
 /// The kind of device under test.
@@ -105,6 +106,8 @@ pub struct Bench {
     pub(crate) order: Order,
     pub(crate) cycle_exact: bool,
     pub(crate) latency: u64,
+    /// The link ends that are compared flit by flit.
+    pub(crate) ends: Vec<End>,
     pub(crate) allocator: Option<AllocatorKeys>,
     pub(crate) waivers: Vec<Waiver>,
     /// The file, for keys that only some readers use.
@@ -162,6 +165,7 @@ impl Bench {
             order: top.order,
             cycle_exact: top.cycle_exact,
             latency: top.latency,
+            ends: Vec::new(),
             allocator: None,
             waivers: Vec::new(),
             settings: settings.clone(),

@@ -92,14 +92,24 @@ impl Credits {
         }
     }
 
-    /// Takes the cumulative count in a header. `vc` is one of the link's.
-    pub(crate) fn count(&mut self, cycle: u64, port: &str, vc: u8, count: u32) -> Option<Finding> {
-        let Channel { returned, surplus, .. } = self.channels[usize::from(vc)];
-        let step = count.wrapping_sub(returned as u32).cast_signed();
+    /// Takes the cumulative count in a header, which wraps after `most`. `vc` is one of the link's.
+    pub(crate) fn count(
+        &mut self,
+        cycle: u64,
+        port: &str,
+        vc: u8,
+        count: u32,
+        most: u32,
+    ) -> Option<Finding> {
+        let Channel { spent, returned, surplus, .. } = self.channels[usize::from(vc)];
+        let (count, last) = (count & most, returned as u32 & most);
+        let ahead = i64::from(count.wrapping_sub(last) & most);
+        let is_back = ahead > spent - returned && ahead > i64::from(most / 2);
+        let step = if is_back { ahead - i64::from(most) - 1 } else { ahead };
         if step == 0 {
             return None;
         }
-        self.give_back(cycle, vc, step.into());
+        self.give_back(cycle, vc, step);
         if step > 0 {
             return self.surplus(cycle, port, vc);
         }
@@ -107,7 +117,7 @@ impl Credits {
         self.channels[usize::from(vc)].surplus = 0;
         (surplus == 0).then(|| {
             Finding::new(Rule::CreditRegress, cycle, port)
-                .field("credits", format!("{} or more", returned as u32), count)
+                .field("credits", format!("{last} or more"), count)
                 .note(format!("on channel {vc}"))
         })
     }

@@ -211,11 +211,11 @@ impl LinkChecker {
             return;
         }
         let Ok([own, other]) = self.sides.get_disjoint_mut([way, 1 - way]) else { return };
-        let name = &own.way.name;
+        let (name, most) = (&own.way.name, self.protocol.layout().value.max() as u32);
         let ack = other.window.acknowledge(cycle, name, status.ack);
         let credits = other.credits.no_channel(cycle, name, "credit_vc", status.vc);
         let credits =
-            credits.or_else(|| other.credits.count(cycle, name, status.vc, status.credits));
+            credits.or_else(|| other.credits.count(cycle, name, status.vc, status.credits, most));
         for finding in ack.into_iter().chain(credits) {
             let is_excess = matches!(finding.rule, Rule::AckOfUnsent | Rule::CreditSurplus);
             let is_explained = is_excess && self.is_discarding(1 - way);

@@ -64,8 +64,9 @@ pub(crate) struct Score<T> {
 
 impl<T: Compared> Score<T> {
     pub(crate) fn new(bench: &Bench) -> Self {
-        let latency = |(_, port): (usize, &crate::Port)| {
-            let is_modelled = (bench.device, port.carries) == (Device::Link, Carries::Flits);
+        let latency = |(at, port): (usize, &crate::Port)| {
+            let is_modelled = bench.ends.iter().any(|end| end.deliver == Some(at))
+                || (bench.device, port.carries) == (Device::Link, Carries::Flits);
             let is_fixed = bench.cycle_exact && port.direction == Direction::Out && !is_modelled;
             is_fixed.then_some(bench.latency)
         };
