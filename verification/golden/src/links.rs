@@ -105,6 +105,11 @@ impl Links {
         self.checkers[checker].ignored(way, sign)
     }
 
+    /// See [`LinkChecker::unacknowledged`].
+    pub(crate) fn unacknowledged(&self, port: usize) -> Option<(u64, String)> {
+        self.ways[port].and_then(|(checker, way)| self.checkers[checker].unacknowledged(way))
+    }
+
     /// What may explain a stall of `port`, which is called `name`.
     pub(crate) fn standing(&self, port: usize, name: &str) -> Vec<String> {
         let link =

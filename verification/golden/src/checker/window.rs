@@ -61,6 +61,11 @@ impl Window {
         self.sent - self.acked
     }
 
+    /// The oldest packet that is not acknowledged, if the acknowledgements can be believed.
+    pub(super) fn oldest(&self) -> Option<&Packet> {
+        self.kept(self.acked).filter(|_| !self.is_ack_wrong).map(|(packet, _)| packet)
+    }
+
     /// The next packet's sequence number.
     pub(super) fn sequence(&self) -> i64 {
         self.next & self.mask

@@ -209,6 +209,23 @@ fn a_receiver_delivers_each_good_packet_once() {
 }
 
 #[test]
+fn a_lone_transmitter_is_done_when_its_packets_are_acknowledged() {
+    let transmitter = example(WIRE).replace("wire", "link").replace(
+        "true },",
+        "true },\n{ name = 'in', direction = 'in', carries = 'transactions', to = 'tx' },",
+    );
+    let acknowledged = |ack| {
+        play(&transmitter, |it| {
+            it.show(2, Event::Transaction(message(0))).messages(TX, [0]).status(RX, ack, 0)
+        })
+    };
+    for format in 0..2 {
+        assert_passes(&acknowledged(1)[format], 1);
+        only(&acknowledged(0)[format], Rule::Outstanding, "unacknowledged");
+    }
+}
+
+#[test]
 fn the_checker_also_takes_decoded_items() {
     let protocol = Protocol::default();
     let mut checker =
