@@ -1,4 +1,4 @@
-.PHONY: run test lint bench validate docs snapshots waves
+.PHONY: run test lint bench validate docs snapshots header install c-test waves
 
 # The main job: an all-reduce sweep on a DGX H100.
 run:
@@ -33,3 +33,16 @@ docs:
 # Accepts the present results as the snapshots. Say in the commit why they moved.
 snapshots:
 	INSTA_UPDATE=always cargo test --workspace --locked
+
+# Regenerates verification/c/include/nvlsim.h.
+header:
+	UPDATE_DOCS=1 cargo test --locked --package nvlsim-c the_header_is_current
+
+# Installs the command, libnvlsim, its header and its SystemVerilog package under PREFIX, which is
+# ~/.local by default. PROFILE=dev installs the debug build.
+install:
+	verification/c/install.sh
+
+# Installs to a temporary folder, and there builds and runs the C example.
+c-test:
+	verification/c/tests/installed.sh
