@@ -1,4 +1,4 @@
-.PHONY: run test lint bench validate docs snapshots header install c-test waves
+.PHONY: run test lint bench validate docs snapshots header install c-test waves mutants
 
 # The main job: an all-reduce sweep on a DGX H100.
 run:
@@ -46,3 +46,8 @@ install:
 # Installs to a temporary folder, and there builds and runs the C example.
 c-test:
 	verification/c/tests/installed.sh
+
+# Mutation testing, which needs cargo-mutants. For some groups only: make mutants GROUPS="crc credit"
+GROUPS = crc flit-crc replay credit link islip oldest pim requests wavefront engine arithmetic
+mutants:
+	for group in $(GROUPS); do verification/mutants.sh $$group || exit; done

@@ -229,6 +229,10 @@ mod tests {
             assert_eq!(buffer.flits_held(), flits_of(&all[first..]));
             assert_eq!(buffer.flits_freed(), start.wrapping_add(flits_of(&all[..first])));
             assert_eq!(usize::from(buffer.next_sequence()), all.len() % 8);
+            assert_eq!(usize::from(buffer.oldest()), first % 8);
+            assert_eq!(buffer.pointers(), [first, next, all.len()].map(|it| it as u16 % 8));
+            let longest = all[first..].iter().map(|it| it.0.flits()).max();
+            assert_eq!(buffer.longest(), longest.unwrap_or(0));
             assert_eq!(buffer.is_empty(), first == all.len());
             assert_eq!(buffer.is_replaying(), next < all.len());
             assert_eq!(buffer.waiting_since(), all[first..next].first().map(|it| it.1));

@@ -102,6 +102,10 @@ fn a_sender_may_send_exactly_what_fits_by_the_counts_that_it_has_heard() {
             assert!(matches!(moves.collect::<Vec<_>>()[..], [] | [..=255]));
             assert_eq!(owed.has_news(), heard != freed);
             assert_eq!(held.are_all_back(), heard == spent);
+            assert_eq!(held.counts(vc), (spent[own], heard[own]));
+            assert_eq!(held.left(vc), reserve.saturating_sub(spent[own] - heard[own]));
+            let lent: u32 = (0..MAX_VCS).map(|vc| excess(spent[vc] - heard[vc])).sum();
+            assert_eq!(held.left_in_pool(), pool - lent);
             let used = |vc: usize| spent[vc] - freed[vc];
             assert_eq!(owed.channel(vc), (used(own), reserve.saturating_sub(used(own))));
             let borrowed = (0..MAX_VCS).map(used).map(excess).sum();
@@ -131,6 +135,15 @@ fn credits_join_a_header_of_their_channel_while_it_has_reach() {
     let joins = [(0, 200), (0, 55), (0, 1), (1, 256), (1, 255)];
     let joins = joins.map(|(slot, credits)| owed.announce(slot, 2, credits));
     assert_eq!((joins, owed.in_header()), ([true, true, false, false, true], (2, 510)));
+}
+
+#[test]
+fn a_narrower_field_has_less_reach() {
+    let mut owed = CreditsOwed::new((1024, 0)).reaching(15);
+    assert!(!owed.announce(0, 1, 16));
+    owed.defer(1, 16);
+    assert!(owed.fill_header(0));
+    assert_eq!(owed.in_header(), (1, 15));
 }
 
 #[test]

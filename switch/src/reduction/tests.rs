@@ -151,6 +151,27 @@ fn a_request_waits_for_sram_and_a_smaller_one_does_not_pass_it() {
 }
 
 #[test]
+fn the_probe_records_each_change_of_the_levels_once() {
+    let mut engine = crowded(&[128, 16]);
+    engine.start_probe();
+    assert_eq!([10, 20].map(|time| admit_all(&mut engine, time).len()), [1, 0]);
+    engine.close(0);
+    admit_all(&mut engine, 30);
+    let records = engine.drain_probe();
+    let records =
+        records.map(|(time, it)| (time, it.entries, it.sram_bytes, it.waiting, it.lacks_sram));
+    let expected =
+        [(10, 0, 0, 2, false), (10, 1, 256, 1, true), (30, 0, 0, 1, false), (30, 1, 32, 0, false)];
+    assert!(records.eq(expected.map(|(time, entries, bytes, waiting, lacks)| (
+        ns(time),
+        entries,
+        bytes,
+        waiting,
+        lacks
+    ))));
+}
+
+#[test]
 fn a_flush_gives_back_what_waits_and_the_entries_are_freed_later() {
     let mut engine = crowded(&[128, 16, 32]);
     assert_eq!(admit_all(&mut engine, 10), [0]);

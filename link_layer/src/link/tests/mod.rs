@@ -3,6 +3,7 @@
 //! Times are nanoseconds. Slot `s` starts at `s`, and has arrived at `s + 2`.
 
 mod flow;
+mod guards;
 mod replays;
 mod states;
 
