@@ -5,7 +5,7 @@ use std::path::Path;
 use nvlsim_link_layer::{BitOrder, Command, Coverage, CrcParams, Definition, Protocol};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{
-    Error, Field, Kind, Layer, Level, Parameter, Refusal, Settings, Value, section,
+    Error, Field, Kind, Layer, Level, Parameter, Place, Refusal, Settings, Value, section,
 };
 
 /// The version of the file format.
@@ -126,10 +126,17 @@ pub fn parse_protocol(name: &str, text: &str) -> Result<Protocol, Error> {
 #[derive(Clone, Debug)]
 pub(crate) struct ProtocolFile {
     pub(crate) protocol: Protocol,
+    settings: Settings,
+}
+
+impl PartialEq for ProtocolFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.protocol == other.protocol
+    }
 }
 
 impl ProtocolFile {
-    pub(crate) fn new(layer: &Layer) -> Result<Self, Error> {
+    fn new(layer: &Layer) -> Result<Self, Error> {
         // A newer file may have keys that are unknown here, so its version is judged first.
         if let Some(format) =
             layer.peek("format", count::<u32>(1..))?.filter(|it| it.value > FORMAT)
@@ -147,7 +154,12 @@ impl ProtocolFile {
             let remedy = "compare them with the CRC's entry in a catalogue";
             return Err(settings.error(&["crc.check"], problem, remedy));
         }
-        Ok(Self { protocol })
+        Ok(Self { protocol, settings })
+    }
+
+    /// Where the key or table `key` is written, or else the file as a whole.
+    pub(crate) fn place_of(&self, key: &str) -> Place {
+        self.settings.error(&[key], "", "").place().clone()
     }
 }
 
@@ -182,4 +194,44 @@ fn definition(settings: &Settings) -> Result<Definition, Error> {
     definition.crc = CrcParams { width, polynomial, initial, reflect_in, reflect_out, final_xor };
     definition.coverage = covers;
     Ok(definition)
+}
+
+/// The path of a protocol file. Once read it is the file's name and text, so that the settings,
+/// when they are shown, need no other file.
+pub(crate) struct NamedFile;
+
+/// Keeps the place in the protocol file; the settings add that of the key which names it.
+fn refusal(error: Error) -> Refusal {
+    let key = if error.key().is_empty() { String::new() } else { format!("{}: ", error.key()) };
+    Refusal::new(format!("{}: {key}{}", error.place(), error.problem()), error.remedy())
+}
+
+impl Kind for NamedFile {
+    type Output = ProtocolFile;
+
+    fn accepts(&self) -> String {
+        "the path of a protocol file, relative to this file".to_owned()
+    }
+
+    fn read(&self, value: &Value) -> Result<ProtocolFile, Refusal> {
+        let Value::Table(pairs) = value else { return Err(Refusal::wrong_type(self, value)) };
+        let part = |name| pairs.iter().find(|(key, _)| key == name).map(|(_, value)| value);
+        let (2, Some(Value::Text(name)), Some(Value::Text(text))) =
+            (pairs.len(), part("file"), part("text"))
+        else {
+            return Err(Refusal::wrong_type(self, value));
+        };
+        Layer::text(Level::Scenario, name, text)
+            .and_then(|it| ProtocolFile::new(&it))
+            .map_err(refusal)
+    }
+
+    fn load(&self, value: &Value, folder: &Path) -> Result<Value, Refusal> {
+        let Value::Text(name) = value else { return self.canonical(value) };
+        let layer = Layer::file(Level::Scenario, folder.join(name)).map_err(refusal)?;
+        let parts = [("file", layer.place().to_string()), ("text", layer.contents().to_owned())];
+        self.canonical(&Value::Table(
+            parts.map(|(key, text)| (key.to_owned(), Value::Text(text))).into(),
+        ))
+    }
 }

@@ -186,6 +186,21 @@ impl Command {
         matches!(self, Self::WriteAck | Self::MulticastAck)
     }
 
+    /// What answers it, if it is a request.
+    pub fn response(self) -> Option<Self> {
+        match self {
+            Self::Read | Self::Atomic => Some(Self::ReadResponse),
+            Self::Write | Self::StreamWrite | Self::Reduce => Some(Self::WriteAck),
+            Self::LoadReduce => Some(Self::ReduceResponse),
+            Self::MulticastStore | Self::MulticastReduce => Some(Self::MulticastAck),
+            Self::Message
+            | Self::ReadResponse
+            | Self::WriteAck
+            | Self::ReduceResponse
+            | Self::MulticastAck => None,
+        }
+    }
+
     /// Whether it answers a request.
     #[inline]
     pub fn is_response(self) -> bool {

@@ -62,7 +62,7 @@ pub use params::{Buffers, EndParams, Fidelity, LinkParams};
 pub use phy::{CODEWORD_BITS, MARKER_BITS, MAX_LANES, Modulation, Phy, SlotTiming};
 pub use port::{Plug, Port};
 pub use probe::{Level, LinkRecord, Replay, ReplayCause, SentHeader, Victim};
-pub use protocol::{BitOrder, Coverage, Definition, Flaw, Opcodes, Protocol};
+pub use protocol::{BitOrder, Coverage, Definition, Flaw, MAX_SEQUENCE_BITS, Opcodes, Protocol};
 pub use reader::{FlitReader, Reading};
 pub use routes::*;
 pub use sender::Sender;

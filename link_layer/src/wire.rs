@@ -3,6 +3,9 @@
 //! The sender owns the wire. At `packet` fidelity it knows every error ahead, so it works out what
 //! the receiver's CRC will find, sends that finding as a frame, and drops what the receiver would
 //! discard. At `bit` fidelity it hands everything to the [lanes](crate::serdes), stamped with its slot.
+//!
+//! A CRC that covers its own packet holds a header's status back until the packet's last flit. So
+//! under such a protocol a status waits here until it is known whether a packet takes its slot.
 
 use nvlsim_rtl_model::{Random, Time};
 
@@ -10,7 +13,8 @@ use crate::noise::{Noise, Verdict};
 use crate::probe::Recorder;
 use crate::slots::Slots;
 use crate::{
-    Aim, Control, Fidelity, Frame, Item, Line, LinkParams, LinkRecord, Packet, Status, Victim,
+    Aim, Control, Coverage, Fidelity, Frame, Item, Line, LinkParams, LinkRecord, Packet, Status,
+    Victim,
 };
 
 #[derive(Debug)]
@@ -36,6 +40,10 @@ struct Trouble {
     /// While there are some, the first slot that has not been through the CRC.
     open_from: u64,
     flit_bits: u64,
+    /// A CRC covers its own packet. No slot then counts as clean.
+    covers_own: bool,
+    /// The status of a header that a packet may yet take, with its slot.
+    held: Option<(u64, Status)>,
     /// With the probe on, no slot counts as clean, so that every header comes by here.
     recorder: Option<Box<Recorder>>,
 }
@@ -50,6 +58,8 @@ impl Wire {
             aims: Vec::new(),
             open_from: 0,
             flit_bits: u64::from(params.flit_bytes) * 8,
+            covers_own: params.protocol.coverage() == Coverage::OwnPacket,
+            held: None,
             recorder: None,
         };
         let slots = Slots::new(params.timing(params.phy.all_lanes()));
@@ -77,6 +87,7 @@ impl Wire {
         lanes: u8,
         line: &mut impl Line,
     ) {
+        self.settle(now, u64::MAX, line);
         self.slots.retime(now, params.timing(lanes));
         match &mut self.trouble.noise {
             Some(noise) => noise.restart(self.slots.free, lanes),
@@ -104,6 +115,7 @@ impl Wire {
             line.put(now, Frame::Control(Control::Reconnect));
         }
         self.heard = Status::default().to_note();
+        self.trouble.held = None;
     }
 
     /// Notes a lane that will stick at `time`. It must be told ahead, since slots are judged ahead.
@@ -131,7 +143,8 @@ impl Wire {
         self.trouble.aims.len()
     }
 
-    /// Sends a packet. Its payload is released by the header that follows it, idle or not.
+    /// Sends a packet. Its payload is released by the header that follows it, idle or not, or else
+    /// by its own last flit.
     #[inline(always)]
     pub(crate) fn send_packet(&mut self, now: Time, packet: Packet, line: &mut impl Line) {
         let header = self.slots.occupy(now, packet.flits());
@@ -152,6 +165,7 @@ impl Wire {
         release: u64,
         line: &mut impl Line,
     ) {
+        let release = release - u64::from(self.trouble.covers_own && release > header);
         let arrival = self.pass(now, Aim::Packet, header, release, line);
         if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble {
             recorder.packet(&self.slots, self.slots.free - u64::from(packet.flits()), &packet);
@@ -172,10 +186,35 @@ impl Wire {
         if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble {
             recorder.status(&self.slots, slot, status);
         }
-        self.pass(now, Aim::Status, slot, slot, line)
+        let arrival = self.pass(now, Aim::Status, slot, slot, line);
+        if self.holds_statuses() && !self.trouble.muted {
+            self.trouble.held = Some((slot, status));
+        }
+        arrival
     }
 
-    /// Sends a status in the header of `slot`, which need not be taken. Says whether it left.
+    fn holds_statuses(&self) -> bool {
+        self.trouble.covers_own && self.trouble.noise.is_some()
+    }
+
+    /// Lets a status that is held for a slot before `end` go in an idle header.
+    fn settle(&mut self, now: Time, end: u64, line: &mut impl Line) {
+        if let Some((slot, _)) = self.trouble.held.filter(|&(slot, _)| slot < end) {
+            self.judge(now, slot, slot, line);
+            self.release_held(slot, line);
+        }
+    }
+
+    /// Delivers the held status, whose CRC has been judged with the slot `release`.
+    fn release_held(&mut self, release: u64, line: &mut impl Line) {
+        if let Some((_, status)) = self.trouble.held.take().filter(|_| !self.trouble.unframed) {
+            self.heard = status.to_note();
+            line.put_status(self.slots.timing.arrival(release), status);
+        }
+    }
+
+    /// Sends a status in the header of `slot`, which need not be taken. Says whether it left; if
+    /// not, the wire is muted, or holds it until its [deadline](Self::deadline).
     #[inline(always)]
     pub(crate) fn send_status(
         &mut self,
@@ -189,7 +228,7 @@ impl Wire {
         } else if let Some(arrival) = self.pass_status(now, slot, status, line) {
             arrival
         } else {
-            return !self.trouble.muted;
+            return !self.trouble.muted && self.trouble.held.is_none();
         };
         self.heard = status.to_note();
         line.put_status(arrival, status);
@@ -205,6 +244,7 @@ impl Wire {
         ack: u16,
         line: &mut impl Line,
     ) {
+        self.settle(now, u64::MAX, line);
         let slot = self.slots.occupy(now, 2) + 1;
         let starts_replay = matches!(control, Control::ReplayStart(_));
         if let Some(recorder) = &mut self.trouble.recorder {
@@ -237,27 +277,30 @@ impl Wire {
 
     /// Signals out of band, behind everything that has been sent. No error can stop it.
     pub(crate) fn signal(&mut self, now: Time, control: Control, line: &mut impl Line) {
+        self.settle(now, u64::MAX, line);
         let slot = self.slots.next_header(now);
         line.put(self.stamp(slot, slot), Frame::Control(control));
     }
 
     /// Reports errors in the idle slots that have gone by.
     pub(crate) fn advance(&mut self, now: Time, line: &mut impl Line) {
+        self.settle(now, self.slots.timing.slots.cycle_from(now), line);
         if self.deadline() <= now {
             let last = self.slots.timing.slots.cycle_from(now) - 1;
             self.judge(now, last, last, line);
         }
     }
 
-    /// When an idle slot with an error in it will have gone by.
+    /// When an idle slot with an error or a held status in it will have gone by.
     pub(crate) fn deadline(&self) -> Time {
         let hit = match (self.clean_until, &*self.trouble) {
             (hit @ 1.., _) => hit,
             (_, Trouble { noise: Some(noise), muted: false, unframed: false, .. }) => {
                 noise.next_slot()
             }
-            _ => return Time::NEVER,
+            _ => u64::MAX,
         };
+        let hit = self.trouble.held.map_or(hit, |(slot, _)| slot.min(hit));
         let time = self.slots.timing.slots.period().saturating_mul(hit);
         if time >= Time::HORIZON { Time::NEVER } else { time + Time::INSTANT }
     }
@@ -294,8 +337,13 @@ impl Wire {
         if is_packet || !is_sealed {
             self.take_aim(now, kind, header, line);
         }
-        self.judge(now, header, release, line);
         self.trouble.open_from = release + 1;
+        self.settle(now, header, line);
+        if self.holds_statuses() && !is_packet {
+            return None;
+        }
+        self.judge(now, header, release, line);
+        self.release_held(release, line);
         (!self.trouble.unframed).then(|| self.stamp(header, release))
     }
 
@@ -326,15 +374,17 @@ impl Wire {
         }
     }
 
-    /// Checks the lone headers up to `header`, then the payload after it with the header `release`.
+    /// Checks the lone headers up to `header`, then the payload after it up to `release`. That is the
+    /// next header, or the last flit of a packet whose CRC covers `header` too.
     fn judge(&mut self, now: Time, header: u64, release: u64, line: &mut impl Line) {
-        while let Trouble { noise: Some(noise), unframed, .. } = &mut *self.trouble {
+        while let Trouble { noise: Some(noise), unframed, covers_own, .. } = &mut *self.trouble {
             let hit = noise.next_slot();
             if *unframed || hit > release {
                 noise.skip_through(release);
                 break;
             }
-            let slots = if hit <= header { hit..=hit } else { header + 1..=release };
+            let first = header + u64::from(!*covers_own);
+            let slots = if hit < first { hit..=hit } else { first..=release };
             let verdict = noise.check(slots.clone());
             let victim = if hit <= header { Victim::Header } else { Victim::Payload };
             self.report(now, victim, *slots.end(), verdict, line);
@@ -350,6 +400,7 @@ impl Wire {
                 unframed: false,
                 aims,
                 recorder: None,
+                covers_own: false,
                 ..
             } if aims.is_empty() => noise.next_slot(),
             _ => 0,

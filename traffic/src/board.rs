@@ -48,7 +48,7 @@ impl Board {
         assert!(plans.len() <= Self::MAX_GPUS);
         let link_words = plans.iter().map(|plan| plan.plugs.len()).sum::<usize>().div_ceil(64);
         let streams = plans.first().map_or(&[][..], |plan| &plan.job.streams);
-        let meter = Meter::new(binder.clock(), streams);
+        let meter = Meter::new(binder.clock(), streams, params.awaits_next_header);
         let present = ((1u128 << plans.len()) - 1) as u64;
         let agent = Agent::new(binder, side_band, ORDERS * 64);
         let mut board = Self {

@@ -58,6 +58,8 @@ pub(crate) struct Meter {
     clock: Clock,
     /// Messages to addresses from here up belong to the background.
     background_from: u64,
+    /// A packet of more flits than this is released a cycle after its last.
+    longest_prompt: u16,
     /// The main workload's, and the background's.
     tallies: [Tally; 2],
 }
@@ -86,7 +88,7 @@ impl Tally {
 }
 
 impl Meter {
-    pub(crate) fn new(clock: Clock, streams: &[Synthetic]) -> Self {
+    pub(crate) fn new(clock: Clock, streams: &[Synthetic], awaits_next_header: bool) -> Self {
         let of =
             |is_background| streams.iter().filter(move |it| it.cycles.is_none() == is_background);
         let tally = |is_background| {
@@ -100,15 +102,21 @@ impl Meter {
             }
         };
         let background_from = of(true).map(|stream| stream.base).min().unwrap_or(u64::MAX);
-        Self { received: 0, clock, background_from, tallies: [false, true].map(tally) }
+        let longest_prompt = if awaits_next_header { 1 } else { u16::MAX };
+        Self {
+            received: 0,
+            clock,
+            background_from,
+            longest_prompt,
+            tallies: [false, true].map(tally),
+        }
     }
 
     #[inline(always)]
     pub(crate) fn deliver(&mut self, now: Time, message: &Packet) {
         self.received += 1;
-        // A payload is released by the header after it, a cycle after its own last flit.
-        let latency =
-            self.clock.cycles_in(now - message.created()) - u64::from(message.flits() > 1);
+        let latency = self.clock.cycles_in(now - message.created())
+            - u64::from(message.flits() > self.longest_prompt);
         if message.address < self.background_from {
             self.tallies[0].add(now, latency, message.flits());
         } else {

@@ -20,6 +20,8 @@ pub struct GpuParams {
     pub vcs: usize,
     /// How many flits each kind of packet takes.
     pub format: Format,
+    /// Whether a payload is released by the header after it, and not by its own last flit.
+    pub awaits_next_header: bool,
     /// How far a GPU may run ahead of a link's wire.
     pub output_flits: u32,
     /// Whether a response stays in its request's set of channels. Otherwise it starts in the first.
@@ -43,6 +45,7 @@ impl Default for GpuParams {
         Self {
             vcs: 2,
             format: Format::new(16),
+            awaits_next_header: true,
             output_flits: 0,
             answers_in_kind: false,
             access_bytes: 128,

@@ -61,6 +61,11 @@ impl Layer {
         &self.source
     }
 
+    /// The text that it was parsed from.
+    pub fn contents(&self) -> &str {
+        self.source.text()
+    }
+
     /// Reads one key of this layer alone, for example to learn which layers go beneath it.
     pub fn peek<K: Kind>(&self, key: &str, kind: K) -> Result<Option<Placed<K::Output>>, Error> {
         let key = fold(key);

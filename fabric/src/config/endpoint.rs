@@ -1,6 +1,6 @@
 //! A GPU's parameters.
 
-use nvlsim_link_layer::{Command, Format, LinkParams};
+use nvlsim_link_layer::{Command, Coverage, LinkParams};
 use nvlsim_settings::{Error, Settings};
 use nvlsim_traffic::GpuParams;
 
@@ -27,7 +27,9 @@ pub(super) fn params(
     };
     let mut gpu = GpuParams::default();
     gpu.vcs = link.vcs;
-    gpu.format = Format::new(link.flit_bytes)
+    gpu.format = link
+        .wire_format()
+        .format()
         .with_overhead(Command::Read, overhead.read)
         .with_overhead(Command::ReadResponse, overhead.read_response)
         .with_overhead(Command::ReduceResponse, overhead.read_response)
@@ -40,6 +42,7 @@ pub(super) fn params(
         .with_overhead(Command::Reduce, overhead.red)
         .with_overhead(Command::MulticastReduce, overhead.red)
         .with_overhead(Command::Atomic, overhead.atomic);
+    gpu.awaits_next_header = link.protocol.coverage() == Coverage::PreviousPayload;
     gpu.output_flits = keys.output_flits;
     gpu.access_bytes = access_bytes.into();
     gpu.latency = keys.latency.resolve(link.flit_time());

@@ -1,20 +1,20 @@
 //! A link's parameters: `[link]`, and the entries of `[[link.override]]` that change them for some.
 
 use nvlsim_link_layer::{
-    Buffers, Bursts, ErrorModel, Fidelity, Format, LinkEventKind, LinkParams, MARKER_BITS, Phy,
-    Plug, serdes,
+    Buffers, Bursts, Coverage, ErrorModel, Fidelity, Format, LinkEventKind, LinkParams,
+    MARKER_BITS, Phy, Plug, serdes,
 };
 use nvlsim_rtl_model::{Design, Time};
 use nvlsim_settings::{Error, Scope, Settings};
 
-use super::{Reasons, require_power_of_two};
+use super::{Reasons, protocol, require_power_of_two};
 use crate::keys::endpoint::EndpointKeys;
 use crate::keys::link::{LinkKeys, MeasureKeys, OverrideKeys, PhyKeys, PoolKeys, StateKeys};
 use crate::keys::switch::SwitchKeys;
 use crate::topology::{End, Node, Topology};
 
 /// Keys that shape the packets, which cross many links and so must find them all alike.
-const SHARED_KEYS: [&str; 2] = ["link.flit_bytes", "link.max_payload"];
+const SHARED_KEYS: [&str; 3] = ["link.flit_bytes", "link.max_payload", "link.protocol"];
 
 /// One link, with the longest that it takes to acknowledge a packet when there is no error.
 #[derive(Clone)]
@@ -43,6 +43,7 @@ impl Link {
             ));
         }
         let mut link = LinkParams::default();
+        link.protocol = protocol::of_link(scope, &keys)?;
         link.flit_bytes = keys.flit_bytes;
         link.phy = phy(scope, &keys)?;
         let cycle = link.flit_time();
@@ -65,6 +66,8 @@ impl Link {
         // The acknowledgement may wait for the other end's output queue, longest packet and waking.
         let longest =
             u32::from(Format::MAX_OVERHEAD) + 1 + keys.max_payload.div_ceil(keys.flit_bytes);
+        // A CRC over its own packet then holds it until the end of the packet that it rides in.
+        let longest = longest << u32::from(link.protocol.coverage() == Coverage::OwnPacket);
         let queue = switch.output_flits.max(EndpointKeys::read(settings)?.output_flits);
         let base = LinkKeys::read(settings).and_then(|base| phy(settings, &base))?;
         let gpu_cycle = base.flit_time(keys.flit_bytes, base.lanes);
@@ -212,8 +215,10 @@ fn set_states(link: &mut LinkParams, keys: &StateKeys) {
 
 fn check_lanes(scope: &impl Scope, link: &LinkParams, max_payload: u32) -> Result<(), Error> {
     if u64::from(max_payload) > link.protocol.max_payload() {
-        let problem =
-            "a header cannot describe a payload above 256 bytes, so it has no bits to send";
+        let most = link.protocol.max_payload();
+        let problem = format!(
+            "a header cannot describe a payload above {most} bytes, so it has no bits to send"
+        );
         return Err(scope.error(
             &["link.max_payload", "link.fidelity"],
             problem,

@@ -5,6 +5,7 @@ mod endpoint;
 mod faults;
 mod hardware;
 mod link;
+mod protocol;
 mod reasons;
 mod reduction;
 mod routing;
@@ -50,7 +51,7 @@ pub struct Config {
 
 impl Config {
     pub(crate) fn new(
-        settings: Settings,
+        mut settings: Settings,
         preset: Option<Preset>,
         policies: &Policies,
     ) -> Result<Self, Error> {
@@ -60,17 +61,19 @@ impl Config {
                 "add `system = \"dgx-h100\"` or pass --system; `nvlsim systems` lists the presets";
             return Err(settings.error(&["system"], "is required but not set", remedy));
         }
+        protocol::settle(&mut settings)?;
         let mut hardware = Hardware::new(&settings, policies)?;
         // Faults come first, so that a collective is laid on the links that are up.
         let tampers = faults::read(&settings, &mut hardware)?;
         let (workload, check) = Workload::new(&settings, &hardware, policies)?;
+        let needs = workload.needs(&hardware);
+        protocol::check(&settings, &hardware, (&workload, &needs))?;
         hardware.check_room_for(
             &settings,
-            workload.longest_packet(&hardware),
+            workload.longest_packet(&hardware) + protocol::extra_flits(&hardware, &needs),
             workload.size_keys(),
         )?;
 
-        let needs = workload.needs(&hardware);
         switch::fit_to_traffic(&mut hardware, needs.has_responses());
         hardware.gpu.answers_in_kind = needs.starts_in_second_set();
 

@@ -1,11 +1,12 @@
 //! The keys of the links.
 
-use nvlsim_link_layer::{Fidelity, Layout, MAX_LANES, Modulation};
+use nvlsim_link_layer::{Fidelity, MAX_LANES, MAX_SEQUENCE_BITS, Modulation};
 use nvlsim_rtl_model::{Rate, Time};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Delay, Kind, Parameter, Ratio, Refusal, Value, section};
 
 use super::{MAX_FLITS, RATES, wait};
+use crate::protocol_file::{NamedFile, ProtocolFile};
 
 fn state_time() -> impl Kind<Output = Time> {
     time(Time::from_ns(1)..=Time::from_us(10_000_000))
@@ -63,7 +64,8 @@ section! {
         /// trips, and at least 2,048 cycles.
         replay_timeout: Option<Delay> = wait(), optional;
         /// The width of sequence numbers. One less than 2 to this power packets can be unacknowledged.
-        sequence_bits: u32 = count(1..=Layout::default().ack.width), default "10";
+        /// More than 10 needs a `protocol`.
+        sequence_bits: u32 = count(1..=MAX_SEQUENCE_BITS), default "10";
         /// A receiver acknowledges once it has this many packets to acknowledge.
         ack_packets: u32 = count(1..=256), default "1";
         /// How long a receiver waits for `ack_packets` packets.
@@ -72,6 +74,12 @@ section! {
         credit_flits: u32 = count(1..=256), default "1";
         /// From buffer space coming free to its credits being ready to send.
         credit_delay: Delay = wait(), default "0ns";
+    }
+
+    pub(crate) struct ProtocolKeys in "link" {
+        /// The [wire format](protocol-files.md), which also settles `flit_bytes` and `sequence_bits`.
+        /// Left out: the built-in one.
+        protocol: Option<ProtocolFile> = NamedFile, optional;
     }
 
     pub(crate) struct PhyKeys in "link" {
@@ -137,9 +145,10 @@ section! {
 }
 
 pub(super) fn parameters() -> Vec<Parameter> {
-    let about = "Sets any key of `[link]` but the packet sizes for some links only.";
+    let about = "Sets any key of `[link]` but the packet sizes and `protocol` for some links only.";
     [
         LinkKeys::parameters(),
+        ProtocolKeys::parameters(),
         PhyKeys::parameters(),
         StateKeys::parameters(),
         vec![Parameter::overlay("link.override", about, OverrideKeys::parameters(), "link")],

@@ -278,8 +278,14 @@ impl LinkLayer {
         let (vc, credits) = self.owed.in_header();
         self.ack_is_news = false;
         if !self.wire.send_status(now, slot, Status { ack: self.ack, vc, credits }, line) {
-            self.rouse(now, line);
+            self.await_wire(now, line);
         }
+    }
+
+    #[cold]
+    fn await_wire(&mut self, now: Time, line: &mut impl Line) {
+        self.rouse(now, line);
+        self.wake_by(self.wire.deadline(), line);
     }
 
     #[inline(never)]

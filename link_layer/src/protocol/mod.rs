@@ -13,6 +13,9 @@ pub use self::rules::Flaw;
 use crate::crc::Register;
 use crate::{Command, Crc, Field, Format, Layout, UNIT_BYTES};
 
+/// The widest sequence numbers that a link end can count.
+pub const MAX_SEQUENCE_BITS: u32 = 15;
+
 /// A wire format that has been checked. Cheap to clone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Protocol(Arc<Checked>);

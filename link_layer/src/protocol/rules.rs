@@ -1,10 +1,8 @@
 //! What makes a definition a protocol that can be spoken.
 
 use super::Definition;
-use crate::{Command, Field, Part};
+use crate::{Command, Field, MAX_SEQUENCE_BITS, Part};
 
-/// The widest sequence numbers that a link end can count.
-const MAX_SEQUENCE_BITS: u32 = 15;
 /// The bits of an address above those within a unit.
 const ADDRESS_BITS: u32 = 60;
 

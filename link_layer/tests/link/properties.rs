@@ -48,7 +48,11 @@ prop_compose! {
         params.replay_flits = replay_flits;
         params.replay_timeout = Time::from_ns(2 * latency + if fec.is_some() { 500 } else { 130 });
         params.sequence_bits = sequence_bits;
-        params.ack_packets = ack_packets.min((1 << sequence_bits) - 1);
+        if seed % 3 == 0 {
+            params.protocol = crate::protocols::all()[1].clone();
+            params.sequence_bits = sequence_bits.min(4);
+        }
+        params.ack_packets = ack_packets.min((1 << params.sequence_bits) - 1);
         params.ack_delay = Time::from_ns(25);
         params.measures_occupancy = seed % 2 == 0;
         Setup { params, buffer_flits, shared_flits, max_hold_ns, seed, ..Setup::default() }

@@ -191,7 +191,7 @@ impl Copies {
     }
 
     /// The end of the last buffer.
-    pub(super) fn end(&self) -> u64 {
+    pub(crate) fn end(&self) -> u64 {
         self.buffer(self.sources.len()).end
     }
 

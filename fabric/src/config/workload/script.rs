@@ -167,7 +167,7 @@ impl Script {
     }
 
     /// Whether any step uses these physical addresses, on any GPU.
-    pub(super) fn touches(&self, range: Range<u64>) -> bool {
+    pub(crate) fn touches(&self, range: Range<u64>) -> bool {
         let overlaps =
             |at: &Location, bytes| at.physical() < range.end && range.start < at.physical() + bytes;
         self.steps.iter().any(|step| match &step.instruction {
