@@ -10,10 +10,14 @@ use nvlsim_traffic::{Board, Contents, Gpu, GpuPlan, Memory, MessageEvent};
 use crate::Config;
 use crate::jobs::job;
 use crate::manager::Manager;
+use crate::open::Adapter;
 use crate::topology::{End, Node};
 
 /// GPUs are clocked in groups with up to this many links. It affects only the speed.
 const LINKS_PER_BOARD: usize = 256;
+
+/// A GPU to leave open, and what builds the module that takes its plugs.
+type Opening<'a> = (u16, Box<dyn FnOnce(&mut Design, Vec<Plug>) -> Handle<Adapter> + 'a>);
 
 /// A fabric that is ready to [run](Self::run), or has run.
 pub struct Fabric {
@@ -22,6 +26,8 @@ pub struct Fabric {
     pub(crate) boards: Vec<Handle<Board>>,
     pub(crate) switches: Vec<Handle<Switch>>,
     pub(crate) manager: Handle<Manager>,
+    /// The GPU that is left open, if any. Its place on its board is held by one with no links.
+    pub(crate) open: Option<(u16, Handle<Adapter>)>,
     /// If it is kept: the bytes loaded by each inspection.
     pub(crate) history: Option<Vec<(Time, u64)>>,
     /// The most link cycles between two calls of a run's monitor.
@@ -31,15 +37,23 @@ pub struct Fabric {
 impl Fabric {
     /// Builds a fabric whose packets carry only lengths.
     pub fn new(config: &Config) -> Self {
-        Self::build(config, |_| None)
+        Self::build(config, |_| None, None)
     }
 
     /// Builds a fabric whose packets carry real data. `input` gives each GPU's operand, if it has one.
     pub fn with_data(config: &Config, input: impl Fn(u16) -> Option<Contents>) -> Self {
-        Self::build(config, |gpu| Some(input(gpu).map_or_else(Memory::default, Memory::with_input)))
+        Self::build(
+            config,
+            |gpu| Some(input(gpu).map_or_else(Memory::default, Memory::with_input)),
+            None,
+        )
     }
 
-    fn build(config: &Config, memory: impl Fn(u16) -> Option<Memory>) -> Self {
+    pub(crate) fn build(
+        config: &Config,
+        memory: impl Fn(u16) -> Option<Memory>,
+        opening: Option<Opening<'_>>,
+    ) -> Self {
         let hardware = &config.hardware;
         let topology = &hardware.topology;
         let mut design = Design::new(config.seed);
@@ -62,6 +76,8 @@ impl Fabric {
             (Arc::clone(&config.plan.routes[topology.index(node)]), sprayer)
         };
 
+        let open = opening.map(|(gpu, adapter)| (gpu, adapter(&mut design, plugs(Node::Gpu(gpu)))));
+
         let mut charges = Vec::new();
         let mut manage = |design: &mut Design, path: &str, nodes: Vec<Node>| {
             let orders = design.channel(&format!("{path}.orders"), hardware.manager_latency);
@@ -78,12 +94,12 @@ impl Fabric {
             let side_band =
                 manage(&mut design, &path, ids.iter().copied().map(Node::Gpu).collect());
             let plan = |&id| {
-                GpuPlan::new(
-                    id,
-                    plugs(Node::Gpu(id)),
-                    routing(Node::Gpu(id)),
-                    job(config, id, memory(id)),
-                )
+                let (mut plugs, mut job) = (plugs(Node::Gpu(id)), job(config, id, memory(id)));
+                if open.is_some_and(|(gpu, _)| gpu == id) {
+                    plugs.clear();
+                    job.sources.clear();
+                }
+                GpuPlan::new(id, plugs, routing(Node::Gpu(id)), job)
             };
             boards.push(design.module(&path, gpu_clock, |binder| {
                 Board::new(binder, &hardware.gpu, ids.iter().map(plan).collect(), side_band)
@@ -120,6 +136,7 @@ impl Fabric {
             boards,
             switches,
             manager,
+            open,
             history: None,
             monitor_cycles: u64::MAX,
         }
@@ -173,7 +190,9 @@ impl Fabric {
             (0..).zip(links).map(move |(port, link)| (End { node, port }, link))
         }
         let gpus = (0..).zip(self.gpus()).flat_map(|(id, gpu)| ends(Node::Gpu(id), gpu.links()));
-        gpus.chain(
+        let open = self.open.into_iter();
+        let open = open.flat_map(|(id, it)| ends(Node::Gpu(id), self.simulation[it].links()));
+        gpus.chain(open).chain(
             (0..)
                 .zip(self.switches())
                 .flat_map(|(id, switch)| ends(Node::Switch(id), switch.links())),

@@ -181,7 +181,7 @@ impl Fabric {
     }
 
     /// Reading every link is most of the work of a quiet run on a large system, so it is optional.
-    fn failures(&self, reads_links: bool) -> Vec<String> {
+    pub(crate) fn failures(&self, reads_links: bool) -> Vec<String> {
         let escapes = self
             .link_ends()
             .take_while(|_| reads_links)

@@ -70,6 +70,15 @@ impl Scenario {
         Config::new(settings, preset, &self.policies)
     }
 
+    /// Like [`resolve`](Self::resolve), but the GPUs are idle if there is no workload.
+    pub(crate) fn resolve_or_idle(&self) -> Result<Config, Error> {
+        let (mut settings, preset) = self.settings()?;
+        if !settings.is_set_by_user("workload") {
+            settings.push(&Layer::preset("open fabric", "workload.kind = 'idle'")?)?;
+        }
+        Config::new(settings, preset, &self.policies)
+    }
+
     fn settings(&self) -> Result<(Settings, Option<Preset>), Error> {
         let mut system = None;
         for layer in &self.layers {

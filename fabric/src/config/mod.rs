@@ -5,6 +5,7 @@ mod endpoint;
 mod faults;
 mod hardware;
 mod link;
+mod open;
 mod protocol;
 mod reasons;
 mod reduction;

@@ -60,7 +60,7 @@ pub(super) fn check(
     let Some(file) = ProtocolKeys::read(settings)?.protocol else { return Ok(()) };
     let fit = Fit { settings, file: &file };
     fit.machine(hardware)?;
-    fit.commands(hardware, needs)?;
+    fit.commands(hardware, workload, needs)?;
     fit.workload(hardware, workload, needs)
 }
 
@@ -113,9 +113,18 @@ impl Fit<'_> {
         Ok(())
     }
 
-    fn commands(&self, hardware: &Hardware, needs: &Needs) -> Result<(), Error> {
+    fn commands(
+        &self,
+        hardware: &Hardware,
+        workload: &Workload,
+        needs: &Needs,
+    ) -> Result<(), Error> {
         let protocol = &self.file.protocol;
-        let requests = Command::ALL.iter().copied().filter(|&command| needs.uses(command));
+        // A collective's flags are plain writes.
+        let has_flags = matches!(workload.main(), Workload::Collective(_));
+        let is_sent =
+            |&command: &Command| needs.uses(command) || has_flags && command == Command::Write;
+        let requests = Command::ALL.iter().copied().filter(is_sent);
         for command in requests.flat_map(|it| [Some(it), it.response()]).flatten() {
             let name = command.name();
             if protocol.opcode(command).is_none() {

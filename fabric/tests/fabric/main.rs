@@ -1,3 +1,4 @@
 //! Protocol files, and the fabric with one GPU left open.
 
+mod open;
 mod protocol_files;

@@ -200,12 +200,17 @@ impl FlitLink {
         Ok(())
     }
 
+    /// Whether the far buffer has room for `packet`.
+    pub fn has_credits(&self, packet: &Packet) -> bool {
+        self.link.has_credits(packet.vc(), packet.flits())
+    }
+
     /// Whether the next step's slot is free, and there are credits and replay room for `packet`.
     pub fn can_send(&self, packet: &Packet) -> bool {
-        let (link, vc, flits) = (&self.link, packet.vc(), packet.flits());
+        let (link, flits) = (&self.link, packet.flits());
         link.is_ready(self.now)
             && !link.is_replaying()
-            && link.has_credits(vc, flits)
+            && self.has_credits(packet)
             && link.has_replay_room(flits)
     }
 
