@@ -84,10 +84,24 @@ impl Credits {
     pub(crate) fn give_back(&mut self, cycle: u64, vc: u8, count: i64) {
         let channel = &mut self.channels[usize::from(vc)];
         channel.returned = channel.returned.saturating_add(count);
-        self.news.push_back((cycle, vc.into(), channel.returned));
-        if let Some((_, vc, count)) =
-            (self.news.len() > Self::MAX_NEWS).then(|| self.news.pop_front()).flatten()
-        {
+        let returned = channel.returned;
+        self.tell(cycle, vc.into(), returned);
+    }
+
+    /// Takes the low bits, up to `most`, of the count in a replay request or start. A sender may use
+    /// it. It may follow counts that were lost, so it is no ground for a finding.
+    pub(crate) fn hint(&mut self, cycle: u64, vc: usize, low_bits: u64, most: u64) {
+        let Some(&Channel { spent, returned, .. }) = self.channels.get(vc) else { return };
+        let ahead = (low_bits.wrapping_sub(returned.cast_unsigned()) & most).cast_signed();
+        if (1..=spent - returned).contains(&ahead) {
+            self.tell(cycle, vc, returned + ahead);
+        }
+    }
+
+    fn tell(&mut self, cycle: u64, vc: usize, count: i64) {
+        self.news.push_back((cycle, vc, count));
+        let is_full = self.news.len() > Self::MAX_NEWS;
+        if let Some((_, vc, count)) = self.news.pop_front_if(|_| is_full) {
             self.channels[vc].known = count;
         }
     }

@@ -1,6 +1,6 @@
 //! Flits into items and statuses, and the rules that only flits can break.
 
-use nvlsim_link_layer::{Item, Packet, Reading};
+use nvlsim_link_layer::{Item, Layout, Packet, Reading};
 
 use super::{LinkChecker, describe};
 use crate::score::hex;
@@ -32,6 +32,13 @@ impl LinkChecker {
             match reading {
                 Reading::Header(status) => self.status(cycle, way, status),
                 Reading::Item(item) => {
+                    if matches!(item, Item::ReplayRequest | Item::ReplayStart(_))
+                        && let Some(other) = self.sides.get_mut(1 - way)
+                    {
+                        let Layout { credit_vc, credits, .. } = self.protocol.layout();
+                        let vc = credit_vc.get(flit) as usize;
+                        other.credits.hint(cycle, vc, credits.get(flit), credits.max());
+                    }
                     let began = self.frame(cycle, way, &item);
                     if let (true, Item::Packet(packet)) = (self.item(began, way, &item), &item) {
                         passed(began, packet);

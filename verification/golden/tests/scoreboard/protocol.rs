@@ -116,6 +116,16 @@ fn credits_are_spent_once_and_only_when_in_hand() {
 }
 
 #[test]
+fn the_credits_in_a_replay_request_may_be_used() {
+    fn requested(script: &mut Script, credits: u32) -> &mut Script {
+        script.messages(TX, 0..8).garble(RX, 0).statuses[RX].credits = credits;
+        script.item(RX, Item::ReplayRequest).messages(TX, [8])
+    }
+    passes(9, |it| requested(it, 4));
+    fires(Rule::CreditOverrun, "credits", |it| requested(it, 3));
+}
+
+#[test]
 fn a_credit_that_comes_after_the_header_is_too_late() {
     fires(Rule::CreditOverrun, "credits", |it| {
         let packet = it.packet(&message(8));
