@@ -18,7 +18,7 @@
     } while (0)
 #define TRY(call) EXPECT((call) == NVLSIM_OK)
 
-enum { FLIT = 16, DATA = 64, WRITES = 200 };
+enum { FLIT = 16, DATA = 64, WRITES = 200, MEMORY = 0x1000000 };
 
 static nvlsim_transaction request(nvlsim_command command, uint32_t number) {
     nvlsim_transaction transaction;
@@ -26,7 +26,7 @@ static nvlsim_transaction request(nvlsim_command command, uint32_t number) {
     transaction.command = command;
     transaction.destination = 1;
     transaction.tag = number;
-    transaction.address = (uint64_t)number * DATA;
+    transaction.address = MEMORY + number * DATA;
     transaction.length = DATA;
     return transaction;
 }
@@ -112,6 +112,50 @@ static uint32_t noisy_link(const nvlsim_protocol *protocol, int bug) {
     return passed;
 }
 
+/* Sends `transaction` on GPU 0's only link, and replaces it with the answer. */
+static void round_trip(nvlsim_fabric *fabric, nvlsim_link *link, nvlsim_transaction *transaction,
+                       uint8_t *data) {
+    uint8_t flit[FLIT];
+    uint32_t sent = 0, flits = 0, cycle;
+
+    for (cycle = 0; !flits; cycle++) {
+        nvlsim_transaction answer;
+        uint8_t answer_data[DATA];
+        EXPECT(cycle < 100000);
+        if (!sent) TRY(nvlsim_link_send(link, transaction, data, DATA, &sent));
+        TRY(nvlsim_fabric_flit(fabric, 0, flit, FLIT));
+        TRY(nvlsim_link_step(link, flit, FLIT, flit, FLIT));
+        TRY(nvlsim_fabric_drive(fabric, 0, flit, FLIT));
+        TRY(nvlsim_fabric_step(fabric));
+        TRY(nvlsim_link_receive(link, &answer, answer_data, DATA, &flits));
+        if (flits) {
+            *transaction = answer;
+            memcpy(data, answer_data, DATA);
+        }
+    }
+    TRY(nvlsim_link_release(link, transaction->vc, flits));
+}
+
+static void open_fabric(void) {
+    nvlsim_fabric *fabric;
+    nvlsim_link *link;
+    nvlsim_transaction transaction;
+    uint8_t data[DATA] = "through a switch, to GPU 1's memory, and back";
+
+    TRY(nvlsim_fabric_from_text("topology = { gpus = 2, links = [1] }", 0, &fabric));
+    TRY(nvlsim_fabric_new_link(fabric, &link));
+
+    transaction = request(NVLSIM_WRITE, 5);
+    round_trip(fabric, link, &transaction, data);
+    EXPECT(transaction.command == NVLSIM_WRITE_ACK && data[0] == 0);
+    transaction = request(NVLSIM_READ, 5);
+    round_trip(fabric, link, &transaction, data);
+    EXPECT(strcmp((const char *)data, "through a switch, to GPU 1's memory, and back") == 0);
+
+    TRY(nvlsim_free(link));
+    TRY(nvlsim_free(fabric));
+}
+
 int main(void) {
     nvlsim_protocol *protocol;
 
@@ -121,6 +165,7 @@ int main(void) {
     mistakes(protocol);
     EXPECT(noisy_link(protocol, 0) == 1);
     EXPECT(noisy_link(protocol, 1) == 0);
+    open_fabric();
     TRY(nvlsim_free(protocol));
     printf("nvlsim %s: all checks passed\n", nvlsim_version());
     return 0;

@@ -47,7 +47,7 @@ enum nvlsim_status
     NVLSIM_BAD_STATE = 5,
     // A bug in nvlsim or in its build. The handle can now only be freed.
     NVLSIM_INTERNAL_ERROR = 6,
-    // The step was taken, and a flit that passed its CRC broke the protocol.
+    // The caller's flits passed their CRC and broke the protocol, or a fabric has failed.
     NVLSIM_PEER_ERROR = 7,
 };
 #ifndef __cplusplus
@@ -193,6 +193,9 @@ typedef struct nvlsim_decoder nvlsim_decoder;
 
 // Turns one direction's packets and control headers into flits, which wait to be popped.
 typedef struct nvlsim_encoder nvlsim_encoder;
+
+// A scenario's fabric with one GPU left open. The others run its workload, if it has one.
+typedef struct nvlsim_fabric nvlsim_fabric;
 
 // One end of a link: the model's transmitter and receiver, with credits and replay.
 typedef struct nvlsim_link nvlsim_link;
@@ -347,6 +350,66 @@ nvlsim_status nvlsim_encoder_pop(nvlsim_encoder *encoder,
                                  uint8_t *flit,
                                  uint32_t flit_bytes,
                                  uint32_t *found);
+
+// The fabric of a scenario file, with the caller in the place of `gpu`.
+nvlsim_status nvlsim_fabric_from_file(const char *path, uint32_t gpu, nvlsim_fabric **fabric);
+
+// The same, for the text of a scenario.
+nvlsim_status nvlsim_fabric_from_text(const char *text, uint32_t gpu, nvlsim_fabric **fabric);
+
+// A new handle for the wire format of its links.
+nvlsim_status nvlsim_fabric_protocol(const nvlsim_fabric *fabric, nvlsim_protocol **protocol);
+
+// How many links the open GPU has. They count from 0.
+nvlsim_status nvlsim_fabric_links(const nvlsim_fabric *fabric, uint32_t *links);
+
+// `leads` is 1 if a request for `gpu` may leave by `link`, and otherwise 0.
+nvlsim_status nvlsim_fabric_leads_to(const nvlsim_fabric *fabric,
+                                     uint32_t link,
+                                     uint32_t gpu,
+                                     uint32_t *leads);
+
+// What the open GPU's link ends must match: an argument of nvlsim_link_new() or of
+// nvlsim_link_set_credits(), such as "far_buffer_flits".
+nvlsim_status nvlsim_fabric_link_parameter(const nvlsim_fabric *fabric,
+                                           const char *name,
+                                           uint64_t *value);
+
+// A link end that matches, for a caller with no link layer of its own. The caller wires it.
+nvlsim_status nvlsim_fabric_new_link(const nvlsim_fabric *fabric, nvlsim_link **link);
+
+// Gives the flit that the open GPU sends on `link` in the next step. Otherwise it sends none.
+nvlsim_status nvlsim_fabric_drive(nvlsim_fabric *fabric,
+                                  uint32_t link,
+                                  const uint8_t *flit,
+                                  uint32_t flit_bytes);
+
+// Runs one flit cycle. If the open GPU has broken the protocol, or the fabric has failed, this and
+// every later step gives NVLSIM_PEER_ERROR, and the fabric stands still.
+nvlsim_status nvlsim_fabric_step(nvlsim_fabric *fabric);
+
+// The flit that the open GPU got on `link` in the last step, or an idle before the first.
+nvlsim_status nvlsim_fabric_flit(const nvlsim_fabric *fabric,
+                                 uint32_t link,
+                                 uint8_t *flit,
+                                 uint32_t flit_bytes);
+
+// `done` is 1 once the other GPUs have finished their workload, no packet is left, and the open
+// GPU has answered every request and returned every credit. Otherwise it is 0.
+nvlsim_status nvlsim_fabric_is_done(const nvlsim_fabric *fabric, uint32_t *done);
+
+// Reads another GPU's memory, in no time and with no packet.
+nvlsim_status nvlsim_fabric_peek(const nvlsim_fabric *fabric,
+                                 uint32_t gpu,
+                                 uint64_t address,
+                                 uint8_t *data,
+                                 uint32_t data_bytes);
+
+// A counter of the report, such as "sw0.port3.rx.packets". It takes as long as the report.
+nvlsim_status nvlsim_fabric_counter(const nvlsim_fabric *fabric, const char *name, uint64_t *value);
+
+// The run so far, in the form of `nvlsim run --json`. The text lasts until the next report.
+nvlsim_status nvlsim_fabric_report(nvlsim_fabric *fabric, const char **json);
 
 // Ends a handle of any kind. NULL is ignored.
 nvlsim_status nvlsim_free(void *handle);

@@ -14,6 +14,7 @@ mod blocks;
 mod codes;
 mod decoder;
 mod encoder;
+mod fabric;
 mod handle;
 mod link;
 mod names;

@@ -9,7 +9,15 @@ use std::ffi::{CStr, c_char};
 use crate::status::Status::NVLSIM_NULL_ARGUMENT;
 use crate::status::{Result, bad_argument};
 
-fn non_null<T>(name: &str, pointer: *const T, count: usize) -> Result {
+/// A longer array is a mistake, and a failure to allocate its copy could not be caught.
+const MAX_LENGTH: usize = 1 << 28;
+
+fn check<T>(name: &str, pointer: *const T, count: usize) -> Result {
+    if count > MAX_LENGTH {
+        return Err(bad_argument(format_args!(
+            "`{name}` has length {count}; give at most {MAX_LENGTH}"
+        )));
+    }
     if pointer.is_null() && count > 0 {
         return Err(NVLSIM_NULL_ARGUMENT.because(format_args!("`{name}` is null")));
     }
@@ -22,7 +30,7 @@ fn non_null<T>(name: &str, pointer: *const T, count: usize) -> Result {
 ///
 /// `pointer` is null, or a `T` can be read there.
 pub(crate) unsafe fn value<T: Copy>(name: &str, pointer: *const T) -> Result<T> {
-    non_null(name, pointer, 1)?;
+    check(name, pointer, 1)?;
     // SAFETY: it is not null, so the caller vouches for it.
     Ok(unsafe { pointer.read_unaligned() })
 }
@@ -33,12 +41,7 @@ pub(crate) unsafe fn value<T: Copy>(name: &str, pointer: *const T) -> Result<T> 
 ///
 /// `pointer` is null, or `count` values can be read there.
 pub(crate) unsafe fn array<T: Copy>(name: &str, pointer: *const T, count: u32) -> Result<Vec<T>> {
-    // A larger array is a mistake, and a failure to allocate its copy could not be caught.
-    const MOST: u32 = 1 << 28;
-    non_null(name, pointer, count as usize)?;
-    if count > MOST {
-        return Err(bad_argument(format_args!("`{name}` has length {count}; give at most {MOST}")));
-    }
+    check(name, pointer, count as usize)?;
     // SAFETY: a place is read only if the array is not null, and is within it.
     Ok((0..count as usize).map(|place| unsafe { pointer.add(place).read_unaligned() }).collect())
 }
@@ -49,7 +52,7 @@ pub(crate) unsafe fn array<T: Copy>(name: &str, pointer: *const T, count: u32) -
 ///
 /// `pointer` is null, or bytes that end in a zero can be read there.
 pub(crate) unsafe fn string(name: &str, pointer: *const c_char) -> Result<String> {
-    non_null(name, pointer, 1)?;
+    check(name, pointer, 1)?;
     // SAFETY: it is not null, so the caller vouches for it.
     let text = unsafe { CStr::from_ptr(pointer) }.to_str();
     text.map(str::to_owned).map_err(|_| bad_argument(format_args!("`{name}` is not UTF-8")))
@@ -71,7 +74,7 @@ impl<T: Copy> Out<T> {
 ///
 /// `pointer` is null, or a `T` can be written there for as long as the result lives.
 pub(crate) unsafe fn out<T: Copy + Default>(name: &str, pointer: *mut T) -> Result<Out<T>> {
-    non_null(name, pointer, 1)?;
+    check(name, pointer, 1)?;
     let out = Out(pointer);
     out.set(T::default());
     Ok(out)
@@ -118,6 +121,6 @@ impl<T: Copy + Default> OutArray<T> {
 ///
 /// `pointer` is null, or `count` values can be written there for as long as the result lives.
 pub(crate) unsafe fn out_array<T>(name: &str, pointer: *mut T, count: u32) -> Result<OutArray<T>> {
-    non_null(name, pointer, count as usize)?;
+    check(name, pointer, count as usize)?;
     Ok(OutArray { pointer, count: count as usize })
 }

@@ -27,7 +27,7 @@ pub enum Status {
     NVLSIM_BAD_STATE = 5,
     /// A bug in nvlsim or in its build. The handle can now only be freed.
     NVLSIM_INTERNAL_ERROR = 6,
-    /// The step was taken, and a flit that passed its CRC broke the protocol.
+    /// The caller's flits passed their CRC and broke the protocol, or a fabric has failed.
     NVLSIM_PEER_ERROR = 7,
 }
 

@@ -106,6 +106,8 @@ package nvlsim_pkg;
 
   // A flit as the RTL has it, in the low bits: pass nvlsim_flit_t'(flit).
   typedef bit [8*NVLSIM_MAX_FLIT_BYTES-1:0] nvlsim_flit_t;
+  // The same with X and Z, for a scoreboard to report.
+  typedef logic [8*NVLSIM_MAX_FLIT_BYTES-1:0] nvlsim_pins_t;
   // Byte n is bits [8*n +: 8], so element 0 is lowest.
   typedef bit [8*NVLSIM_MAX_DATA_BYTES-1:0] nvlsim_data_t;
   typedef bit [8*`NVLSIM_MAX_BYTES-1:0] nvlsim_bytes_t;
@@ -263,6 +265,30 @@ package nvlsim_pkg;
       chandle scoreboard, output int unsigned found);
   import "DPI-C" function int nvlsim_scoreboard_finding(
       chandle scoreboard, string part, output string text);
+
+  import "DPI-C" function int nvlsim_fabric_from_file(
+      string path, int unsigned gpu, output chandle fabric);
+  import "DPI-C" function int nvlsim_fabric_from_text(
+      string text, int unsigned gpu, output chandle fabric);
+  import "DPI-C" function int nvlsim_fabric_protocol(chandle fabric, output chandle protocol);
+  import "DPI-C" function int nvlsim_fabric_links(chandle fabric, output int unsigned links);
+  import "DPI-C" function int nvlsim_fabric_leads_to(
+      chandle fabric, int unsigned link, int unsigned gpu, output int unsigned leads);
+  import "DPI-C" function int nvlsim_fabric_link_parameter(
+      chandle fabric, string name, output longint unsigned value);
+  import "DPI-C" function int nvlsim_fabric_new_link(chandle fabric, output chandle link);
+  import "DPI-C" function int nvlsim_fabric_drive(
+      chandle fabric, int unsigned link, nvlsim_flit_t flit, int unsigned flit_bytes);
+  import "DPI-C" function int nvlsim_fabric_step(chandle fabric);
+  import "DPI-C" function int nvlsim_fabric_flit(
+      chandle fabric, int unsigned link, inout nvlsim_flit_t flit, input int unsigned flit_bytes);
+  import "DPI-C" function int nvlsim_fabric_is_done(chandle fabric, output int unsigned done);
+  import "DPI-C" function int nvlsim_fabric_peek(
+      chandle fabric, int unsigned gpu, longint unsigned address, inout nvlsim_data_t data,
+      input int unsigned data_bytes);
+  import "DPI-C" function int nvlsim_fabric_counter(
+      chandle fabric, string name, output longint unsigned value);
+  import "DPI-C" function int nvlsim_fabric_report(chandle fabric, output string json);
 
   // Owns a handle of the library. A call that the library refuses ends in `fail`.
   class nvlsim_object;
@@ -565,10 +591,11 @@ package nvlsim_pkg;
       return number;
     endfunction
 
-    function void flit(longint unsigned cycle, int unsigned at,
-                       logic [8*NVLSIM_MAX_FLIT_BYTES-1:0] value);
+    function void flit(longint unsigned cycle, int unsigned at, nvlsim_pins_t value);
       if ($isunknown(value)) unknown(cycle, at, "flit");
-      else seen(nvlsim_scoreboard_flit(handle, cycle, at, nvlsim_reversed(value, flit_bytes), flit_bytes));
+      else
+        seen(nvlsim_scoreboard_flit(handle, cycle, at, nvlsim_reversed(value, flit_bytes),
+                                    flit_bytes));
     endfunction
 
     function void transaction(longint unsigned cycle, int unsigned at, nvlsim_transaction_t value);
@@ -644,6 +671,101 @@ package nvlsim_pkg;
           report(finding("rule"), finding("message"));
         end
       end
+    endfunction
+  endclass
+
+  // A scenario's whole fabric, with the bench in the place of one GPU. On each flit cycle, `drive`
+  // each link, `step`, and read each link's `flit`.
+  class nvlsim_fabric extends nvlsim_object;
+    local int unsigned flit_bytes;
+    local bit has_stopped;
+
+    function new(string path, int unsigned gpu);
+      nvlsim_protocol format;
+      check(nvlsim_fabric_from_file(path, gpu, handle));
+      format = protocol();
+      flit_bytes = format.flit_bytes();
+      format.free();
+    endfunction
+
+    function nvlsim_protocol protocol();
+      nvlsim_protocol format = new();
+      format.free();
+      check(nvlsim_fabric_protocol(handle, format.handle));
+      return format;
+    endfunction
+
+    function int unsigned links();
+      int unsigned count;
+      check(nvlsim_fabric_links(handle, count));
+      return count;
+    endfunction
+
+    // Whether a request for `gpu` may leave by `link`.
+    function bit leads_to(int unsigned link, int unsigned gpu);
+      int unsigned leads;
+      check(nvlsim_fabric_leads_to(handle, link, gpu, leads));
+      return leads != 0;
+    endfunction
+
+    // What the GPU's link ends must match: a parameter of nvlsim_link's constructor, by name.
+    function longint unsigned link_parameter(string name);
+      longint unsigned value;
+      check(nvlsim_fabric_link_parameter(handle, name, value));
+      return value;
+    endfunction
+
+    // A link end that matches, for a bench that has no link layer of its own.
+    function nvlsim_link new_link();
+      nvlsim_protocol format = protocol();
+      nvlsim_link made = new(format);
+      format.free();
+      made.free();
+      check(nvlsim_fabric_new_link(handle, made.handle));
+      return made;
+    endfunction
+
+    function void drive(int unsigned link, nvlsim_flit_t value);
+      check(nvlsim_fabric_drive(handle, link, nvlsim_reversed(value, flit_bytes), flit_bytes));
+    endfunction
+
+    function void step();
+      int status = nvlsim_fabric_step(handle);
+      // A fabric that has stopped says so on every step, and the hook hears of it once.
+      if (!has_stopped) check(status);
+      has_stopped = status == NVLSIM_PEER_ERROR;
+    endfunction
+
+    function void flit(int unsigned link, output nvlsim_flit_t value);
+      nvlsim_flit_t ordered;
+      check(nvlsim_fabric_flit(handle, link, ordered, flit_bytes));
+      value = nvlsim_reversed(ordered, flit_bytes);
+    endfunction
+
+    // Whether the workload has ended, no packet is left, and the bench owes no answer or credit.
+    function bit is_done();
+      int unsigned done;
+      check(nvlsim_fabric_is_done(handle, done));
+      return done != 0;
+    endfunction
+
+    // Reads another GPU's memory, in no time and with no packet.
+    function void peek(int unsigned gpu, longint unsigned address, output nvlsim_data_t data);
+      check(nvlsim_fabric_peek(handle, gpu, address, data, NVLSIM_MAX_DATA_BYTES));
+    endfunction
+
+    // Such as "sw0.port3.rx.packets".
+    function longint unsigned counter(string name);
+      longint unsigned value;
+      check(nvlsim_fabric_counter(handle, name, value));
+      return value;
+    endfunction
+
+    // The run so far, as `nvlsim run --json` prints one.
+    function string report();
+      string json;
+      check(nvlsim_fabric_report(handle, json));
+      return json;
     endfunction
   endclass
 

@@ -75,6 +75,7 @@ module self_test;
     `CHECK(crc == 64'hcbf43926)
     `CHECK(nvlsim_status_name(nvlsim_protocol_from_text("format = 0", made)) == "bad-file")
     `CHECK(nvlsim_status_name(nvlsim_scoreboard_from_text("device = 1", made)) == "bad-file")
+    `CHECK(nvlsim_status_name(nvlsim_fabric_from_text("system = 1", 0, made)) == "bad-file")
     `CHECK(nvlsim_status_name(nvlsim_link_reset(ours.handle)) == "bad-handle")
   endtask
 
@@ -206,6 +207,58 @@ module self_test;
     `CHECK(scoreboard.refusal == "the scoreboard has finished; make a new one")
   endtask
 
+  // GPU 0 writes to the three other GPUs through the switches, and reads each back.
+  task automatic gpu();
+    nvlsim_fabric fabric = new({files, "/fabric.toml"}, 0);
+    nvlsim_scoreboard rules = new({files, "/wire.toml"});
+    nvlsim_link link = fabric.new_link();
+    nvlsim_transaction_t request = '0, answer;
+    nvlsim_flit_t rx, tx;
+    nvlsim_data_t memory;
+    longint unsigned cycle = 0;
+    string json;
+
+    `CHECK(fabric.links() == 1 && fabric.link_parameter("vcs") >= 2)
+    `CHECK(fabric.leads_to(0, 1) && !fabric.leads_to(0, 0))
+    request.address = 'h100_0000;
+    request.length = 32;
+    for (int unsigned turn = 2; turn < 8; turn++) begin
+      bit is_read = turn[0], is_sent = 0, is_answered = 0;
+      request.command = is_read ? NVLSIM_READ : NVLSIM_WRITE;
+      request.destination = turn / 2;
+      request.data[255:0] = {8{32'h01020304 * request.destination}};
+      while (!is_answered || !fabric.is_done()) begin
+        `CHECK(cycle < 100000)
+        if (!is_sent) begin
+          bit can = link.can_send(request);
+          is_sent = link.send(request);
+          `CHECK(is_sent == can)
+        end
+        fabric.flit(0, rx);
+        link.step(rx, tx);
+        fabric.drive(0, tx);
+        fabric.step();
+        rules.flit(cycle, 0, tx);
+        rules.flit(cycle, 1, rx);
+        if (!is_answered) is_answered = link.receive(answer);
+        cycle++;
+      end
+      `CHECK(answer.source == request.destination)
+      `CHECK(answer.command == (is_read ? NVLSIM_READ_RESPONSE : NVLSIM_WRITE_ACK))
+      `CHECK(!is_read || answer.data == request.data)
+    end
+    `CHECK(rules.finish(cycle))
+    fabric.peek(3, request.address, memory);
+    `CHECK(memory == request.data)
+    `CHECK(link.counter("rx.packets") == 6 && fabric.counter("sw0.port0.rx.packets") == 6)
+    json = fabric.report();
+    `CHECK(json.substr(0, 0) == "{")
+    link.set_credits(2);
+    link.reset();
+    `CHECK(link.counter("rx.packets") == 0)
+    fabric.free();
+  endtask
+
   initial begin
     void'($value$plusargs("files=%s", files));
     protocols();
@@ -214,6 +267,7 @@ module self_test;
     allocation();
     reduction();
     hooks();
+    gpu();
     $display("PASS: nvlsim_pkg with nvlsim %s", nvlsim_version());
     $finish;
   end

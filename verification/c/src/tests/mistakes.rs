@@ -6,6 +6,7 @@ use std::ptr::{null, null_mut};
 use crate::blocks::*;
 use crate::decoder::*;
 use crate::encoder::*;
+use crate::fabric::*;
 use crate::handle::{nvlsim_free, with};
 use crate::link::*;
 use crate::protocol::{self, *};
@@ -153,6 +154,34 @@ fn a_peer_that_breaks_the_protocol_is_named_once() {
         let step = || nvlsim_link_step(link, flit.as_ptr(), 16, [0; 16].as_mut_ptr(), 16);
         refused(step(), NVLSIM_PEER_ERROR, "acknowledges 5");
         ok(step());
+    }
+}
+
+#[test]
+fn a_fabric_refuses_what_it_lacks_and_stops_at_a_forged_source() {
+    let scenario = c"system = 'dgx-h100'".as_ptr();
+    let (mut flit, mut number) = ([0; 16], 0);
+    let flit = flit.as_mut_ptr();
+    // SAFETY: each pointer is to a literal, or to a local that is as long as is said.
+    unsafe {
+        refused(nvlsim_fabric_from_text(scenario, 8, &mut null_mut()), NVLSIM_BAD_FILE, "8");
+        let fabric = made(|out| nvlsim_fabric_from_text(scenario, 1, out));
+        refused(nvlsim_fabric_flit(fabric, 18, flit, 16), NVLSIM_BAD_ARGUMENT, "has 18");
+        refused(nvlsim_fabric_drive(fabric, 0, flit, 8), NVLSIM_BAD_ARGUMENT, "16 bytes");
+        refused(nvlsim_fabric_peek(fabric, 1, 0, flit, 16), NVLSIM_BAD_ARGUMENT, "open GPU");
+        refused(nvlsim_fabric_peek(fabric, 0, u64::MAX, flit, 16), NVLSIM_BAD_ARGUMENT, "end of");
+        ok(nvlsim_fabric_peek(fabric, 0, u64::MAX - 16, flit, 16));
+        ok(nvlsim_fabric_leads_to(fabric, 0, 4000, &mut number));
+        assert_eq!(number, 0);
+
+        let link = made(|out| nvlsim_fabric_new_link(fabric, out));
+        ok(nvlsim_link_send(link, &write(16), flit, 16, &mut number));
+        for _ in 0..8 {
+            ok(nvlsim_link_step(link, null(), 0, flit, 16));
+            ok(nvlsim_fabric_drive(fabric, 0, flit, 16));
+            nvlsim_fabric_step(fabric);
+        }
+        refused(nvlsim_fabric_step(fabric), NVLSIM_PEER_ERROR, "source must be 1");
     }
 }
 
