@@ -111,7 +111,7 @@ fn it_reads_back_what_it_wrote_through_errors_on_every_link() {
         let mut user = User::new(&scenario(keys));
         user.errors = Some((150, Random::new(1, "errors")));
         // Some of these need an address extension.
-        let place = |n: u64| (1 + (n % 3) as u16, MEMORY + n * 256 + (n % 2 << 40));
+        let place = |n: u64| (1 + (n % 3) as u16, MEMORY + n * 256 + ((n % 2) << 40));
         let all = |command| (0..40).map(place).map(move |(gpu, at)| request(command, gpu, at, 256));
         for command in [Command::Write, Command::Read] {
             user.got.clear();
