@@ -1,4 +1,4 @@
-.PHONY: run test lint bench validate docs snapshots header install c-test waves mutants
+.PHONY: run test lint bench validate docs snapshots header install c-test waves mutants cosim
 
 # The main job: an all-reduce sweep on a DGX H100.
 run:
@@ -51,3 +51,9 @@ c-test:
 GROUPS = crc flit-crc replay credit link islip oldest pim requests wavefront engine arithmetic
 mutants:
 	for group in $(GROUPS); do verification/mutants.sh $$group || exit; done
+
+# Runs the SystemVerilog designs against the model, clean and with each seeded bug. It needs Verilator.
+cosim:
+	cargo build --locked --package nvlsim --package nvlsim-c
+	$(MAKE) --no-print-directory -j2 -f verification/rtl/Makefile
+	verification/rtl/cosim.sh

@@ -22,8 +22,9 @@ package bug_pkg;
 
     MISROUTE        = 15,  // one destination leaves by the wrong port
     QUEUE_OVERTAKE  = 16,  // a packet that arrives as its queue is read passes those that wait
-    CREDIT_RACE     = 17,  // a credit that returns as another is spent hides the spending
-    ISLIP_POINTER   = 18,  // a grant pointer moves even if its grant is refused
-    ISLIP_ITERATION = 19   // pointers also move on matches of the second iteration
+    CREDIT_RACE     = 17,  // a credit returns as the last is spent, and the spending is lost
+    FULL_ONE_EARLY  = 18,  // an input takes itself for full with one slot free
+    ISLIP_POINTER   = 19,  // a grant pointer moves even if its grant is refused
+    ISLIP_ITERATION = 20   // pointers also move on matches of the second iteration
   } bug_e;
 endpackage
