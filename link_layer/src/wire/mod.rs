@@ -3,9 +3,9 @@
 //! The sender owns the wire. At `packet` fidelity it knows every error ahead, so it works out what
 //! the receiver's CRC will find, sends that finding as a frame, and drops what the receiver would
 //! discard. At `bit` fidelity it hands everything to the [lanes](crate::serdes), stamped with its slot.
-//!
-//! A CRC that covers its own packet holds a header's status back until the packet's last flit. So
-//! under such a protocol a status waits here until it is known whether a packet takes its slot.
+
+mod flips;
+mod passage;
 
 use nvlsim_rtl_model::{Random, Time};
 
@@ -13,8 +13,7 @@ use crate::noise::{Noise, Verdict};
 use crate::probe::Recorder;
 use crate::slots::Slots;
 use crate::{
-    Aim, Control, Coverage, Fidelity, Frame, Item, Line, LinkParams, LinkRecord, Packet, Status,
-    Victim,
+    Aim, Control, Coverage, Fidelity, Frame, Item, Line, LinkParams, Packet, Status, Victim,
 };
 
 #[derive(Debug)]
@@ -126,23 +125,6 @@ impl Wire {
         self.look_ahead();
     }
 
-    /// Takes a scripted flip. What the wire has already committed is safe from it.
-    pub(crate) fn strike(&mut self, now: Time, aim: Aim, bits: Vec<u32>, line: &mut impl Line) {
-        let slot = self.slots.next_header(now) + 1;
-        self.trouble.open_from = slot;
-        match aim {
-            Aim::Slot => self.flip(now, slot, &bits, line),
-            aim => self.trouble.aims.push((aim, bits)),
-        }
-        self.look_ahead();
-    }
-
-    /// The scripted flips that have not met their flit. While there are any, the
-    /// [deadline](Self::deadline) may come forward with each flit sent.
-    pub(crate) fn pending_flips(&self) -> usize {
-        self.trouble.aims.len()
-    }
-
     /// Sends a packet. Its payload is released by the header that follows it, idle or not, or else
     /// by its own last flit.
     #[inline(always)]
@@ -153,63 +135,6 @@ impl Wire {
             line.put(self.slots.timing.arrival(release), Frame::Packet(packet));
         } else {
             self.pass_packet(now, packet, header, release, line);
-        }
-    }
-
-    #[cold]
-    fn pass_packet(
-        &mut self,
-        now: Time,
-        packet: Packet,
-        header: u64,
-        release: u64,
-        line: &mut impl Line,
-    ) {
-        let release = release - u64::from(self.trouble.covers_own && release > header);
-        let arrival = self.pass(now, Aim::Packet, header, release, line);
-        if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble {
-            recorder.packet(&self.slots, self.slots.free - u64::from(packet.flits()), &packet);
-        }
-        if let Some(arrival) = arrival {
-            line.put(arrival, Frame::Packet(packet));
-        }
-    }
-
-    #[cold]
-    fn pass_status(
-        &mut self,
-        now: Time,
-        slot: u64,
-        status: Status,
-        line: &mut impl Line,
-    ) -> Option<Time> {
-        if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble {
-            recorder.status(&self.slots, slot, status);
-        }
-        let arrival = self.pass(now, Aim::Status, slot, slot, line);
-        if self.holds_statuses() && !self.trouble.muted {
-            self.trouble.held = Some((slot, status));
-        }
-        arrival
-    }
-
-    fn holds_statuses(&self) -> bool {
-        self.trouble.covers_own && self.trouble.noise.is_some()
-    }
-
-    /// Lets a status that is held for a slot before `end` go in an idle header.
-    fn settle(&mut self, now: Time, end: u64, line: &mut impl Line) {
-        if let Some((slot, _)) = self.trouble.held.filter(|&(slot, _)| slot < end) {
-            self.judge(now, slot, slot, line);
-            self.release_held(slot, line);
-        }
-    }
-
-    /// Delivers the held status, whose CRC has been judged with the slot `release`.
-    fn release_held(&mut self, release: u64, line: &mut impl Line) {
-        if let Some((_, status)) = self.trouble.held.take().filter(|_| !self.trouble.unframed) {
-            self.heard = status.to_note();
-            line.put_status(self.slots.timing.arrival(release), status);
         }
     }
 
@@ -313,85 +238,6 @@ impl Wire {
         }
     }
 
-    /// The stamp for what starts in `header` and ends with `release`, unless it is lost.
-    #[cold]
-    fn pass(
-        &mut self,
-        now: Time,
-        kind: fn(u64) -> Aim,
-        header: u64,
-        release: u64,
-        line: &mut impl Line,
-    ) -> Option<Time> {
-        if self.trouble.muted {
-            return None;
-        }
-        // The fate of a header that has already released a payload or brought a status is sealed.
-        // A flip passes over such a status, and makes its packet wait for the next slot.
-        let is_sealed = header < self.trouble.open_from;
-        let is_aimed_at = self.trouble.aims.iter().any(|(aim, _)| *aim == kind(0));
-        let is_packet = kind(0) == Aim::Packet(0);
-        let delay = u64::from(is_packet && is_sealed && is_aimed_at);
-        let (header, release) = (header + delay, release + delay);
-        self.slots.free += delay;
-        if is_packet || !is_sealed {
-            self.take_aim(now, kind, header, line);
-        }
-        self.trouble.open_from = release + 1;
-        self.settle(now, header, line);
-        if self.holds_statuses() && !is_packet {
-            return None;
-        }
-        self.judge(now, header, release, line);
-        self.release_held(release, line);
-        (!self.trouble.unframed).then(|| self.stamp(header, release))
-    }
-
-    /// Fires the scripted flips whose flit this is, and counts it off for the others of its kind.
-    fn take_aim(&mut self, now: Time, kind: fn(u64) -> Aim, slot: u64, line: &mut impl Line) {
-        for (aim, bits) in std::mem::take(&mut self.trouble.aims) {
-            let (Aim::Packet(count)
-            | Aim::Status(count)
-            | Aim::ReplayRequest(count)
-            | Aim::ReplayStart(count)) = aim
-            else {
-                continue;
-            };
-            match count.checked_sub(1) {
-                _ if aim != kind(count) => self.trouble.aims.push((aim, bits)),
-                Some(left) => self.trouble.aims.push((kind(left), bits)),
-                None => self.flip(now, slot, &bits, line),
-            }
-        }
-    }
-
-    fn flip(&mut self, now: Time, slot: u64, bits: &[u32], line: &mut impl Line) {
-        for bit in bits.iter().map(|&bit| slot * self.trouble.flit_bits + u64::from(bit)) {
-            match &mut self.trouble.noise {
-                Some(noise) => noise.flip(bit),
-                None => line.put(now, Frame::Control(Control::Flip(bit))),
-            }
-        }
-    }
-
-    /// Checks the lone headers up to `header`, then the payload after it up to `release`. That is the
-    /// next header, or the last flit of a packet whose CRC covers `header` too.
-    fn judge(&mut self, now: Time, header: u64, release: u64, line: &mut impl Line) {
-        while let Trouble { noise: Some(noise), unframed, covers_own, .. } = &mut *self.trouble {
-            let hit = noise.next_slot();
-            if *unframed || hit > release {
-                noise.skip_through(release);
-                break;
-            }
-            let first = header + u64::from(!*covers_own);
-            let slots = if hit < first { hit..=hit } else { first..=release };
-            let verdict = noise.check(slots.clone());
-            let victim = if hit <= header { Victim::Header } else { Victim::Payload };
-            self.report(now, victim, *slots.end(), verdict, line);
-        }
-        self.look_ahead();
-    }
-
     fn look_ahead(&mut self) {
         self.clean_until = match &*self.trouble {
             Trouble {
@@ -405,26 +251,5 @@ impl Wire {
             } if aims.is_empty() => noise.next_slot(),
             _ => 0,
         };
-    }
-
-    fn report(
-        &mut self,
-        now: Time,
-        victim: Victim,
-        header: u64,
-        verdict: Verdict,
-        line: &mut impl Line,
-    ) {
-        if let (Verdict::Detected(_), Some(recorder)) = (verdict, self.recorder()) {
-            recorder.note(now, LinkRecord::Hit(victim));
-        }
-        let finding = match verdict {
-            Verdict::Detected(lanes) if !std::mem::replace(&mut self.trouble.unframed, true) => {
-                Control::CrcError(lanes.into())
-            }
-            Verdict::Escaped => Control::Escape,
-            Verdict::Clean | Verdict::Detected(_) => return,
-        };
-        line.put(self.slots.timing.arrival(header), Frame::Control(finding));
     }
 }
