@@ -18,6 +18,7 @@ mod sizes;
 mod stress;
 mod topo;
 mod validate;
+mod vectors;
 mod wave;
 
 use std::io::{self, Write};
@@ -59,6 +60,8 @@ enum Command {
     Stress(stress::Args),
     /// Check a trace or a waveform of RTL against the model
     Compare(compare::Args),
+    /// Write stimulus and expected results of a block, for $readmemh
+    Vectors(vectors::Args),
     /// List the presets
     Systems(show::SystemsArgs),
     /// Print the wiring, as `nvidia-smi topo -m` does
@@ -112,6 +115,7 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
         Command::Buffers(args) => buffers::run(&args, out),
         Command::Stress(args) => stress::run(&args, out),
         Command::Compare(args) => compare::run(&args, out),
+        Command::Vectors(args) => vectors::run(&args, out),
         Command::Systems(args) => show::systems(&args, out),
         Command::Show(args) => show::show(&args, out),
     };

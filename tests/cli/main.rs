@@ -1,6 +1,7 @@
 //! The program and its library as a user meets them.
 
 mod collective;
+mod compare;
 mod docs;
 mod harness;
 mod input;
@@ -10,4 +11,6 @@ mod scenarios;
 mod stress;
 mod topo;
 mod validate;
+mod vector_values;
+mod vectors;
 mod wave;

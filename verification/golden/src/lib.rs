@@ -6,6 +6,7 @@
 //! | check what its monitors see | [`Scoreboard`], [`Event`], [`Verdict`] |
 //! | check only the protocol of one link | [`LinkChecker`] |
 //! | call the model's allocators, ALU and codec | [`blocks`] |
+//! | write cases for `$readmemh` | [`vectors`] |
 
 mod bench;
 pub mod blocks;
@@ -18,6 +19,7 @@ mod lockstep;
 mod rule;
 mod score;
 mod scoreboard;
+pub mod vectors;
 mod verdict;
 
 pub use bench::signals::{PortSignals, Signal, Waveform};

@@ -35,7 +35,10 @@ impl Words<'_> {
                     Some(length) => self.start + length,
                     None if rest == b"$end" => line.len(),
                     None => {
-                        return Err(self.lines.error("the last line has no end", UNFINISHED));
+                        return Err(self.lines.error(
+                            "the last line has no line feed, so it is cut short",
+                            UNFINISHED,
+                        ));
                     }
                 };
                 return Ok(true);
@@ -92,10 +95,9 @@ impl<'a> Vcd<'a> {
             let is_right = match vcd.words.require("the declarations")? {
                 b"$enddefinitions" => break,
                 b"$var" => vcd.declare(&mut catalog)?,
-                b"$scope" => match vcd.words.arguments()?.split_first() {
-                    Some((_, name)) => Some(catalog.enter(&name.concat())),
-                    None => None,
-                },
+                b"$scope" => {
+                    vcd.words.arguments()?.get(1..).map(|name| catalog.enter(&name.concat()))
+                }
                 b"$upscope" => vcd.words.arguments()?.is_empty().then(|| catalog.leave()).flatten(),
                 b"$timescale" => Timescale::parse(&vcd.words.arguments()?.concat())
                     .map(|timescale| catalog.timescale = timescale),

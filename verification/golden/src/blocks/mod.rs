@@ -16,9 +16,9 @@ pub use self::reduction::{MAX_OPERANDS, reduce};
 /// Why a block does not take its arguments.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct Refusal(String);
+pub struct Refusal(pub(crate) String);
 
-fn in_range(what: &str, value: usize, most: usize) -> Result<(), Refusal> {
+pub(crate) fn in_range(what: &str, value: usize, most: usize) -> Result<(), Refusal> {
     if (1..=most).contains(&value) {
         return Ok(());
     }

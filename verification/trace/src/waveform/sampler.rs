@@ -134,19 +134,23 @@ impl<'a> Sampler<'a> {
     /// The number of cycles, if they are a whole test.
     fn cycles(&mut self) -> Result<u64, Error> {
         self.settle()?;
+        if let Some(done) = self.done.as_ref().filter(|_| !self.is_done) {
+            let (time, done) = (self.timescale.spell(self.time), &done.signal.value);
+            let problem = format!("the file ends at {time}, and `{done}` has not been high");
+            return Err(Error::at(Spot::Whole, problem, UNFINISHED));
+        }
         let Some(last) = self.judge.cycle() else {
             let problem = format!("`{}` has no edge in the waveform", self.clock.signal.value);
-            return Err(self.clock.signal.error(problem, "name the clock of the ports").into());
+            return Err(self
+                .clock
+                .signal
+                .error(problem, "name the clock of the ports, and check that the file is whole")
+                .into());
         };
         if let Some(reset) = self.reset.as_ref().filter(|_| !self.has_run) {
             let problem = format!("the waveform is in reset on all of its {} cycles", last + 1);
             let remedy = "write `rst` for a reset that is active high, and `!rst_n` for one that is active low";
             return Err(reset.signal.error(problem, remedy).into());
-        }
-        if let Some(done) = self.done.as_ref().filter(|_| !self.is_done) {
-            let (time, done) = (self.timescale.spell(self.time), &done.signal.value);
-            let problem = format!("the file ends at {time}, and `{done}` has not been high");
-            return Err(Error::at(Spot::Whole, problem, UNFINISHED));
         }
         Ok(last + 1)
     }

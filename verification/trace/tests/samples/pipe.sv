@@ -1,10 +1,10 @@
 // The source of the sample traces: a one-entry buffer under random stalls, reset in mid-test.
 // Its ports are X while they are idle, and are named through arrays and generate scopes.
 //
-//   iverilog -g2012 pipe.sv && vvp a.out +dump=icarus.vcd && vvp a.out -fst +dump=icarus.fst
-//   verilator --binary --trace -Wno-fatal pipe.sv && obj_dir/Vpipe +dump=verilator.vcd
-//   verilator --binary --trace-fst -Wno-fatal pipe.sv && obj_dir/Vpipe +dump=verilator.fst
-//   vcd2fst -F icarus.vcd fastlz.fst && vcd2fst -Z -c icarus.vcd wrapped.fst
+//   $ iverilog -g2012 pipe.sv && vvp a.out +dump=icarus.vcd && vvp a.out -fst +dump=icarus.fst
+//   $ verilator --binary --trace -Wno-fatal pipe.sv && obj_dir/Vpipe +dump=verilator.vcd
+//   $ verilator --binary --trace-fst -Wno-fatal pipe.sv && obj_dir/Vpipe +dump=verilator.fst
+//   $ vcd2fst -F icarus.vcd fastlz.fst && vcd2fst -Z -c icarus.vcd wrapped.fst
 `timescale 1ns / 1ps
 
 module buffer (
