@@ -4,6 +4,7 @@ use nvlsim_link_layer::{Buffers, LinkParams, LinkRecord, Port};
 use nvlsim_rtl_model::Time;
 use nvlsim_switch::PortRecord;
 
+use crate::keys::link::MeasureKeys;
 use crate::topology::{End, Node};
 use crate::{Config, Fabric};
 
@@ -45,6 +46,16 @@ pub enum Record {
 }
 
 impl Config {
+    /// Whether its links are to be held to the protocol's rules.
+    pub fn checks_protocol(&self) -> bool {
+        MeasureKeys::read(&self.settings).is_ok_and(|keys| keys.protocol)
+    }
+
+    /// Whether its functional coverage is to be measured.
+    pub fn measures_coverage(&self) -> bool {
+        MeasureKeys::read(&self.settings).is_ok_and(|keys| keys.coverage)
+    }
+
     /// Every site, the GPUs' first. A site is named by its place in this list.
     pub fn sites(&self) -> Vec<Site<'_>> {
         let (hardware, mut sites) = (&self.hardware, Vec::new());

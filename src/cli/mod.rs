@@ -4,6 +4,7 @@
 mod buffers;
 mod collective;
 mod compare;
+mod coverage;
 mod deadline;
 mod gpus;
 mod links;
@@ -56,6 +57,8 @@ enum Command {
     Links(run::Args),
     /// Run one scenario, and print how full its buffers and tables were
     Buffers(run::Args),
+    /// Run scenarios, and print the holes in their functional coverage
+    Coverage(coverage::Args),
     /// Run the property checks on random machines, with your policies and settings
     Stress(stress::Args),
     /// Check a trace or a waveform of RTL against the model
@@ -113,6 +116,7 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
         Command::Topo(args) => topo::run(&args, out),
         Command::Links(args) => links::run(&args, out),
         Command::Buffers(args) => buffers::run(&args, out),
+        Command::Coverage(args) => coverage::run(args, out),
         Command::Stress(args) => stress::run(&args, out),
         Command::Compare(args) => compare::run(&args, out),
         Command::Vectors(args) => vectors::run(&args, out),

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
+use nvlsim_verification::Coverage;
 use nvlsim_verification::stress::{Family, Stressed, stress};
 
 use super::deadline::give_up_after;
@@ -18,6 +19,9 @@ pub(super) struct Args {
     /// How many random cases of each kind to run
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
     cases: u32,
+    /// Also print the holes in the functional coverage of all the cases
+    #[arg(long)]
+    coverage: bool,
     /// Give up after this much wall-clock time, such as 30s or 10min
     #[arg(long, value_name = "TIME", value_parser = nvlsim_settings::parse_duration)]
     timeout: Option<Duration>,
@@ -32,6 +36,7 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     let before = "all cases had run\nhelp: allow more time, or ask for fewer --cases";
     let _running = args.timeout.map(|timeout| give_up_after(timeout, before));
     let (mut refusal, mut has_run) = (None, false);
+    let mut all = Coverage::default();
     for &family in Family::ALL {
         let name = family.name();
         match stress(family, args.cases, seed, |case| args.overrides.on(case)) {
@@ -42,7 +47,8 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
                 write!(out, "{scenario}")?;
                 return Ok(false);
             }
-            Ok(Stressed::Passed { checked }) => {
+            Ok(Stressed::Passed { checked, coverage, .. }) => {
+                all.merge(&coverage);
                 has_run = true;
                 writeln!(
                     out,
@@ -57,6 +63,9 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
         if let Some((name, error)) = refusal.take_if(|_| has_run) {
             note(format_args!("warning: the settings do not fit the cases of {name}: {error}"));
         }
+    }
+    if args.coverage && has_run {
+        all.to_string().lines().try_for_each(|line| writeln!(out, "# {line}"))?;
     }
     refusal.map_or(Ok(true), |(_, error)| Err(error.into()))
 }

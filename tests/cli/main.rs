@@ -9,6 +9,7 @@ mod p2p;
 mod policies;
 mod scenarios;
 mod stress;
+mod test_plan;
 mod topo;
 mod validate;
 mod vector_values;

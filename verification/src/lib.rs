@@ -1,10 +1,13 @@
 //! Runs a fabric with checkers listening: a [`Scoreboard`] for delivery, a shadow memory for loads,
-//! stores and atomics, and the golden reference for all arithmetic. The property tests and snapshots
+//! stores and atomics, and the golden reference for all arithmetic. The link protocol's rules,
+//! functional [`Coverage`] and a [`Wave`] listen to the probes. The property tests and snapshots
 //! of the whole model are this crate's tests.
 
 mod collective;
+mod coverage;
 mod findings;
 mod ledger;
+mod link_rules;
 mod listeners;
 mod multicast;
 mod scoreboard;
@@ -18,6 +21,7 @@ use nvlsim_fabric::{Config, Error, Fabric, Report, Status, Workload};
 use nvlsim_reference::Verdict;
 
 use crate::collective::CollectiveChecker;
+pub use crate::coverage::{Bin, Coverage};
 use crate::ledger::Ledger;
 use crate::listeners::Listeners;
 pub use crate::scoreboard::Scoreboard;
@@ -48,7 +52,7 @@ pub fn record(
     wave: Option<&mut Wave>,
     monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
-    run_with(config, &mut Listeners { wave }, monitor)
+    run_with(config, &mut Listeners::new(config, wave), monitor)
 }
 
 fn run_with(
@@ -67,6 +71,7 @@ fn run_with(
         if let Some(checker) = checker.as_ref().filter(|_| config.is_checked()) {
             checker.add_errors(&Verdict::default(), &mut blank);
         }
+        listeners.add_to(config, &mut blank);
         blank
     })?;
     if let Some(extrapolation) = config.extrapolation().filter(|_| listeners.is_empty()) {
@@ -100,6 +105,7 @@ fn run_with(
         }
         ledger.add_to(&mut report);
     }
+    listeners.add_to(config, &mut report);
     report.unmet = config.unmet_expectations(&report);
     Ok(report)
 }

@@ -2,23 +2,41 @@
 
 use std::ops::ControlFlow;
 
-use nvlsim_fabric::Fabric;
+use nvlsim_fabric::{Config, Fabric, Report};
 
 use crate::Wave;
+use crate::coverage::Sampler;
+use crate::link_rules::LinkRules;
 
 #[derive(Default)]
 pub(crate) struct Listeners<'a> {
     pub(crate) wave: Option<&'a mut Wave>,
+    pub(crate) rules: Option<LinkRules>,
+    pub(crate) sampler: Option<Sampler>,
 }
 
-impl Listeners<'_> {
+impl<'a> Listeners<'a> {
+    /// Those that `config` asks for.
+    pub(crate) fn new(config: &Config, wave: Option<&'a mut Wave>) -> Self {
+        Self {
+            wave,
+            rules: config.checks_protocol().then(|| LinkRules::new(config)),
+            sampler: config.measures_coverage().then(|| Sampler::new(config)),
+        }
+    }
+
+    fn want_every_site(&self) -> bool {
+        self.rules.is_some() || self.sampler.is_some()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
-        self.wave.is_none()
+        self.wave.is_none() && !self.want_every_site()
     }
 
     pub(crate) fn start(&self, fabric: &mut Fabric) {
         if !self.is_empty() {
-            fabric.start_probes(|site| self.wave.as_ref().is_some_and(|wave| wave.wants(site)));
+            let is_recorded = |site| self.wave.as_ref().is_some_and(|wave| wave.wants(site));
+            fabric.start_probes(|site| self.want_every_site() || is_recorded(site));
         }
     }
 
@@ -31,10 +49,29 @@ impl Listeners<'_> {
             if let Some(wave) = &mut self.wave {
                 wave.hear(time, site, &record);
             }
+            if let Some(rules) = &mut self.rules {
+                rules.hear(time, site, &record);
+            }
+            if let Some(sampler) = &mut self.sampler {
+                sampler.hear(time, site, &record);
+            }
         }
         match self.wave.as_mut().is_none_or(|wave| wave.catch_up(fabric)) {
             true => ControlFlow::Continue(()),
             false => ControlFlow::Break(()),
+        }
+    }
+
+    /// Adds the broken rules to `report`, and the figures that `config` asks for.
+    pub(crate) fn add_to(&self, config: &Config, report: &mut Report) {
+        if let Some(rules) = &self.rules {
+            rules.judge(report);
+            if config.checks_protocol() {
+                rules.add_to(report);
+            }
+        }
+        if let Some(sampler) = self.sampler.as_ref().filter(|_| config.measures_coverage()) {
+            sampler.coverage.add_to(report);
         }
     }
 }

@@ -136,6 +136,10 @@ section! {
     pub(crate) struct MeasureKeys in "measure" {
         /// Whether to measure how full every buffer and reduction table is.
         occupancy: bool = flag(), default "false";
+        /// Whether to hold every link to the [protocol's rules](test-plan.md). A run that breaks one fails.
+        protocol: bool = flag(), default "false";
+        /// Whether to count the hits in each bin of [functional coverage](test-plan.md#coverage).
+        coverage: bool = flag(), default "false";
     }
 
     pub(crate) struct OverrideKeys in "link.override" {

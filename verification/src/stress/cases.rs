@@ -6,8 +6,12 @@ use nvlsim_traffic::collective::{Algorithm, Kind, Protocol};
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use super::faults::{faults, flapping};
+
 /// One of its values for each key, as settings.
-fn choices(keys: &[(&'static str, &[&'static str])]) -> impl Strategy<Value = String> + use<> {
+pub(super) fn choices(
+    keys: &[(&'static str, &[&'static str])],
+) -> impl Strategy<Value = String> + use<> {
     let setting = |&(key, values): &(&'static str, &[&'static str])| {
         select(values.to_vec()).prop_map(move |value| format!("{key}={value} "))
     };
@@ -15,7 +19,7 @@ fn choices(keys: &[(&'static str, &[&'static str])]) -> impl Strategy<Value = St
 }
 
 /// Every GPU has links 0 to 3, and those from 1 on lead to `sw1` or to its twins.
-const WIRINGS: &[&str] = &[
+pub(super) const WIRINGS: &[&str] = &[
     "{gpus=2,links=[1,3]}",
     "{gpus=5,links=[1,3]}",
     "{kind='trunked',gpus=4,gpus_per_node=2,links=[1,3],trunks=2}",
@@ -46,7 +50,7 @@ fn parts() -> impl Strategy<Value = String> {
         ("link.credit_flits", &["1", "4"]),
         ("link.credit_delay", &["0ns", "7ns"]),
         ("switch.clock", &["500MHz", "1.333GHz", "3GHz"]),
-        ("switch.vcs", &["2", "4"]),
+        ("switch.vcs", &["2", "2", "4", "8"]),
         ("switch.buffer_flits", &["20", "40", "512"]),
         ("switch.shared_flits", &["0", "0", "50"]),
         ("switch.queues", &["fifo", "voq", "output"]),
@@ -140,34 +144,47 @@ fn collectives() -> impl Strategy<Value = String> {
     })
 }
 
-/// Faults on the links to the second switch, which leave the first to carry on.
-fn faults() -> impl Strategy<Value = String> {
-    let targets = select(vec!["gpu0.link1", "gpu1.link2", "gpu1.link3", "sw1"]);
-    let kinds = select(vec![
-        "'down'",
-        "'down'",
-        "'up'",
-        "'stuck',lane=0",
-        "'stuck',lane=1",
-        "'flip',flit='slot'",
+/// An all-to-all on the circle, some of whose paths move to the second set of channels.
+fn second_set() -> impl Strategy<Value = String> {
+    let keys = choices(&[
+        ("workload", &["{kind='collective',collective='all-to-all',size='4KiB'}"]),
+        ("endpoint.requests_in_flight", &["20"]),
+        ("collective", &["{launch='0ns',pulls=false,direct_channels=1}"]),
+        ("collective.direct", &["{setup='0ns',sync='0ns',fence='0ns',rate='400GB/s'}"]),
+        ("endpoint.access_bytes", &["16", "128", "256"]),
+        ("endpoint.collapse", &["1", "4", "31"]),
     ]);
-    let fault = (targets, kinds, 0..4_000_u32)
-        .prop_map(|(target, kind, at)| format!("{{target='{target}',kind={kind},at='{at}ns'}}"));
+    keys.prop_map(|keys| format!("{CIRCLE}{keys}"))
+}
+
+/// Accesses of every kind and length, with and without byte enables, at near and far addresses.
+fn scripts() -> impl Strategy<Value = String> {
+    let accesses = select(vec![
+        ("gpu", "'load'"),
+        ("gpu", "'store',values=1"),
+        ("gpu", "'store',values=4,mask=[1,0,0,1]"),
+        ("gpu", "'red',values=5"),
+        ("gpu", "'atomic',values=6"),
+        ("group", "'ld_reduce'"),
+        ("group", "'multicast-store',values=7"),
+        ("group", "'multicast-store',values=8,mask=[0,1,1]"),
+        ("group", "'multicast-red',values=9"),
+    ]);
+    let offsets = select(vec![0_u64, 0x104, 0x230, 1 << 37]);
+    let step = (0..2_u16, accesses, offsets, select(vec![4, 16, 60, 256, 600]));
+    let step = step.prop_map(|(gpu, (window, op), offset, bytes)| {
+        let target = if window == "gpu" { 1 - gpu } else { 0 };
+        let bytes = if op.contains("atomic") { 4 } else { bytes };
+        format!("{{gpu={gpu},op={op},address='{window}{target}+{offset:#x}',bytes={bytes}}}")
+    });
     let keys = choices(&[
         ("topology", WIRINGS),
-        (
-            "link",
-            &[
-                "{detect_time='100ns',safe_time='50ns',training_time='200ns',recovery_time='100ns',retrain_after=3,fault_after=100}",
-            ],
-        ),
-        ("link.start_trained", &["true", "true", "false"]),
-        ("link.sleep_after", &["200ns", "1s", "1s"]),
-        ("link.wake_time", &["30ns"]),
-        ("manager.latency", &["10ns", "300ns"]),
+        ("workload", &["{kind='script',groups=1}"]),
+        ("workload.vc_set", &["0", "1 switch.vcs=4"]),
+        ("endpoint.access_bytes", &["128", "256", "256"]),
     ]);
-    (keys, prop::collection::vec(fault, 1..5))
-        .prop_map(|(keys, faults)| format!("{keys}fault=[{}] ", faults.join(",")))
+    (keys, prop::collection::vec(step, 10..40))
+        .prop_map(|(keys, steps)| format!("{keys}step=[{}] ", steps.join(",")))
 }
 
 /// Few requests in flight, or each step of a collective on a small machine would queue behind thousands.
@@ -202,13 +219,27 @@ pub enum Family {
     Collective,
     /// A collective while links fail and come back.
     Faults,
+    /// A collective while one link goes through all its states.
+    LinkStates,
+    /// A collective whose packets change their set of channels.
+    SecondSet,
+    /// Scripted accesses.
+    Script,
     /// A saturated crossbar, on which no packet may starve.
     Contest,
 }
 
 impl Family {
     /// Every family.
-    pub const ALL: &[Self] = &[Self::Traffic, Self::Collective, Self::Faults, Self::Contest];
+    pub const ALL: &[Self] = &[
+        Self::Traffic,
+        Self::Collective,
+        Self::Faults,
+        Self::LinkStates,
+        Self::SecondSet,
+        Self::Script,
+        Self::Contest,
+    ];
 
     /// Its name in reports.
     pub fn name(self) -> &'static str {
@@ -216,6 +247,9 @@ impl Family {
             Self::Traffic => "mixed traffic",
             Self::Collective => "collectives",
             Self::Faults => "faults",
+            Self::LinkStates => "link states",
+            Self::SecondSet => "second set",
+            Self::Script => "scripts",
             Self::Contest => "starvation",
         }
     }
@@ -228,6 +262,9 @@ impl Family {
                 vec![parts().boxed(), wirings().boxed(), collectives().boxed(), background.boxed()]
             }
             Self::Faults => vec![parts().boxed(), collectives().boxed(), faults().boxed()],
+            Self::LinkStates => vec![flapping().boxed()],
+            Self::SecondSet => vec![parts().boxed(), second_set().boxed()],
+            Self::Script => vec![parts().boxed(), scripts().boxed()],
             Self::Contest => return contests().boxed(),
         };
         pieces.prop_map(|pieces| format!("system=dgx-h100 {}", pieces.concat())).boxed()

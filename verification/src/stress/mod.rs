@@ -1,11 +1,13 @@
 //! The property checks, for the model's own tests and for users' own policies.
 //!
-//! Each random case must finish with nothing lost, doubled, wrong or out of its promised order. Its
-//! result must not depend on the schedule or the order of ticks, nor its timing on the data.
+//! Each random case must finish with nothing lost, doubled, wrong or out of its promised order, and
+//! with no rule of the link protocol broken. Its result must not depend on the probes, the schedule
+//! or the order of ticks, nor its timing on the data.
 
 mod cases;
+mod faults;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 
 use nvlsim_fabric::{Config, Error, Fabric, Report, Scenario};
@@ -13,6 +15,10 @@ use nvlsim_rtl_model::Time;
 use proptest::test_runner::{RngSeed, TestCaseError, TestError, TestRunner};
 
 pub use self::cases::Family;
+use crate::Coverage;
+use crate::coverage::Sampler;
+use crate::link_rules::LinkRules;
+use crate::listeners::Listeners;
 
 /// A case is shrunk for at most this many further runs.
 const SHRINK_RUNS: u32 = 200;
@@ -29,9 +35,12 @@ fn in_time(fabric: &Fabric) -> ControlFlow<()> {
 #[non_exhaustive]
 pub enum Stressed {
     /// Every case held.
+    #[non_exhaustive]
     Passed {
         /// The packets and elements that were compared.
         checked: u64,
+        /// What the cases did, all together.
+        coverage: Coverage,
     },
     /// One did not.
     Failed {
@@ -57,6 +66,7 @@ pub fn stress(
         adjust(settings.split_whitespace().try_fold(Scenario::new(), Scenario::set)?)
     };
     let (checked, refusal) = (Cell::new(0), Cell::new(None));
+    let coverage = RefCell::new(Coverage::default());
     let mut runner = TestRunner::new(proptest::test_runner::Config {
         cases,
         max_shrink_iters: SHRINK_RUNS,
@@ -66,7 +76,9 @@ pub fn stress(
         ..Default::default()
     });
     let outcome = runner.run(&family.cases(), |settings| {
-        let found = scenario(&settings).and_then(|scenario| check(&scenario)).map_err(|error| {
+        let found =
+            scenario(&settings).and_then(|it| check_covering(&it, &mut coverage.borrow_mut()));
+        let found = found.map_err(|error| {
             refusal.set(Some(error));
             TestCaseError::reject("the settings do not fit this case")
         })?;
@@ -78,10 +90,11 @@ pub fn stress(
         Ok(())
     });
     match outcome {
-        Ok(()) => Ok(Stressed::Passed { checked: checked.get() }),
+        Ok(()) => Ok(Stressed::Passed { checked: checked.get(), coverage: coverage.take() }),
         Err(TestError::Abort(_)) => Err(refusal.take().expect("only refusals abort")),
         Err(TestError::Fail(problem, settings)) => {
-            let config = variant(&scenario(&settings)?, "workload.check=true")?;
+            let config =
+                variant(&scenario(&settings)?, "workload.check=true measure.protocol=true")?;
             Ok(Stressed::Failed { problem: problem.to_string(), scenario: config.show() })
         }
     }
@@ -97,8 +110,20 @@ fn variant(scenario: &Scenario, settings: &str) -> Result<Config, Error> {
 ///
 /// If the scenario is not valid.
 pub fn check(scenario: &Scenario) -> Result<Result<Report, String>, Error> {
+    check_covering(scenario, &mut Coverage::default())
+}
+
+/// Only the first run has its probes on, so the others also show that they change nothing.
+fn check_covering(
+    scenario: &Scenario,
+    coverage: &mut Coverage,
+) -> Result<Result<Report, String>, Error> {
     let run = |settings: &str| crate::run(&variant(scenario, settings)?, in_time);
-    let checked = run("workload.check=true")?;
+    let config = variant(scenario, "workload.check=true")?;
+    let (rules, sampler) = (Some(LinkRules::new(&config)), Some(Sampler::new(&config)));
+    let mut listeners = Listeners { wave: None, rules, sampler };
+    let checked = crate::run_with(&config, &mut listeners, in_time)?;
+    listeners.sampler.iter().for_each(|sampler| coverage.merge(&sampler.coverage));
     if !checked.passed() {
         let (status, findings) = (checked.status.name(), checked.messages.join("\n  "));
         return Ok(Err(format!("the run ended with status `{status}`:\n  {findings}")));
@@ -116,7 +141,7 @@ pub fn check(scenario: &Scenario) -> Result<Result<Report, String>, Error> {
                 format!(": {name} went from {before} to {after}")
             });
             return Ok(Err(format!(
-                "the result differs with {other}{}",
+                "the result differs with {other} and no probes{}",
                 moved.unwrap_or_default()
             )));
         }
