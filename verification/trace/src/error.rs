@@ -34,10 +34,11 @@ impl Error {
     }
 
     pub(crate) fn unreadable(spot: Spot, error: &std::io::Error) -> Self {
-        use std::io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+        use std::io::ErrorKind::{InvalidData, InvalidInput, NotSeekable, UnexpectedEof};
         let remedy = match error.kind() {
             UnexpectedEof => UNFINISHED,
             InvalidData | InvalidInput => DAMAGED,
+            NotSeekable => "an FST cannot come through a pipe; name its file",
             _ => "name a JSON Lines, VCD or FST file that you may read",
         };
         Self::at(spot, format!("cannot be read: {error}"), remedy)

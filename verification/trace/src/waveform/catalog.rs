@@ -48,6 +48,14 @@ fn without<'a>(path: &'a str, name: &str) -> Option<&'a str> {
     if has_no_dot { Some(rest) } else { rest.strip_suffix('.') }
 }
 
+/// How many bytes one name has that the other lacks, in any order.
+fn unshared_bytes(a: &str, b: &str) -> u32 {
+    let mut surplus = [0_i32; 32];
+    a.bytes().for_each(|byte| surplus[usize::from(byte % 32)] += 1);
+    b.bytes().for_each(|byte| surplus[usize::from(byte % 32)] -= 1);
+    surplus.iter().map(|count| count.unsigned_abs()).sum()
+}
+
 impl Catalog {
     pub fn enter(&mut self, scope: &str) {
         self.scopes.push((self.current, plain(scope)));
@@ -110,6 +118,9 @@ impl Catalog {
         let mut names: Vec<_> = self.variables.iter().map(|variable| &*variable.name).collect();
         names.sort_unstable();
         names.dedup();
+        // A design may have millions of names, and an edit distance is slow.
+        names.sort_by_cached_key(|name| unshared_bytes(name, &wanted));
+        names.truncate(1000);
         let mut nearest = Vec::new();
         while nearest.len() < 3 {
             let Some(name) = nvlsim_settings::nearest(&wanted, names.iter().copied()) else {
