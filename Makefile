@@ -1,4 +1,4 @@
-.PHONY: run test lint bench validate docs snapshots header install c-test waves mutants cosim
+.PHONY: run test lint bench validate docs snapshots header install c-test waves mutants cosim python
 
 # The main job: an all-reduce sweep on a DGX H100.
 run:
@@ -13,7 +13,7 @@ waves:
 
 lint:
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --all-targets --features nvlsim-python/python --locked -- -D warnings
 
 # Set BOOKSIM to a BookSim 2 executable to measure it side by side.
 bench:
@@ -57,3 +57,7 @@ cosim:
 	cargo build --locked --package nvlsim --package nvlsim-c
 	$(MAKE) --no-print-directory -j2 -f verification/rtl/Makefile
 	verification/rtl/cosim.sh
+
+# Builds the Python wheel, and tests it in a clean virtual environment. It needs Icarus Verilog.
+python:
+	verification/python/check.sh

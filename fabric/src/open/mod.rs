@@ -7,7 +7,7 @@ use std::fmt;
 
 use nvlsim_link_layer::{FlitLink, FlitLinkParams, Protocol};
 use nvlsim_rtl_model::{Clock, Handle, Time};
-use nvlsim_settings::Error;
+use nvlsim_settings::{Error, Warning};
 use nvlsim_traffic::Memory;
 
 pub(crate) use self::adapter::Adapter;
@@ -128,6 +128,11 @@ impl OpenFabric {
 
     fn adapter(&self) -> &Adapter {
         &self.fabric.simulation[self.adapter]
+    }
+
+    /// One for each setting of the scenario's that cannot affect this fabric.
+    pub fn warnings(&self) -> Vec<Warning> {
+        self.fabric.config.warnings()
     }
 
     /// How many links the open GPU has.
