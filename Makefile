@@ -53,8 +53,9 @@ mutants:
 	for group in $(GROUPS); do verification/mutants.sh $$group || exit; done
 
 # Runs the SystemVerilog designs against the model, clean and with each seeded bug. It needs Verilator.
+# With an example, Cargo picks the features that the tests use, and so reuses what `make test` built.
 cosim:
-	cargo build --locked --package nvlsim --package nvlsim-c
+	cargo build --locked --workspace --lib --bins --examples
 	$(MAKE) --no-print-directory -j2 -f verification/rtl/Makefile
 	verification/rtl/cosim.sh
 
