@@ -54,7 +54,8 @@ impl Selection {
             && let Some(name) = nearest(&pattern, names.iter().map(String::as_str))
         {
             offered.push(format!("`{name}`"));
-            names.remove(&name.to_owned());
+            let name = name.to_owned();
+            names.remove(&name);
         }
         let remedy = format!("the nearest names are {}", offered.join(", "));
         Err(WaveError::Pattern { pattern, problem: "matches no signal".to_owned(), remedy })
