@@ -1,7 +1,7 @@
 //! Holds the model's own links to the protocol's rules, with the checker that users' RTL meets.
 //!
 //! Each direction is watched at its transmitter, before any error, and is shown to the checker as
-//! flits. From a packet that the wire format cannot hold, a direction is shown as decoded items.
+//! flits. A packet that the wire format cannot hold is shown as a decoded item.
 
 use nvlsim_fabric::{Config, Record, Report, Site, Status};
 use nvlsim_golden::{Limits, LinkChecker, Way};
@@ -23,8 +23,7 @@ struct Watched {
     ways: [Way; 2],
     clock: Clock,
     checker: LinkChecker,
-    /// Each is there while its direction is shown as flits.
-    encoders: [Option<Encoder>; 2],
+    encoders: [Encoder; 2],
     /// How often each end has found a partner.
     connections: [u64; 2],
 }
@@ -42,7 +41,7 @@ impl Watched {
         let (protocol, ways) = (ends[0].params.wire_format(), ends.map(way));
         Self {
             checker: LinkChecker::new(&protocol, ways.clone()),
-            encoders: [0, 1].map(|_| Some(Encoder::new(&protocol))),
+            encoders: [0, 1].map(|_| Encoder::new(&protocol)),
             clock: Clock::new(ends[0].params.flit_time()),
             connections: [0, 0],
             protocol,
@@ -56,27 +55,22 @@ impl Watched {
         if self.connections[side] > self.connections[1 - side] {
             self.ways.iter_mut().for_each(|way| way.limits.announces_credits = true);
             self.checker = LinkChecker::new(&self.protocol, self.ways.clone());
-            self.encoders = [0, 1].map(|_| Some(Encoder::new(&self.protocol)));
+            self.encoders = [0, 1].map(|_| Encoder::new(&self.protocol));
         }
     }
 
     fn show(&mut self, time: Time, side: usize, header: &SentHeader) {
         let (cycle, SentHeader { item, status, .. }) = (self.clock.cycles_in(time), header);
-        if let Some(encoder) = &mut self.encoders[side] {
-            let has_bits = !matches!(item, Item::Packet(it) if self.protocol.check(it).is_err());
-            let mut flits = Vec::new();
-            // An idle in its place still releases the packet before.
-            encoder.encode(if has_bits { item } else { &Item::Idle }, *status, &mut flits);
-            for flit in flits.chunks(self.protocol.flit_bytes()) {
-                self.checker.flit(cycle, side, flit, |_, _| {});
-            }
-            if has_bits {
-                return;
-            }
-            self.encoders[side] = None;
+        let has_bits = !matches!(item, Item::Packet(it) if self.protocol.check(it).is_err());
+        let mut flits = Vec::new();
+        // An idle in a packet's place still brings its status, and releases the packet before.
+        self.encoders[side].encode(if has_bits { item } else { &Item::Idle }, *status, &mut flits);
+        for flit in flits.chunks(self.protocol.flit_bytes()) {
+            self.checker.flit(cycle, side, flit, |_, _| {});
         }
-        self.checker.status(cycle, side, *status);
-        self.checker.item(cycle, side, item);
+        if !has_bits {
+            self.checker.item(cycle, side, item);
+        }
     }
 }
 
