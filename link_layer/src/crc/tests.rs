@@ -97,6 +97,15 @@ fn a_field_of_whole_bytes_holds_the_checksum_of_the_others_as_they_are_sent() {
 }
 
 #[test]
+fn in_a_widened_flit_it_covers_the_padding_too() {
+    let wide = Protocol::default().resized(32, 4);
+    assert_eq!((wide.flit_bytes(), wide.sequence_bits()), (32, 4));
+    let header: Vec<u8> = (1..=32).collect();
+    let covered = (0..103).chain(128..256).map(|bit| header[bit / 8] << (bit % 8) >= 0x80);
+    assert_eq!(wide.crc(&[], &header), nvlsim_reference::crc(25, 0x172_313b, 0x1ff_ffff, covered));
+}
+
+#[test]
 fn it_is_known_by_its_parameters() {
     let [plain, inverted] = [0, 1].map(|final_xor| CrcParams { final_xor, ..Default::default() });
     assert_eq!([plain, inverted].map(|it| Crc::new(it) == Crc::new(plain)), [true, false]);
