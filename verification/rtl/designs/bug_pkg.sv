@@ -11,7 +11,7 @@ package bug_pkg;
     SATURATING_SUM   = 5,  // an unsigned sum saturates, and does not wrap
 
     CRC_SKIPS_ENABLES = 6,   // the sender's CRC leaves out the byte-enable flit
-    CRC_UNCHECKED     = 7,   // the receiver checks only the CRC of idles
+    CRC_UNCHECKED     = 7,   // the receiver does not check the CRC in a packet's header
     REPLAY_SKIPS_ONE  = 8,   // a replay begins one packet after the one that it names
     REPLAY_DUPLICATES = 9,   // the receiver accepts replayed packets that it already has
     ACK_AHEAD         = 10,  // the acknowledgement is one too high
