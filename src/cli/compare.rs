@@ -87,6 +87,7 @@ fn print_json(
             ] {
                 object[key] = count.into();
             }
+            object["unchecked"] = verdict.unchecked.clone().into();
             let waivers = verdict.waivers.iter();
             object["waivers"] = waivers
                 .map(|it| json!({ "rule": it.rule.name(), "reason": it.reason, "used": it.used }))

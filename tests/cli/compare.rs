@@ -18,7 +18,7 @@ fn a_waveform_is_known_by_its_content_and_findings_give_its_time() {
     std::fs::copy(sample, folder.path().join("dump.vcd")).unwrap();
     assert_eq!(
         success(&folder, "compare dump.vcd --bench right.toml --timeout 10min"),
-        "60 cycles\nPASS: 15 compared, 0 outstanding, 0 findings, 0 waived\n"
+        "60 cycles\nPASS: 15 compared, 0 outstanding, 0 findings, 0 waived\n  unchecked: 1 in flight at a reset\n"
     );
 
     let output = nvlsim(&folder, "compare dump.vcd --bench wrong.toml --findings 1");
@@ -33,8 +33,8 @@ fn a_waveform_is_known_by_its_content_and_findings_give_its_time() {
         .map(|key| &object["findings"][0][key]);
     assert_eq!(json!(first), json!(["mismatch", 14, "145ns", "deliver", "tag", "8", "0"]));
     assert_eq!(
-        json!([object["format"], object["status"], object["cycles"]]),
-        json!([1, "mismatch", 60])
+        json!([object["format"], object["status"], object["cycles"], object["unchecked"]]),
+        json!([1, "mismatch", 60, ["1 in flight at a reset"]])
     );
 }
 

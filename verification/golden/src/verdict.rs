@@ -55,6 +55,8 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     /// Every waiver, with its count.
     pub waivers: Vec<Waiver>,
+    /// In words, what the run could not check: idle ports, data, and packets that a reset forgot.
+    pub unchecked: Vec<String>,
 }
 
 impl Verdict {
@@ -64,7 +66,7 @@ impl Verdict {
     }
 }
 
-/// The totals and the waivers, without the findings.
+/// The totals, what is unchecked and the waivers, without the findings.
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { compared, outstanding, waived, failures, .. } = self;
@@ -75,6 +77,7 @@ impl fmt::Display for Verdict {
         if let unlisted @ 1.. = failures.saturating_sub(self.findings.len() as u64) {
             write!(f, "\n  {unlisted} not listed: only {LISTED} are, for each rule and port")?;
         }
+        self.unchecked.iter().try_for_each(|what| write!(f, "\n  unchecked: {what}"))?;
         self.waivers.iter().try_for_each(|Waiver { rule, reason, used, .. }| match used {
             0 => write!(f, "\n  unused waiver of {rule}: {reason}"),
             _ => write!(f, "\n  waived {used} of {rule}: {reason}"),

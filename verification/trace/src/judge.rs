@@ -92,9 +92,10 @@ impl<'a> Judge<'a> {
         self.scoreboard.reset(self.now());
     }
 
-    /// Says that the current cycle has no more events, though the trace is not whole.
+    /// Says that the current cycle has no more events, though the trace is not whole. As at a
+    /// reset, faults that wait for their name are reported, and packets in flight are not.
     pub fn break_off(&mut self) {
-        self.scoreboard.advance(self.now() + 1);
+        self.scoreboard.reset(self.now() + 1);
     }
 
     pub fn finish(&mut self) -> Verdict {

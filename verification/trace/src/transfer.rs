@@ -99,6 +99,30 @@ pub(crate) fn is_needed(carries: Carries, field: &str) -> bool {
         && !["count", "last"].contains(&field)
 }
 
+/// The first field that `is_given` and that the command with this `code` does not have, and why.
+/// With no code, the command is the default.
+pub(crate) fn idle_field(
+    protocol: &Protocol,
+    code: Option<u64>,
+    is_given: impl Fn(&str) -> bool,
+) -> Option<(&'static str, String)> {
+    let command = match code {
+        Some(code) => commands(protocol).find(|it| it.0 == code)?.1,
+        None => Command::Message,
+    };
+    let fields = [
+        ("data", command.carries_data()),
+        ("enables", command.stores()),
+        ("element", command.computes()),
+        ("operation", command.computes()),
+    ];
+    let (field, _) = fields.into_iter().find(|&(field, has)| !has && is_given(field))?;
+    Some((field, format!("would not be compared, as the command is `{}`", command.name())))
+}
+
+/// What to do about an [`idle_field`].
+pub(crate) const IDLE_REMEDY: &str = "remove it, or give a `command` that has it: \"write\" has data and enables, and \"reduce\" all";
+
 /// Reads the transfers of one port. It keeps those of a transaction or reduction until its last.
 pub(crate) struct Assembler {
     carries: Carries,

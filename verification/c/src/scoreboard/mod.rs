@@ -1,6 +1,6 @@
 //! The scoreboard and the protocol checkers: making one, ending its run, and reading its findings.
 
-mod events;
+pub(crate) mod events;
 
 use std::ffi::{CString, c_char};
 

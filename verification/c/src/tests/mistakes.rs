@@ -10,11 +10,16 @@ use crate::fabric::*;
 use crate::handle::{nvlsim_free, with};
 use crate::link::*;
 use crate::protocol::{self, *};
+use crate::scoreboard::events::nvlsim_scoreboard_transaction;
 use crate::scoreboard::*;
 use crate::status::Status::{self, *};
 use crate::status::{call, nvlsim_last_error, nvlsim_status_name};
 use crate::transaction::RawTransaction;
 use crate::{CommandCode, ItemCode};
+
+const PIPE: &CStr = c"device = 'link'
+    port = [{ name = 'a', direction = 'in', carries = 'transactions' },
+            { name = 'b', direction = 'out', carries = 'transactions' }]";
 
 fn text(pointer: *const c_char) -> String {
     // SAFETY: the library's strings end in a zero.
@@ -187,9 +192,6 @@ fn a_fabric_refuses_what_it_lacks_and_stops_at_a_forged_source() {
 
 #[test]
 fn calls_out_of_turn_are_refused() {
-    let bench = c"device = 'link'
-        port = [{ name = 'a', direction = 'in', carries = 'transactions' },
-                { name = 'b', direction = 'out', carries = 'transactions' }]";
     let (mut words, mut number) = (null(), 1);
     // SAFETY: each pointer is to a local or a literal.
     unsafe {
@@ -197,7 +199,7 @@ fn calls_out_of_turn_are_refused() {
         refused(nvlsim_decoder_reason(decoder, &mut words), NVLSIM_BAD_STATE, "NVLSIM_MALFORMED");
         assert_eq!(text(words), "");
 
-        let scoreboard = made(|out| nvlsim_scoreboard_from_text(bench.as_ptr(), out));
+        let scoreboard = made(|out| nvlsim_scoreboard_from_text(PIPE.as_ptr(), out));
         let status = nvlsim_scoreboard_port(scoreboard, c"c".as_ptr(), &mut number);
         refused(status, NVLSIM_BAD_ARGUMENT, "choose from a, b");
         refused(nvlsim_scoreboard_summary(scoreboard, &mut words), NVLSIM_BAD_STATE, "no verdict");
@@ -206,5 +208,19 @@ fn calls_out_of_turn_are_refused() {
         ok(nvlsim_scoreboard_finish(scoreboard, 0, &mut number));
         assert_eq!(number, 0, "nothing was compared");
         refused(nvlsim_scoreboard_reset(scoreboard, 1), NVLSIM_BAD_STATE, "has finished");
+    }
+}
+
+#[test]
+fn a_scoreboard_refuses_enables_that_would_hide_data() {
+    // SAFETY: each pointer is to a literal, or to a local that is as long as is said.
+    unsafe {
+        let scoreboard = made(|out| nvlsim_scoreboard_from_text(PIPE.as_ptr(), out));
+        let observe = |length| {
+            let store = RawTransaction { enables: [0xff; 16], ..write(length) };
+            nvlsim_scoreboard_transaction(scoreboard, 0, 0, &store, [7; 256].as_ptr(), 256)
+        };
+        ok(observe(128));
+        refused(observe(129), NVLSIM_BAD_ARGUMENT, "the rest of these 129");
     }
 }

@@ -5,7 +5,7 @@
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Entry, Error, Kind, Parameter, Placed, Refusal, Value, section};
 
-use super::{Bench, Carries};
+use super::{Bench, Carries, Direction};
 
 /// A signal, some of its bits, a constant or a concatenation, as it was written.
 pub type Signal = Placed<String>;
@@ -179,6 +179,7 @@ impl Bench {
             let remedy = "add a [waveform] table to the bench file, with `clock = \"tb.clk\"`";
             self.settings.error(&["waveform.clock"], "is required for a waveform", remedy)
         })?;
+        self.refuse_twins()?;
         Ok(Waveform {
             scope: keys.scope.unwrap_or_default(),
             clock,
@@ -192,6 +193,29 @@ impl Bench {
     /// The signals of each of [`ports`](Self::ports).
     pub fn signals(&self) -> Vec<PortSignals<'_>> {
         self.settings.entries("port").into_iter().map(PortSignals).collect()
+    }
+
+    /// An output that is read from its own input's signals matches whatever the device does.
+    fn refuse_twins(&self) -> Result<(), Error> {
+        let signals = self.signals();
+        let wiring = |at: usize| -> Vec<_> {
+            let fields = self.ports[at].carries.fields().chain(["valid", "ready"]);
+            fields.filter_map(|name| Some((name, signals[at].get(name)?.value))).collect()
+        };
+        let wirings: Vec<_> = (0..self.ports.len()).map(wiring).collect();
+        for (at, input) in self.ports.iter().enumerate() {
+            let is_input = input.direction == Direction::In && !wirings[at].is_empty();
+            let mut outputs = input.to.iter().chain(self.routes.values());
+            if let Some(&twin) = outputs.find(|&&to| is_input && wirings[to] == wirings[at]) {
+                let key = format!("port.signals.{}", wirings[twin][0].0);
+                let problem = format!(
+                    "`{}` has the same signals as `{}`, so no fault could show",
+                    self.ports[twin].name, input.name
+                );
+                return Err(signals[twin].0.error(&[&key], problem, "name those of the output"));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn refuse_foreign_signals(&self) -> Result<(), Error> {

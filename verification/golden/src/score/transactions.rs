@@ -14,12 +14,12 @@ const SHOWN: usize = 8;
 pub(crate) fn settle_form(transaction: &mut Transaction, wire: Option<&Protocol>) {
     let Transaction { command, address, length, enables, .. } = *transaction;
     if let Some(enables) = enables {
+        let all = !u128::MAX.unbounded_shl(length.into());
+        let enables = enables & all;
         let is_enabled = |byte: usize| enables.unbounded_shr(byte as u32) & 1 == 1;
         let bytes = transaction.data.iter_mut().enumerate();
         bytes.filter(|(at, _)| !is_enabled(*at)).for_each(|(_, byte)| *byte = 0);
-        if enables == !u128::MAX.unbounded_shl(length.into()) && length <= 128 {
-            transaction.enables = None;
-        }
+        transaction.enables = (enables != all || length > 128).then_some(enables);
     }
     let Some(protocol) = wire else { return };
     if command.carries_data() && transaction.data.is_empty() {

@@ -18,6 +18,7 @@ impl Scoreboard {
         }
         let (mut matrices, mut returns) = ([Vec::new(), Vec::new()], Vec::new());
         for (port, event) in events.drain(..) {
+            self.gaps.hear(port, &event);
             match event {
                 Event::Flit(flit) => {
                     self.flight.links.flit(cycle, port, &flit, &mut self.passages, &mut self.log);

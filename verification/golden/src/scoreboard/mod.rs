@@ -2,10 +2,12 @@
 //!
 //! Monitors report a cycle's events in any order, so the events wait until a later cycle begins.
 
+mod gaps;
 mod judge;
 
 use nvlsim_link_layer::Transaction;
 
+use self::gaps::Gaps;
 use crate::grants::Grants;
 use crate::links::{Links, Passage};
 use crate::lockstep::Lockstep;
@@ -64,6 +66,7 @@ pub struct Scoreboard {
     feeds: Vec<(bool, Option<usize>)>,
     has_flits: bool,
     flight: Flight,
+    gaps: Gaps,
     log: Log,
     /// The latest cycle, and those of its events that have not been judged.
     cycle: u64,
@@ -90,6 +93,7 @@ impl Scoreboard {
             feeds: feeds.collect(),
             has_flits: ports.iter().any(|port| port.carries == Carries::Flits),
             flight: Flight::new(bench),
+            gaps: Gaps::new(bench),
             log,
             cycle: 0,
             events: Vec::new(),
@@ -142,6 +146,8 @@ impl Scoreboard {
         self.events.clear();
         self.flight.packets.close(true, &mut self.log);
         self.flight.results.close(true, &mut self.log);
+        let waiting = (0..self.bench.ports.len()).filter_map(|port| self.waiting(port));
+        self.gaps.forget(waiting.collect(), &self.log);
         (self.flight, self.cycle, self.reset_at) = (Flight::new(&self.bench), cycle, Some(cycle));
     }
 
@@ -159,6 +165,7 @@ impl Scoreboard {
             self.flight.packets.close(false, &mut self.log);
             self.flight.results.close(false, &mut self.log);
             (0..self.bench.ports.len()).for_each(|port| self.report_outstanding(port));
+            self.gaps.finish(&self.bench, &mut self.log);
             if self.log.verdict.compared == 0 {
                 let note = "check that the monitors are connected, and that reset ends";
                 self.log.report(Finding::new(Rule::NothingCompared, self.cycle, "").note(note));
@@ -167,16 +174,21 @@ impl Scoreboard {
         self.log.verdict.clone()
     }
 
-    fn report_outstanding(&mut self, port: usize) {
+    /// How many packets or results `port` still waits for, and the finding if they never come.
+    fn waiting(&self, port: usize) -> Option<(u64, Finding)> {
         let Flight { packets, results, links, .. } = &self.flight;
         let waiting = packets.outstanding(self.cycle, port);
-        if let Some((count, from, finding)) =
-            waiting.or_else(|| results.outstanding(self.cycle, port))
-        {
-            let notes = [from, port].map(|at| links.standing(at, &self.bench.ports[at].name));
+        let (count, from, finding) = waiting.or_else(|| results.outstanding(self.cycle, port))?;
+        let notes = [from, port].map(|at| links.standing(at, &self.bench.ports[at].name));
+        Some((count, notes.concat().into_iter().fold(finding, Finding::note)))
+    }
+
+    fn report_outstanding(&mut self, port: usize) {
+        if let Some((count, finding)) = self.waiting(port) {
             self.log.verdict.outstanding += count;
-            self.log.report(notes.concat().into_iter().fold(finding, Finding::note));
+            self.log.report(finding);
         }
+        let Flight { packets, links, .. } = &self.flight;
         // Where no later port shows that a packet arrived, only its acknowledgement can.
         let crate::Port { name, direction, to, .. } = &self.bench.ports[port];
         let is_last = self.feeds[port].0 && *direction == Direction::Out && to.is_none();

@@ -139,6 +139,46 @@ fn a_reset_forgets_what_was_in_flight_in_its_own_instance() {
 }
 
 #[test]
+fn a_reset_excuses_a_packet_only_if_the_test_goes_on() {
+    let ending = |goes_on: bool| {
+        let mut scoreboard = Scoreboard::new(&bench(example(FIFO)));
+        for (cycle, port, tag) in [(1, 0, 0), (2, 1, 0), (3, 0, 1)] {
+            scoreboard.observe(cycle, port, Event::Transaction(write(tag)));
+        }
+        (900..903).for_each(|cycle| scoreboard.reset(cycle));
+        if goes_on {
+            (0..2).for_each(|port| scoreboard.observe(903, port, Event::Transaction(write(2))));
+        }
+        scoreboard.finish(910)
+    };
+    assert_passes(&ending(true), 2);
+    assert_eq!(ending(true).unchecked, ["1 in flight at a reset"]);
+    let stalled = ending(false);
+    let finding = only(&stalled, Rule::Outstanding, "outstanding");
+    assert_eq!((finding.time, stalled.outstanding, stalled.unchecked.len()), (900, 1, 0));
+}
+
+#[test]
+fn a_pass_names_idle_ports_and_data_that_was_never_given() {
+    let empty = || Event::Transaction(Transaction::new(Command::Write));
+    assert_eq!(
+        switch([(0, empty()), (2, empty())]).to_string(),
+        "PASS: 1 compared, 0 outstanding, 0 findings, 0 waived
+  unchecked: in1, out1, in0_credits, out1_credits, where nothing passed
+  unchecked: data, as no transaction had both `data` and a `length`"
+    );
+}
+
+#[test]
+fn enables_beyond_the_length_have_no_meaning() {
+    let sent = [u128::MAX, 0xf_00ff].map(|it| Transaction { enables: Some(it), ..write(0) });
+    let delivered =
+        |second| run(example(FIFO), &sent, |out| (out[0].enables, out[1].enables) = (None, second));
+    assert_passes(&delivered(Some(0xff)), 2);
+    only(&delivered(Some(0x1ff)), Rule::Mismatch, "enables");
+}
+
+#[test]
 fn findings_can_be_taken_as_the_run_goes() {
     let mut scoreboard = Scoreboard::new(&bench(example(FIFO)));
     scoreboard.observe(3, 0, Event::Unknown { signal: "valid".into() });

@@ -52,10 +52,12 @@ pub(crate) fn compare(
         assemblers: ports.map(|port| Assembler::new(bench, port, is_little_endian)).collect(),
         has_ended: false,
     };
-    for record in ahead.into_iter().map(Ok).chain(broken.map(Err)).chain(records) {
-        reader.take(record?)?;
-    }
-    if !reader.has_ended {
+    let mut all = ahead.into_iter().map(Ok).chain(broken.map(Err)).chain(records);
+    let reading = all.try_for_each(|record| reader.take(record?));
+    if reading.is_err() || !reader.has_ended {
+        // The last cycle may lack some of its records, so it is not judged.
+        reader.judge.reset();
+        reading?;
         let remedy = format!("write {{\"end\": true}} last; {UNFINISHED}");
         return Err(lines.error("the file has no `end` record", remedy));
     }
@@ -199,6 +201,14 @@ impl Reader<'_> {
             transfer.0.extend(values.into_iter().flatten().map(|value| (field, value)));
         }
         record.finish(["cycle", "time", "port"].into_iter().chain(fields()))?;
+        // A monitor that prints a command may print every field, whichever the command has.
+        if carries == Carries::Transactions
+            && transfer.get("command").is_none()
+            && let Some((field, problem)) =
+                transfer::idle_field(self.bench.protocol(), None, |it| transfer.get(it).is_some())
+        {
+            return Err(record.error(format!("`{field}` {problem}"), transfer::IDLE_REMEDY));
+        }
         match fields()
             .find(|field| transfer::is_needed(carries, field) && transfer.get(field).is_none())
         {

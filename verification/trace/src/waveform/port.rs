@@ -61,6 +61,15 @@ impl Port {
         if let Some((idle, why)) = idle {
             return Err(idle.signal.error(format!("has no effect {why}"), "remove it").into());
         }
+        let command = wires("command").map(|it| it.fixed().map(|code| code.number()));
+        if carries == Carries::Transactions
+            && command != Some(None)
+            && let Some((field, problem)) =
+                transfer::idle_field(bench.protocol(), command.flatten(), |it| wires(it).is_some())
+            && let Some(idle) = wires(field)
+        {
+            return Err(idle.signal.error(problem, transfer::IDLE_REMEDY).into());
+        }
         // Otherwise every cycle would be a packet, or a credit.
         if carries == Carries::Transactions
             || carries == Carries::Credits && wires("channels").or(wires("count")).is_none()

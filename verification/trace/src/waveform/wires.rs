@@ -45,6 +45,11 @@ impl Wires {
         }
     }
 
+    /// Its value, if no signal has a part in it.
+    pub fn fixed(&self) -> Option<Logic> {
+        self.parts.iter().all(|(part, _)| matches!(part, Part::Constant(_))).then(|| self.read(&[]))
+    }
+
     /// Its name and its value.
     pub fn describe(&self, slots: &[Logic]) -> String {
         format!("{} = {}'h{}", self.signal.value, self.width, self.read(slots).hex())

@@ -3,7 +3,7 @@
 use nvlsim_rtl_model::Random;
 use nvlsim_trace::Setup;
 
-use crate::harness::{SAMPLES, bench, example, run, run_with, sample};
+use crate::harness::{SAMPLES, bench, example, link, run, run_with, sample, waveform};
 
 #[test]
 fn a_file_that_is_cut_anywhere_is_refused() {
@@ -96,4 +96,21 @@ fn findings_before_the_damage_are_reported() {
         run(&example("toml").replace("\"out_tag[0]\"", "0"), &vcd[..vcd.find("#110000").unwrap()]);
     run.refuses(&["ends at 105ns, and `done` has not been high"]);
     run.finds(&["mismatch at cycle 10", "tag"]);
+}
+
+#[test]
+fn a_packet_that_was_lost_just_before_the_damage_is_reported() {
+    let bench = link("done = 'end'", "valid = 'v', tag = 't'", "valid = 'ov', tag = 't'");
+    let vcd = waveform("end v ov t/2\n0 1 0 1\n0 1 1 2\n0 1 0 3");
+    let jsonl = r#"{"format": 1}
+        {"cycle": 0, "port": "in", "tag": 1}
+        {"cycle": 1, "port": "in", "tag": 2}
+        {"cycle": 1, "port": "out", "tag": 2}
+        {"cycle": 2, "port": "in", "tag": 3}"#;
+    for trace in [&vcd, jsonl] {
+        let run = run(&bench, trace);
+        run.refuses(&["let the simulation finish"]);
+        run.finds(&["dropped-packet at cycle 1", "tag 1"]);
+        assert_eq!(run.findings.len(), 1);
+    }
 }

@@ -75,6 +75,7 @@ fn a_record_that_makes_no_sense_is_refused_by_line() {
         ("'port': 'in', 'flit': 'ab'", &["32 hexadecimal digits", "this has 2"]),
         ("'port': 'in', 'operands': ['ab']", &["has no `element`"]),
         ("'port': 'in', 'matrix': '1'", &["need a bench file"]),
+        ("'port': 'in', 'data': 'ab', 'enables': 1", &["`enables` would not be compared"]),
         ("'tag': 1", &["has no `port`"]),
         ("'reset': true, 'port': 'in'", &["no key `port`"]),
         ("'format': 1", &["a second trace"]),

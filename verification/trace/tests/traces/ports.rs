@@ -30,8 +30,31 @@ fn a_transaction_is_joined_from_its_transfers() {
 #[test]
 fn fields_without_meaning_are_not_read() {
     let input =
-        "valid = 1, command = 'read', length = 32, data = 'd', element = 'd', enables = 'd[0]'";
-    run(&link("", input, "valid = 1, command = 9, length = 32"), waveform("d/8\nxx")).passes(1);
+        "valid = 1, command = 'c', length = 32, data = 'd', element = 'd', enables = 'd[0]'";
+    run(&link("", input, "valid = 1, command = 9, length = 32"), waveform("c/5 d/8\n09 xx"))
+        .passes(1);
+}
+
+#[test]
+fn a_field_that_a_fixed_command_lacks_is_refused() {
+    for (signals, words) in [
+        ("data = 'd', enables = 'v'", ["signals.enables: would not be compared", "`message`"]),
+        ("command = 'read', data = 'd'", ["signals.data: would not be compared", "`read`"]),
+        ("command = 10, element = 'd'", ["signals.element: would not be compared", "`write`"]),
+    ] {
+        let bench = link("", &format!("valid = 'v', {signals}"), "valid = 1");
+        run(&bench, waveform("v d/8\n1 00")).refuses(&words);
+    }
+}
+
+#[test]
+fn an_output_with_the_signals_of_its_input_is_refused() {
+    let signals = "valid = 'v', data = 'd'";
+    let fifo = link("", signals, signals);
+    let switch = fifo.replace("'link'", "'switch'") + "destinations = [0]";
+    for bench in [fifo, switch] {
+        run(&bench, waveform("v d/8\n1 00")).refuses(&["`out` has the same signals as `in`"]);
+    }
 }
 
 #[test]
@@ -66,7 +89,7 @@ fn credits_come_as_a_count_or_as_a_bit_for_each_channel() {
     let packets = "valid = 'v', vc = 1";
     for signals in ["channels = '{c, 1`b0}'", "count = 'c', vc = 1", "valid = 'c', vc = 1"] {
         let signals = signals.replace('\'', "\"").replace('`', "'");
-        let bench = link("", packets, packets)
+        let bench = link("", packets, &format!("{packets}, ready = 1"))
             + &format!(
                 "[[port]]\nname = 'c'\ndirection = 'in'\ncarries = 'credits'\nreverse = 'out'\nsignals = {{ {signals} }}\n"
             )
