@@ -116,8 +116,8 @@ pub(super) fn run_each<W: Write>(
         "{{\n  \"format\": {RESULT_FORMAT},\n  \"version\": \"{}\",\n  \"runs\": [",
         env!("CARGO_PKG_VERSION")
     );
-    let mut wave = execution.wave.create(runs.efforts.len(), || (runs.config)(0))?;
-    let outcome = in_order(runs, execution, wave.as_mut(), |config, report| {
+    let wave = execution.wave.create(runs.efforts.len(), || (runs.config)(0))?;
+    let outcome = in_order(runs, execution, wave, |config, report| {
         if execution.json {
             let text = serde_json::to_string_pretty(&report)?.replace('\n', "\n    ");
             out.write_all(
@@ -134,10 +134,6 @@ pub(super) fn run_each<W: Write>(
         }
         Ok(())
     });
-    if let Some(Err(error)) = wave.map(Wave::finish) {
-        note(format_args!("error: --wave: {error}"));
-        passed = false;
-    }
     if execution.json && (done > 0 || outcome.is_ok()) {
         writeln!(out, "{}\n  ]\n}}", if done == 0 { &opening } else { "" })?;
     }
@@ -195,7 +191,7 @@ fn announce(efforts: &[Effort]) {
 fn in_order(
     runs: &Runs<'_>,
     execution: &Execution,
-    mut wave: Option<&mut Wave>,
+    mut wave: Option<Wave>,
     mut take: impl FnMut(&Config, Report) -> io::Result<()>,
 ) -> Result<(), Failure> {
     let efforts: Vec<_> = runs.efforts.iter().map(|effort| effort.under(execution)).collect();
@@ -239,7 +235,7 @@ fn in_order(
 fn work(
     runs: &Runs<'_>,
     exact: bool,
-    mut wave: Option<&mut Wave>,
+    mut wave: Option<Wave>,
     turns: &Turns,
     lead: usize,
     sender: &mpsc::Sender<(usize, News)>,

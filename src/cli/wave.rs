@@ -59,7 +59,9 @@ impl WaveArgs {
             let remedy = "choose what is recorded with --wave-match, --wave-from and --wave-to";
             note(format_args!("warning: --wave: {warning}\nhelp: {remedy}"));
         };
-        Wave::create(&config()?, &options, warn).map(Some).map_err(|error| {
+        let config = config()?;
+        nvlsim_verification::check_expectations(&config)?;
+        Wave::create(&config, &options, warn).map(Some).map_err(|error| {
             let flag = match error {
                 WaveError::Pattern { .. } => "--wave-match",
                 WaveError::Window { .. } => "--wave-to",

@@ -41,39 +41,52 @@ pub fn run(
     record(config, None, monitor)
 }
 
-/// As [`run`], into a `wave` that was created for `config`. A run with one is never extrapolated,
-/// and is stopped if the file cannot be written.
+/// As [`run`], into a `wave` that was created for `config`, and which it ends. A run with one is
+/// never extrapolated. If the file cannot be written, it stops with [`Status::Failed`].
 ///
 /// # Errors
 ///
 /// As [`run`].
 pub fn record(
     config: &Config,
-    wave: Option<&mut Wave>,
+    wave: Option<Wave>,
     monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
     run_with(config, &mut Listeners::new(config, wave), monitor)
 }
 
-fn run_with(
-    config: &Config,
-    listeners: &mut Listeners<'_>,
-    mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
-) -> Result<Report, Error> {
-    let checker = match config.workload().main() {
+/// Refuses what [`run`] would refuse, so that a caller can know before it replaces a file.
+///
+/// # Errors
+///
+/// As [`run`].
+pub fn check_expectations(config: &Config) -> Result<(), Error> {
+    config.check_expectations(|| {
+        let mut blank = Fabric::new(config).report(Status::Ok, Vec::new());
+        if let Some(checker) = collective_checker(config).filter(|_| config.is_checked()) {
+            checker.add_errors(&Verdict::default(), &mut blank);
+        }
+        Listeners::new(config, None).add_to(config, &mut blank);
+        blank
+    })
+}
+
+fn collective_checker(config: &Config) -> Option<CollectiveChecker<'_>> {
+    match config.workload().main() {
         Workload::Collective(it) if config.is_checked() || it.inputs.is_some() => {
             Some(CollectiveChecker::new(it, config.seed()))
         }
         _ => None,
-    };
-    config.check_expectations(|| {
-        let mut blank = Fabric::new(config).report(Status::Ok, Vec::new());
-        if let Some(checker) = checker.as_ref().filter(|_| config.is_checked()) {
-            checker.add_errors(&Verdict::default(), &mut blank);
-        }
-        listeners.add_to(config, &mut blank);
-        blank
-    })?;
+    }
+}
+
+fn run_with(
+    config: &Config,
+    listeners: &mut Listeners,
+    mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
+) -> Result<Report, Error> {
+    check_expectations(config)?;
+    let checker = collective_checker(config);
     if let Some(extrapolation) = config.extrapolation().filter(|_| listeners.is_empty()) {
         let mut report = extrapolation.run(|fabric| monitor(fabric));
         report.unmet = config.unmet_expectations(&report);
@@ -106,6 +119,7 @@ fn run_with(
         ledger.add_to(&mut report);
     }
     listeners.add_to(config, &mut report);
+    listeners.end_wave(&mut report);
     report.unmet = config.unmet_expectations(&report);
     Ok(report)
 }

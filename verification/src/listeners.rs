@@ -2,22 +2,22 @@
 
 use std::ops::ControlFlow;
 
-use nvlsim_fabric::{Config, Fabric, Report};
+use nvlsim_fabric::{Config, Fabric, Report, Status};
 
 use crate::Wave;
 use crate::coverage::Sampler;
 use crate::link_rules::LinkRules;
 
 #[derive(Default)]
-pub(crate) struct Listeners<'a> {
-    pub(crate) wave: Option<&'a mut Wave>,
+pub(crate) struct Listeners {
+    pub(crate) wave: Option<Wave>,
     pub(crate) rules: Option<LinkRules>,
     pub(crate) sampler: Option<Sampler>,
 }
 
-impl<'a> Listeners<'a> {
+impl Listeners {
     /// Those that `config` asks for.
-    pub(crate) fn new(config: &Config, wave: Option<&'a mut Wave>) -> Self {
+    pub(crate) fn new(config: &Config, wave: Option<Wave>) -> Self {
         Self {
             wave,
             rules: config.checks_protocol().then(|| LinkRules::new(config)),
@@ -59,6 +59,16 @@ impl<'a> Listeners<'a> {
         match self.wave.as_mut().is_none_or(|wave| wave.catch_up(fabric)) {
             true => ControlFlow::Continue(()),
             false => ControlFlow::Break(()),
+        }
+    }
+
+    /// Ends the waveform, and fails `report` if any write failed. A mismatch or a stall keeps its status.
+    pub(crate) fn end_wave(&mut self, report: &mut Report) {
+        if let Some(Err(error)) = self.wave.take().map(Wave::finish) {
+            if matches!(report.status, Status::Ok | Status::Timeout) {
+                report.status = Status::Failed;
+            }
+            report.messages.extend(error.to_string().lines().map(str::to_owned));
         }
     }
 

@@ -273,6 +273,7 @@ fn bad_options_are_refused_before_the_run_and_leave_the_file_alone() {
         ("--wave a.fst --wave-from 5", &["--wave-from", "has no unit"]),
         ("--wave a.fst --wave-from 2us --wave-to 2us", &["--wave-to", "not after its start"]),
         ("--wave-to 2us", &["--wave <FILE"]),
+        ("--wave a.fst --set expect.nothing=1", &["expect.nothing"]),
     ] {
         let output = nvlsim(&folder, &format!("run simple.toml {flags}"));
         assert!(output.stdout.is_empty());
@@ -283,6 +284,27 @@ fn bad_options_are_refused_before_the_run_and_leave_the_file_alone() {
     assert_eq!(std::fs::read(folder.path().join("a.fst")).unwrap(), b"old");
 }
 
+/// The VCD fails in mid-run, and the FST only when it is ended.
+#[test]
+#[cfg(unix)]
+fn a_write_that_fails_fails_the_run() {
+    let folder = scenarios();
+    for (file, is_stopped) in [("a.vcd", true), ("a.fst", false)] {
+        let script = format!(
+            "trap '' XFSZ; ulimit -f 20; \
+             exec \"$0\" run simple.toml --set workload.cycles=3000 --json --wave {file}"
+        );
+        let mut shell = Command::new("sh");
+        shell.current_dir(&folder).args(["-c", &script, env!("CARGO_BIN_EXE_nvlsim")]);
+        let output = shell.output().unwrap();
+        let run = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["runs"][0];
+        let (messages, problem) = (run["messages"].to_string(), format!("cannot write {file}"));
+        assert!(run["status"] == "failed" && messages.contains(&problem), "{messages}");
+        assert_eq!(messages.contains("stopped at"), is_stopped, "{messages}");
+        assert_ends(output, 1, &["`failed`", &problem]);
+    }
+}
+
 #[test]
 fn a_file_that_will_be_huge_is_warned_of_early_and_once() {
     let folder = scenarios();
@@ -291,13 +313,12 @@ fn a_file_that_will_be_huge_is_warned_of_early_and_once() {
     let mut options = WaveOptions::new(folder.path().join("a.vcd"));
     let warned_at = |options: &WaveOptions| {
         let ((warn, warnings), mut shares) = (mpsc::channel(), Vec::new());
-        let mut wave = Wave::create(&config, options, move |it| warn.send(it).unwrap()).unwrap();
+        let wave = Wave::create(&config, options, move |it| warn.send(it).unwrap()).unwrap();
         let monitor = |fabric: &nvlsim_fabric::Fabric| {
             shares.extend(warnings.try_iter().map(|_| fabric.completion()));
             ControlFlow::Continue(())
         };
-        nvlsim_verification::record(&config, Some(&mut wave), monitor).unwrap();
-        wave.finish().unwrap();
+        nvlsim_verification::record(&config, Some(wave), monitor).unwrap();
         shares
     };
     assert!(warned_at(&options).is_empty());

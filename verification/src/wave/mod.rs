@@ -84,7 +84,7 @@ pub enum WaveError {
     },
 }
 
-/// A waveform file that is open. Give it to [`record`](crate::record), then [finish](Self::finish) it.
+/// A waveform file that is open. Give it to [`record`](crate::record), which ends it.
 pub struct Wave {
     options: WaveOptions,
     /// One for each site that has a signal in the file.
@@ -183,11 +183,8 @@ impl Wave {
     }
 
     /// Ends the file at the time that the run reached. An FST file cannot be read without this.
-    ///
-    /// # Errors
-    ///
-    /// If any write failed. The run was then stopped.
-    pub fn finish(mut self) -> Result<(), WaveError> {
+    /// The error is that of the first write that failed.
+    pub(crate) fn finish(mut self) -> Result<(), WaveError> {
         let WaveOptions { ref path, from, .. } = self.options;
         if self.reached <= from && from > Time::ZERO {
             let (path, end) = (path.display(), self.reached);
