@@ -9,7 +9,7 @@ use crate::errors::bad_input;
 
 pub(crate) type Object<'py> = Bound<'py, PyAny>;
 
-fn wrong_type(name: &str, value: &Object<'_>, wanted: &str) -> PyErr {
+pub(crate) fn wrong_type(name: &str, value: &Object<'_>, wanted: &str) -> PyErr {
     let kind = value.get_type().name().map(|it| it.to_string()).unwrap_or_default();
     PyTypeError::new_err(format!("`{name}` is of type {kind}; give {wanted}"))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use nvlsim_fabric::{parse_protocol, read_protocol};
 use nvlsim_link_layer::{self as model, CrcParams};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyByteArray, PyBytes, PyDict};
 
 use crate::convert::{self, Object, bytes, each, number, number_or, record};
 use crate::errors::bad_input;
@@ -70,6 +70,10 @@ impl Protocol {
     /// the previous header, or its own packet's, as the protocol says.
     fn header_crc(&self, header: &Object<'_>, payload: &Object<'_>) -> PyResult<u64> {
         let flit = |name: &str, flit: &Object<'_>| convert::flit(name, flit, self.0.flit_bytes());
+        if payload.is_instance_of::<PyBytes>() || payload.is_instance_of::<PyByteArray>() {
+            // Each of its bytes would pass for a flit.
+            return Err(convert::wrong_type("payload", payload, "a list of flits"));
+        }
         Ok(self.0.crc(&each("payload", payload, flit)?.concat(), &flit("header", header)?))
     }
 

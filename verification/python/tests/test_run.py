@@ -97,6 +97,8 @@ def test_bad_arguments_are_refused() -> None:
         nvlsim.run("system = 'generic'\n")
     with pytest.raises(InputError, match="`timeout` is nan"):
         nvlsim.run(SMALL, timeout=math.nan)
+    with pytest.raises(TypeError, match="of type list; give a dict"):
+        nvlsim.run(SMALL, ["seed=2"])  # type: ignore[arg-type]
 
 
 def test_a_setting_with_no_effect_is_warned_of_at_the_call() -> None:

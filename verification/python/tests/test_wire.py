@@ -54,6 +54,8 @@ def test_the_example_of_the_protocol_document() -> None:
     assert protocol.flits(write) == len(flits) == 3
     assert protocol.fields["header.tag"].of(flits[0]) == 3
     assert protocol.fields["header.crc"].of(idle) == protocol.header_crc(idle, flits[1:])
+    with pytest.raises(TypeError, match="`payload` is of type bytes; give a list of flits"):
+        protocol.header_crc(idle, bytes(16))
 
 
 def test_what_is_encoded_is_decoded(protocol: Protocol) -> None:

@@ -16,6 +16,9 @@ def document(table: Mapping[str, object]) -> str:
 
 def settings(table: Mapping[str, object], prefix: str = "") -> list[tuple[str, str]]:
     """Each dotted key under `table`, with its value as TOML."""
+    if not isinstance(table, Mapping):
+        kind = type(table).__name__
+        raise TypeError(f"the settings are of type {kind}; give a dict of values by key")
     found = []
     for name, item in table.items():
         key = f"{prefix}{name}"
