@@ -7,7 +7,7 @@ use nvlsim_verification::Coverage;
 use serde_json::json;
 
 use super::options::{Execution, Overrides};
-use super::{Outcome, results, runner};
+use super::{Outcome, note, results, runner};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nvlsim coverage examples/fence.toml examples/hot-spot.toml")]
@@ -30,7 +30,11 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     runner::warn(&configs);
     let json = std::mem::take(&mut args.execution.json);
     let (mut coverage, mut reports) = (Coverage::default(), Vec::new());
+    let mut files = args.scenarios.iter();
     let passed = runner::run_all(&configs, &args.execution, out, |_, _, report| {
+        if let Some(file) = files.next().filter(|_| !report.passed()) {
+            note(format_args!("error: {} did not pass; its hits still count", file.display()));
+        }
         coverage.merge(&Coverage::of(report));
         reports.extend(json.then(|| report.clone()));
         Ok(())

@@ -9,7 +9,7 @@ use nvlsim_golden::Rule;
 use nvlsim_verification::Bin;
 use serde_json::Value;
 
-use crate::harness::{ROOT, folder, success};
+use crate::harness::{ROOT, folder, nvlsim, success, text};
 
 fn page() -> String {
     fs::read_to_string(Path::new(ROOT).join("docs/test-plan.md")).unwrap()
@@ -130,4 +130,16 @@ fn the_checkers_and_the_probes_follow_a_protocol_file() {
         assert!(checked["metrics"]["headers_checked"].as_u64() > Some(50));
         assert_eq!(plain["counters"], checked["counters"]);
     }
+}
+
+#[test]
+fn coverage_names_the_scenario_that_did_not_pass() {
+    let good = "system = 'crossbar'\nswitch.ports = 2\n\
+                workload = { kind = 'synthetic', warmup_cycles = 0, cycles = 100 }\n";
+    let bad = format!("{good}expect.packets = 0");
+    let folder = folder(&[("good.toml", good), ("bad.toml", &bad)]);
+    let output = nvlsim(&folder, "coverage good.toml bad.toml good.toml");
+    assert_eq!(output.status.code(), Some(1));
+    let errors = text(output.stderr);
+    assert!(errors.contains("bad.toml did not pass") && !errors.contains("good.toml"), "{errors}");
 }
