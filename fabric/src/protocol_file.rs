@@ -159,7 +159,12 @@ impl ProtocolFile {
 
     /// Where the key or table `key` is written, or else the file as a whole.
     pub(crate) fn place_of(&self, key: &str) -> Place {
-        self.settings.error(&[key], "", "").place().clone()
+        self.error(key, "", "").place().clone()
+    }
+
+    /// An error at that place.
+    pub(crate) fn error(&self, key: &str, problem: &str, remedy: &str) -> Error {
+        self.settings.error(&[key], problem, remedy)
     }
 }
 

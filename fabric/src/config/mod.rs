@@ -62,7 +62,17 @@ impl Config {
                 "add `system = \"dgx-h100\"` or pass --system; `nvlsim systems` lists the presets";
             return Err(settings.error(&["system"], "is required but not set", remedy));
         }
-        protocol::settle(&mut settings)?;
+        let file = protocol::settle(&mut settings)?;
+        Self::check(settings, preset, policies, top.seed)
+            .map_err(|error| protocol::blame(file.as_ref(), error))
+    }
+
+    fn check(
+        settings: Settings,
+        preset: Option<Preset>,
+        policies: &Policies,
+        seed: u64,
+    ) -> Result<Self, Error> {
         let mut hardware = Hardware::new(&settings, policies)?;
         // Faults come first, so that a collective is laid on the links that are up.
         let tampers = faults::read(&settings, &mut hardware)?;
@@ -83,19 +93,12 @@ impl Config {
         }
         let rules = routing::rules(&settings, &hardware)?;
         let plan = routing::plan(&settings, &hardware, (&workload, &needs), &rules)?;
-        let mut irrelevant =
-            link::irrelevant(&hardware.links.iter().map(|link| &link.params).collect::<Vec<_>>());
-        switch::irrelevant(&mut irrelevant, &hardware, needs.has_responses());
-        endpoint::irrelevant(&mut irrelevant, &hardware, &needs);
-        reduction::irrelevant(&mut irrelevant, &settings, &hardware, (&workload, &needs));
-        routing::irrelevant(&mut irrelevant, &settings, &hardware, &needs);
-        workload.irrelevant(&mut irrelevant, check);
         Ok(Self {
-            irrelevant,
+            irrelevant: irrelevant(&settings, &hardware, (&workload, &needs), check),
             needs,
             rules,
             plan,
-            seed: top.seed,
+            seed,
             kernel: KernelKeys::read(&settings)?,
             settings,
             preset,
@@ -207,6 +210,23 @@ impl Config {
         !(key.starts_with("workload.") || key.starts_with("topology."))
             || self.irrelevant.0.iter().all(|(other, _)| other != key)
     }
+}
+
+fn irrelevant(
+    settings: &Settings,
+    hardware: &Hardware,
+    (workload, needs): (&Workload, &Needs),
+    check: bool,
+) -> Reasons {
+    let mut reasons =
+        link::irrelevant(&hardware.links.iter().map(|link| &link.params).collect::<Vec<_>>());
+    switch::irrelevant(&mut reasons, hardware, needs.has_responses());
+    endpoint::irrelevant(&mut reasons, hardware, needs);
+    reduction::irrelevant(&mut reasons, settings, hardware, (workload, needs));
+    routing::irrelevant(&mut reasons, settings, hardware, needs);
+    workload.irrelevant(&mut reasons, check);
+    protocol::keep_relevant(&mut reasons, settings);
+    reasons
 }
 
 fn require_power_of_two(scope: &impl Scope, key: &str, value: u32) -> Result<(), Error> {

@@ -3,9 +3,23 @@
 use nvlsim_link_layer::{Command, LinkEventKind};
 use nvlsim_settings::Error;
 
-use super::{Config, routing, switch};
+use super::{Config, irrelevant, routing, switch};
 use crate::Workload;
 use crate::keys::workload::WorkloadKeys;
+
+/// The requests that an open GPU may make.
+const REQUESTS: [Command; 5] =
+    [Command::Read, Command::Write, Command::StreamWrite, Command::Reduce, Command::Atomic];
+
+/// These shape only the requests that the model's GPUs make.
+const REQUESTER_KEYS: [&str; 6] = [
+    "endpoint.access_bytes",
+    "endpoint.requests_in_flight",
+    "endpoint.overhead.read",
+    "endpoint.overhead.write",
+    "endpoint.overhead.red",
+    "endpoint.overhead.atomic",
+];
 
 impl Config {
     /// The same machine, with routes that also let `gpu` talk to every GPU that it has a path to.
@@ -33,7 +47,21 @@ impl Config {
             ));
         }
         self.check = false;
+        self.keep_relevant_to_open_gpu();
         Ok(self)
+    }
+
+    /// A setting that the workload leaves unused may still act on what the open GPU sends.
+    fn keep_relevant_to_open_gpu(&mut self) {
+        let mut needs = self.needs.clone();
+        if needs.has_responses() {
+            needs.add_commands(&REQUESTS);
+        }
+        let mut reasons =
+            irrelevant(&self.settings, &self.hardware, (&self.workload, &needs), false);
+        let before = self.irrelevant.0.drain(..);
+        reasons.0.extend(before.filter(|(key, _)| REQUESTER_KEYS.contains(&key.as_str())));
+        self.irrelevant = reasons;
     }
 
     fn check_opening(&self, gpu: u16) -> Result<(), Error> {
@@ -72,6 +100,17 @@ impl Config {
             return refuse(
                 "workload.check",
                 "the model cannot check what an open GPU does",
+                "leave it out",
+            );
+        }
+        if self.checks_protocol() {
+            let problem = "an open fabric runs no protocol checker of its own";
+            return refuse("measure.protocol", problem, "put a scoreboard on the open GPU's flits");
+        }
+        if self.measures_coverage() {
+            return refuse(
+                "measure.coverage",
+                "an open fabric measures no coverage",
                 "leave it out",
             );
         }

@@ -1,11 +1,11 @@
 //! `link.protocol`: what the file settles, and whether its fields hold what the run needs.
 
 use nvlsim_link_layer::{Command, Field, Layout, Protocol, TAGS};
-use nvlsim_settings::{Error, Layer, Scope, Settings};
+use nvlsim_settings::{Error, Layer, Level, Scope, Settings};
 use nvlsim_switch::ReductionParams;
 use nvlsim_traffic::{INPUT, Operation};
 
-use super::Hardware;
+use super::{Hardware, Reasons};
 use crate::Workload;
 use crate::keys::link::{LinkKeys, ProtocolKeys};
 use crate::protocol_file::ProtocolFile;
@@ -13,11 +13,29 @@ use crate::routing::Needs;
 use crate::topology::Node;
 
 /// Lets the file take the place of the preset for the keys that it settles.
-pub(super) fn settle(settings: &mut Settings) -> Result<(), Error> {
-    let Some(file) = ProtocolKeys::read(settings)?.protocol else { return Ok(()) };
+pub(super) fn settle(settings: &mut Settings) -> Result<Option<ProtocolFile>, Error> {
+    let Some(file) = ProtocolKeys::read(settings)?.protocol else { return Ok(None) };
     let (bytes, bits) = (file.protocol.flit_bytes(), file.protocol.sequence_bits());
     let keys = format!("link = {{ flit_bytes = {bytes}, sequence_bits = {bits} }}");
-    settings.push(&Layer::preset("link.protocol", &keys)?)
+    settings.push(&Layer::preset("link.protocol", &keys)?)?;
+    Ok(Some(file))
+}
+
+/// Moves an error about a key that `file` settles to the line which the user wrote.
+pub(super) fn blame(file: Option<&ProtocolFile>, error: Error) -> Error {
+    match (file, error.key().strip_prefix("link."), error.place().level()) {
+        (Some(file), Some(key @ ("flit_bytes" | "sequence_bits")), Level::Preset) => {
+            file.error(key, error.problem(), error.remedy())
+        }
+        _ => error,
+    }
+}
+
+/// Under a protocol file, even channels that carry nothing must fit `header.vc`.
+pub(super) fn keep_relevant(reasons: &mut Reasons, settings: &Settings) {
+    if ProtocolKeys::read(settings).is_ok_and(|keys| keys.protocol.is_some()) {
+        reasons.0.retain(|(key, _)| key != "switch.vcs");
+    }
 }
 
 /// The wire format of a link with these keys.
@@ -81,10 +99,21 @@ impl Fit<'_> {
         }
         let (key, bits) = (field.key(), value.ilog2() + 1);
         let place = self.file.place_of(&key);
-        let problem =
-            format!("`{key}` has {} bits in {place}, and needs {bits} for {what}", field.width);
+        let (problem, remedy) = match field.width {
+            0 => (
+                format!("{place} has no `{key}`, which is needed for {what}"),
+                format!("add it with a width of {bits}"),
+            ),
+            width => {
+                let unit = if width == 1 { "bit" } else { "bits" };
+                (
+                    format!("`{key}` has {width} {unit} in {place}, and needs {bits} for {what}"),
+                    "widen the field".to_owned(),
+                )
+            }
+        };
         let other = keys.first().map_or(String::new(), |key| format!(", or change `{key}`"));
-        self.refuse(keys, problem, format!("widen the field{other}"))
+        self.refuse(keys, problem, format!("{remedy}{other}"))
     }
 
     fn machine(&self, hardware: &Hardware) -> Result<(), Error> {

@@ -244,9 +244,25 @@ fn a_scenario_that_it_cannot_join_is_refused() {
         ("workload={kind='collective',size='1KiB'}", 0, "workload.kind"),
         ("workload={kind='synthetic',packet_flits=2,check=true}", 0, "workload.check"),
         ("fault=[{kind='down',target='gpu1.link0',at='1us'}]", 0, "fault"),
+        ("measure.protocol=true", 0, "measure.protocol"),
+        ("measure.coverage=true", 0, "measure.coverage"),
         ("link.max_payload=512", 0, "link.max_payload"),
     ] {
         let error = OpenFabric::new(&scenario(&[key]), gpu).err().unwrap();
         assert_eq!(error.key(), blamed, "{error}");
     }
+}
+
+#[test]
+fn only_settings_that_the_open_gpu_cannot_bring_into_play_are_warned_of() {
+    let scenario = scenario(&[
+        "switch.vcs=2",
+        "endpoint.collapse=3",
+        "endpoint.overhead.read_response=1",
+        "endpoint.overhead.write=2",
+        "endpoint.overhead.ld_reduce=3",
+    ]);
+    let warnings = OpenFabric::new(&scenario, 0).unwrap().warnings();
+    let keys: Vec<_> = warnings.iter().map(|warning| warning.key.as_str()).collect();
+    assert_eq!(keys, ["endpoint.overhead.ld_reduce", "endpoint.overhead.write"]);
 }

@@ -68,6 +68,7 @@ fn a_bad_file_is_refused_at_its_line() {
         ("atomic = 5", "atomic = 32", "atomic", "use 0 to 31"),
         ("0x04c11db7", "0x104c11db7", "polynomial", "leading term"),
         ("0x04c11db7", "0xedb88320", "polynomial", "write 0x4c11db7"),
+        ("0x04c11db7", "0x04c11db6", "polynomial", "as in 0x4c11db7"),
         ("reflect_out = true", "reflect_out = false", "check", "the other keys give"),
     ] {
         let text = CRC32.replace(from, to);
@@ -144,6 +145,7 @@ fn a_run_that_the_file_cannot_carry_is_refused_with_both_places() {
         ("43:34", "35:34", "topology.gpus=5", "topology", "needs 3 for 5 GPUs"),
         ("63:54", "61:54", "seed=2", "link.protocol", "needs 10 for the tags"),
         ("87:64", "71:64", "endpoint.buffer_flits=256", "endpoint.buffer_flits", "needs 9"),
+        ("tag = \"63:54\"", "", "seed=2", "link.protocol", "mine.toml has no `header.tag`"),
         ("write_ack = 18", "", stores, "workload", "`write_ack`, which has no opcode"),
         (
             "53:44",
@@ -158,6 +160,26 @@ fn a_run_that_the_file_cannot_carry_is_refused_with_both_places() {
     }
     let near = CRC32.replace("address_high = \"61:32\"", "").replace("93:64", "71:64");
     assert!(traffic(&near, &[stores]).err().unwrap().problem().contains("above 0xfff"));
+}
+
+#[test]
+fn an_error_about_the_flit_width_names_the_line_that_sets_it() {
+    let text = format!(
+        "system = 'generic'\nworkload = {{ kind = 'synthetic' }}\n\
+         link.protocol = {{ file = 'mine.toml', text = '''{}''' }}",
+        CRC32.replace("flit_bytes = 16", "flit_bytes = 32")
+    );
+    let error = Scenario::from_text("run.toml", &text).unwrap().resolve().err().unwrap();
+    assert!(error.to_string().starts_with("mine.toml:3:1: flit_bytes: 17 flits"), "{error}");
+}
+
+#[test]
+fn channels_that_are_set_to_fit_the_file_bring_no_warning() {
+    let narrow = CRC32.replace("6:5", "5");
+    let loads = "workload.operations={load=1}";
+    assert!(traffic(&narrow, &[loads]).err().unwrap().problem().contains("has 1 bit in"));
+    let warnings = traffic(&narrow, &[loads, "switch.vcs=2"]).unwrap().warnings();
+    assert!(warnings.iter().all(|it| it.key != "switch.vcs"), "{warnings:?}");
 }
 
 #[test]

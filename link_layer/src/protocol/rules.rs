@@ -109,11 +109,15 @@ fn check_crc(Definition { crc, layout, .. }: &Definition) -> Result<(), Flaw> {
         }
     }
     if crc.polynomial & 1 == 0 {
-        let remedy = format!(
-            "if it is in reflected form, write {:#x}; if in Koopman's, {:#x}",
-            crc.polynomial.reverse_bits() >> (64 - width),
-            (crc.polynomial << 1 | 1) & field.max()
-        );
+        // Both of the other forms have their top bit set.
+        let remedy = match crc.polynomial >> (width - 1) {
+            0 => format!("set its bit 0, as in {:#x}", crc.polynomial | 1),
+            _ => format!(
+                "if it is in reflected form, write {:#x}; if in Koopman's, {:#x}",
+                crc.polynomial.reverse_bits() >> (64 - width),
+                (crc.polynomial << 1 | 1) & field.max()
+            ),
+        };
         return flaw("crc.polynomial", "is even, so it lacks the term 1", remedy);
     }
     Ok(())
