@@ -22,6 +22,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
+    args.overrides.refuse_keys(&["measure.coverage"], "this command sets it; leave it out")?;
     let files = args.scenarios.iter().map(|file| Some(file.as_path()));
     let configs = files.chain(args.scenarios.is_empty().then_some(None)).map(|file| {
         args.overrides.on_file(file)?.set_by_flag("coverage", "measure.coverage", "true")?.resolve()

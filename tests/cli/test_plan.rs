@@ -9,7 +9,7 @@ use nvlsim_golden::Rule;
 use nvlsim_verification::Bin;
 use serde_json::Value;
 
-use crate::harness::{ROOT, folder, nvlsim, success, text};
+use crate::harness::{ROOT, assert_ends, folder, nvlsim, success, text};
 
 fn page() -> String {
     fs::read_to_string(Path::new(ROOT).join("docs/test-plan.md")).unwrap()
@@ -142,4 +142,10 @@ fn coverage_names_the_scenario_that_did_not_pass() {
     assert_eq!(output.status.code(), Some(1));
     let errors = text(output.stderr);
     assert!(errors.contains("bad.toml did not pass") && !errors.contains("good.toml"), "{errors}");
+}
+
+#[test]
+fn coverage_cannot_be_switched_off_under_its_own_command() {
+    let output = nvlsim(folder(&[]), "coverage --system crossbar --set measure.coverage=false");
+    assert_ends(output, 2, &["measure.coverage", "leave it out"]);
 }

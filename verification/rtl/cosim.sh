@@ -62,7 +62,7 @@ clean_waveform() {
     format=$(waveform "$1")
     simulate "$1" "$name.log" +transactions=3000 "+wave=$name.$format" &&
         compare "$name.$format" "$2" "$name.log" && status=ok
-    row $status "$1" "clean $format" "$2.toml: $(tail -n 1 "$name.log")" "$name.log"
+    row $status "$1" "clean $format" "$2.toml: $(grep ^PASS "$name.log" | tail -n 1)" "$name.log"
 }
 
 # bug BENCH BUG BENCH_FILE RULE FIELD

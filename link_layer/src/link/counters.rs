@@ -39,6 +39,26 @@ pub struct LinkCounters {
 }
 
 impl LinkCounters {
+    /// The counts of packets, flits, replays and CRC errors, by the names that a run's counters end in.
+    pub fn by_name(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        self.sent().into_iter().chain(self.received())
+    }
+
+    fn sent(&self) -> [(&'static str, u64); 6] {
+        [
+            ("tx.packets", self.tx_packets),
+            ("tx.flits", self.tx_flits),
+            ("tx.control_flits", self.control_flits),
+            ("tx.replay_flits", self.replay_flits),
+            ("tx.replays", self.replays),
+            ("tx.timeouts", self.timeouts),
+        ]
+    }
+
+    fn received(&self) -> [(&'static str, u64); 2] {
+        [("rx.packets", self.rx_packets), ("rx.crc_errors", self.crc_errors)]
+    }
+
     /// Every flit sent, other than idles.
     pub fn wire_flits(&self) -> u64 {
         self.tx_flits + self.replay_flits + self.control_flits
@@ -121,24 +141,20 @@ impl LinkLayer {
     /// Reports the counters by name.
     pub fn report(&self, now: Time, counters: &mut Counters<'_>) {
         let counted = &self.counters;
-        for (name, value) in [
-            ("tx.packets", counted.tx_packets),
-            ("tx.flits", counted.tx_flits),
-            ("tx.control_flits", counted.control_flits),
-            ("tx.replay_flits", counted.replay_flits),
-            ("tx.replays", counted.replays),
-            ("tx.timeouts", counted.timeouts),
+        let pauses = [
             ("tx.credit_stall_cycles", self.empty_slots(now, Stall::Credits)),
             ("tx.replay_stall_cycles", self.empty_slots(now, Stall::ReplayBuffer)),
             ("tx.state_stall_cycles", self.empty_slots(now, Stall::LinkState)),
             ("tx.idle_cycles", self.empty_slots(now, Stall::Idle)),
             ("tx.sleeps", counted.sleeps),
-            ("rx.packets", counted.rx_packets),
-            ("rx.crc_errors", counted.crc_errors),
+        ];
+        let mishaps = [
             ("rx.crc_escapes", counted.crc_escapes),
             ("recoveries", counted.recoveries),
             ("link_downs", counted.link_downs),
-        ] {
+        ];
+        let all = counted.sent().into_iter().chain(pauses).chain(counted.received()).chain(mishaps);
+        for (name, value) in all {
             counters.add(name, value);
         }
         for (lane, &errors) in (0..self.params.phy.lanes).zip(&counted.lane_crc_errors) {

@@ -200,17 +200,7 @@ pub unsafe extern "C" fn nvlsim_link_counter(
     call(|| {
         // SAFETY: the crate's contract.
         let (value, name) = unsafe { (out("value", value)?, string("name", name)?) };
-        let counted = with(link, |it| Ok(it.link.counters().clone()))?;
-        let counters = [
-            ("tx.packets", counted.tx_packets),
-            ("tx.flits", counted.tx_flits),
-            ("tx.control_flits", counted.control_flits),
-            ("tx.replay_flits", counted.replay_flits),
-            ("tx.replays", counted.replays),
-            ("tx.timeouts", counted.timeouts),
-            ("rx.packets", counted.rx_packets),
-            ("rx.crc_errors", counted.crc_errors),
-        ];
+        let counters = with(link, |it| Ok(Vec::from_iter(it.link.counters().by_name())))?;
         find("counter", &name, &counters).map(|&count| value.set(count))
     })
 }

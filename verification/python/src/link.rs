@@ -128,17 +128,7 @@ impl Link {
     /// What it has counted, by the names that a run's counters end in.
     #[getter]
     fn counters(&self) -> BTreeMap<&'static str, u64> {
-        let it = self.link.counters();
-        BTreeMap::from([
-            ("tx.packets", it.tx_packets),
-            ("tx.flits", it.tx_flits),
-            ("tx.control_flits", it.control_flits),
-            ("tx.replay_flits", it.replay_flits),
-            ("tx.replays", it.replays),
-            ("tx.timeouts", it.timeouts),
-            ("rx.packets", it.rx_packets),
-            ("rx.crc_errors", it.crc_errors),
-        ])
+        self.link.counters().by_name().collect()
     }
 
     /// Its wire format.

@@ -241,8 +241,17 @@ impl Scoreboard {
         let (passed, summary) = (it.passed(), it.to_string());
         let findings: Vec<_> =
             it.findings.into_iter().map(|it| finding(py, it)).collect::<PyResult<_>>()?;
-        let fields =
-            (passed, it.compared, it.outstanding, it.waived, it.failures, findings, summary);
+        let (compared, unchecked) = (it.compared, it.unchecked);
+        let fields = (
+            passed,
+            compared,
+            it.outstanding,
+            it.waived,
+            it.failures,
+            findings,
+            unchecked,
+            summary,
+        );
         record(py, FINDINGS, "Verdict", fields)
     }
 

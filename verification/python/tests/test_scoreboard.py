@@ -35,6 +35,12 @@ def deliver(board: Scoreboard, transaction: Transaction) -> Scoreboard:
     return board
 
 
+def test_a_verdict_names_the_ports_that_saw_nothing(tmp_path: Path) -> None:
+    (tmp_path / "pipe.toml").write_text(PIPE)
+    verdict = deliver(Scoreboard.from_file(tmp_path / "pipe.toml"), WRITE).finish(20)
+    assert ["credits" in line for line in verdict.unchecked] == [True]
+
+
 def test_a_clean_run_passes(tmp_path: Path) -> None:
     (tmp_path / "pipe.toml").write_text(PIPE)
     board = deliver(Scoreboard.from_file(tmp_path / "pipe.toml"), WRITE)

@@ -238,6 +238,11 @@ impl Bench {
                 "no packet crosses this device",
             ),
             (
+                "latency",
+                self.cycle_exact || self.device == Device::Allocator,
+                "timing is checked only with `cycle_exact = true`",
+            ),
+            (
                 "cycle_exact",
                 self.device != Device::Wire || !self.cycle_exact,
                 "a wire has no model",

@@ -18,6 +18,7 @@ fn a_mistake_is_refused_with_its_key() {
         (FIFO, "to = \"deliver\"", "buffer_flits = 4", "port.buffer_flits", "no effect"),
         (FIFO, "to = \"deliver\"", "reverse = 'deliver'", "port.reverse", "cannot answer"),
         (FIFO, "format = 1", "link.buffer_flits = 4", "link.buffer_flits", "no effect"),
+        (FIFO, "format = 1", "latency = 3", "latency", "only with `cycle_exact"),
         (FIFO, "format = 1", "protocol = 'nowhere.toml'", "", "no such file"),
         (PAIR, ", to = \"b_tx\"", "", "port.to", "nothing says"),
         (PAIR, "reverse = \"b_rx\"", "reverse = 'a_rx'", "port.reverse", "already has"),

@@ -40,6 +40,8 @@ class Verdict:
     """The findings that no waiver covered."""
     findings: list[Finding] = dataclasses.field(repr=False)
     """The first ten of those for each rule and port, earliest first."""
+    unchecked: list[str] = dataclasses.field(repr=False)
+    """What the run could not check: idle ports, data, and packets that a reset forgot."""
     summary: str = dataclasses.field(repr=False)
     """The totals and each waiver's use, in words."""
 
