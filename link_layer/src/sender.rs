@@ -68,7 +68,8 @@ impl Sender {
             sent(&packet);
             return self.port.send(io, packet);
         }
-        self.enqueue(io, packet, sent);
+        // A copy, so that the packet can stay in registers above.
+        self.enqueue(io, packet.clone(), sent);
     }
 
     #[inline(never)]

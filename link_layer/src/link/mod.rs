@@ -210,7 +210,8 @@ impl LinkLayer {
             (self.ack, self.ack_is_news) = (self.expected, true);
         } else {
             if self.is_measured() {
-                self.note_arrival(now, packet);
+                // A copy, so that the caller's packet can stay in registers.
+                self.note_arrival(now, &packet.clone());
             }
             self.coalesce_ack(now, line);
         }

@@ -134,7 +134,8 @@ impl Wire {
         if release < self.clean_until {
             line.put(self.slots.timing.arrival(release), Frame::Packet(packet));
         } else {
-            self.pass_packet(now, packet, header, release, line);
+            // A copy, so that the packet can stay in registers on the clean path.
+            self.pass_packet(now, packet.clone(), header, release, line);
         }
     }
 

@@ -7,6 +7,7 @@ use crate::buffers::Holds;
 use crate::crossbar::Crossbar;
 
 impl Datapath {
+    // What is not inlined gets a copy of the packet, so that this one can stay in registers.
     #[inline(always)]
     pub(super) fn route<const W: usize>(
         &mut self,
@@ -17,13 +18,13 @@ impl Datapath {
     ) {
         match packet.command() {
             command if self.is_flushing && command != Command::Message => {
-                return self.flush(io, input, &packet);
+                return self.flush(io, input, &packet.clone());
             }
             command if command.is_multicast() => {
-                return self.open_multicast(crossbar, io, input, packet);
+                return self.open_multicast(crossbar, io, input, packet.clone());
             }
             Command::ReduceResponse | Command::MulticastAck => {
-                return self.merge(io, input, packet);
+                return self.merge(io, input, packet.clone());
             }
             _ => {}
         }
@@ -31,10 +32,10 @@ impl Datapath {
         let link = |port: u16| ports[usize::from(port)].link.link();
         match self.sprayer.pick(io.now(), &packet, gang, link).map(usize::from) {
             Some(output) if self.routes.changes_set(input, output) => {
-                change_set(crossbar, input, output, packet)
+                change_set(crossbar, input, output, packet.clone())
             }
             Some(output) => crossbar.push(input, output, packet, Holds::Buffer),
-            None => self.discard(io, input, packet),
+            None => self.discard(io, input, packet.clone()),
         }
     }
 

@@ -197,7 +197,7 @@ impl Gpu {
             };
             sender.port.release(io, packet.vc(), packet.flits());
             if self.saboteur.is_some() {
-                self.arrive_damaged(io, link, packet, meter);
+                self.arrive_damaged(io, link, packet.clone(), meter);
             } else {
                 self.arrive(io, link, packet, meter);
             }
