@@ -247,20 +247,19 @@ impl LinkLayer {
     fn next_deadline(&self, now: Time) -> Time {
         let slots = &self.wire.slots;
         let next_header = slots.start_of(slots.next_header(now)) + Time::INSTANT;
+        let has_news = self.owed.has_news() || self.wire.pending_flips() > 0;
         let deadlines = [
-            self.replay.is_replaying().then(|| self.ready_at()),
-            (self.owed.has_news() || self.wire.pending_flips() > 0).then_some(next_header),
-            self.maturing.front().map(|&(due, ..)| due),
-            self.sleep_period().map(|_| self.health.sleep_check),
-        ];
-        let timers = [
+            if self.replay.is_replaying() { self.ready_at() } else { Time::NEVER },
+            if has_news { next_header } else { Time::NEVER },
+            self.maturing.front().map_or(Time::NEVER, |&(due, ..)| due),
+            self.sleep_period().map_or(Time::NEVER, |_| self.health.sleep_check),
             self.wire.deadline(),
             self.machine.deadline(&self.params),
             self.ack_due,
             self.ask_again,
             self.timeout(),
         ];
-        deadlines.into_iter().flatten().chain(timers).min().unwrap_or(Time::NEVER)
+        deadlines.into_iter().fold(Time::NEVER, Time::min)
     }
 
     fn sleep_period(&self) -> Option<Time> {
