@@ -11,6 +11,7 @@ mod links;
 mod nccl_table;
 mod options;
 mod p2p;
+mod page;
 mod results;
 mod run;
 mod runner;
