@@ -26,7 +26,9 @@ mod cli;
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 
-pub use nvlsim_fabric::{Error, Metric, Policies, Report, Scenario, Status};
+pub use nvlsim_fabric::{
+    Bucket, Error, LinkCycles, Metric, Policies, Reason, Report, Scenario, Status,
+};
 
 /// What an allocator, a spray or a traffic pattern of your own is written with.
 /// `examples/own_policies.rs` has one of each.

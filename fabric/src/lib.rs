@@ -39,7 +39,7 @@ pub use policy::Policies;
 pub use presets::Preset;
 pub use probes::{Record, Site};
 pub use protocol_file::{parse_protocol, read_protocol};
-pub use report::{LinkReport, Metric, Report, Status, StepReport};
+pub use report::{Bucket, LinkCycles, LinkReport, Metric, Reason, Report, Status, StepReport};
 pub use routing::Operands;
 pub use scenario::Scenario;
 pub use wiring::{Bundle, Wiring};

@@ -11,7 +11,7 @@ use nvlsim_traffic::Gpu;
 use self::steps::Comparison;
 use crate::bottleneck::bottleneck;
 use crate::topology::Node;
-use crate::{Collective, Fabric, LinkReport, Metric, Report, Status, Workload};
+use crate::{Collective, Fabric, LinkReport, Metric, Reason, Report, Status, Workload};
 
 type Metrics = Vec<(&'static str, Metric)>;
 
@@ -42,13 +42,16 @@ impl Fabric {
         });
         metrics.extend(self.background_metrics());
         let comparison = self.compare();
+        let limit = bottleneck(self, time);
+        let reason =
+            Reason { limit, sentence: String::new(), keys: Vec::new(), busiest_link: None };
         metrics.extend([
             ("packets", packets.into()),
             ("crc_errors", total(|counters| counters.crc_errors)),
             ("crc_escapes", total(|counters| counters.crc_escapes)),
             ("replays", total(|counters| counters.replays)),
             ("recoveries", total(|counters| counters.recoveries)),
-            ("bottleneck", Metric::Text(bottleneck(self, time))),
+            ("bottleneck", Metric::Text(limit)),
             ("extrapolated", Metric::Flag(false)),
             ("checked", comparison.checked.into()),
             ("wrong", comparison.wrong.into()),
@@ -69,6 +72,8 @@ impl Fabric {
             unmet: Vec::new(),
             config: self.config.to_json(),
             metrics,
+            reason,
+            latency_histogram: self.latency_histogram(),
             links,
             counters,
             outputs: None,
@@ -97,6 +102,8 @@ impl Fabric {
                 lanes,
                 raw_gbs: params.phy.lane_rate.as_bits_per_second() as f64 * f64::from(lanes) / 8e9,
                 flit_bytes: params.flit_bytes,
+                utilization: (link.flit_time() * link.counters().wire_flits()).as_us()
+                    / self.now().as_us().max(1e-9),
             }
         };
         self.link_ends().map(report).collect()

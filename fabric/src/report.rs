@@ -106,6 +106,73 @@ pub struct LinkReport {
     pub raw_gbs: f64,
     /// The size of a flit.
     pub flit_bytes: u32,
+    /// The share of the run, from 0 to 1, for which this end sent anything but idles.
+    pub utilization: f64,
+}
+
+/// Where the flit cycles of one direction of a link went. Each is counted once.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct LinkCycles {
+    /// The end that sends, such as `gpu0.link3`.
+    pub path: String,
+    /// Data, sent for the first time.
+    pub payload: u64,
+    /// The rest of those packets, and all of the requests and acknowledgements that have no data.
+    pub headers: u64,
+    /// Flits that asked for or started a replay.
+    pub control: u64,
+    /// Flits sent again.
+    pub replay: u64,
+    /// Empty while a packet waited for credits, for replay room or for the link to be active.
+    pub blocked: u64,
+    /// Empty with nothing to send.
+    pub idle: u64,
+}
+
+impl LinkCycles {
+    /// Each count with its field's name.
+    pub fn parts(&self) -> [(&'static str, u64); 6] {
+        [
+            ("payload", self.payload),
+            ("headers", self.headers),
+            ("control", self.control),
+            ("replay", self.replay),
+            ("blocked", self.blocked),
+            ("idle", self.idle),
+        ]
+    }
+
+    /// The cycles of the whole run.
+    pub fn total(&self) -> u64 {
+        self.parts().iter().map(|(_, cycles)| cycles).sum()
+    }
+}
+
+/// Why a run was no faster.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Reason {
+    /// What limited it, as in the metric `bottleneck`. It is `unknown` if the run did not finish.
+    pub limit: &'static str,
+    /// The evidence, in words.
+    pub sentence: String,
+    /// The settings that would relieve it, the most promising first.
+    pub keys: Vec<String>,
+    /// The link that sent for the longest, unless none sent anything.
+    pub busiest_link: Option<LinkCycles>,
+}
+
+/// One bar of a histogram of latencies.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Bucket {
+    /// The shortest latency that it holds.
+    pub from_ns: f64,
+    /// Where the next begins.
+    pub to_ns: f64,
+    /// The messages and accesses in it.
+    pub count: u64,
 }
 
 /// One step of a script as a run left it.
@@ -138,6 +205,10 @@ pub struct Report {
     pub config: serde_json::Value,
     /// Its metrics, whose names end in their units.
     pub metrics: Vec<(&'static str, Metric)>,
+    /// What limited it.
+    pub reason: Reason,
+    /// The latencies of a stream, or else of the background traffic, in buckets of one width.
+    pub latency_histogram: Vec<Bucket>,
     /// Every link end.
     pub links: Vec<LinkReport>,
     /// Every module's counters, by path.
@@ -152,6 +223,12 @@ impl Report {
     /// Whether it is [`Status::Ok`] and met every expectation.
     pub fn passed(&self) -> bool {
         self.status == Status::Ok && self.unmet.is_empty()
+    }
+
+    /// The name of its workload's main metric.
+    pub fn headline(&self) -> &'static str {
+        let mut names = ["busbw_gbs", "latency_ns", "bandwidth_gbs", "accepted_load"].into_iter();
+        names.find(|name| self.metric(name).is_some()).unwrap_or("time_us")
     }
 
     /// The metric of this name.
@@ -195,6 +272,10 @@ impl Serialize for Report {
         map.serialize_entry("unmet", &self.unmet)?;
         map.serialize_entry("config", &self.config)?;
         map.serialize_entry("metrics", &Pairs(&self.metrics))?;
+        map.serialize_entry("reason", &self.reason)?;
+        if !self.latency_histogram.is_empty() {
+            map.serialize_entry("latency_histogram", &self.latency_histogram)?;
+        }
         if let Some(outputs) = &self.outputs {
             map.serialize_entry("outputs", outputs)?;
         }

@@ -37,6 +37,11 @@ impl Deliveries {
         self.latencies.value_at_quantile(fraction)
     }
 
+    /// Each latency that occurred, to three digits, with how often. The shortest is first.
+    pub fn latencies(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.latencies.iter_recorded().map(|it| (it.value_iterated_to(), it.count_at_value()))
+    }
+
     /// Adds other measurements.
     pub fn merge(&mut self, other: &Self) {
         self.flits += other.flits;

@@ -4,7 +4,10 @@ use nvlsim_rtl_model::{Clock, Time};
 use nvlsim_traffic::{Deliveries, Synthetic};
 
 use super::{Metrics, number, ratio};
-use crate::{Fabric, Metric, Traffic};
+use crate::{Bucket, Fabric, Metric, Traffic, Workload};
+
+/// The most buckets in a histogram.
+const BUCKETS: u64 = 40;
 
 /// Streams that are measured together: the main one, or all of the background.
 struct Measurement<'a> {
@@ -105,6 +108,28 @@ impl Fabric {
     /// When the background stopped, or [`Time::NEVER`] while it runs.
     pub(crate) fn background_end(&self) -> Time {
         self.simulation[self.boards[0]].background_end()
+    }
+
+    pub(super) fn latency_histogram(&self) -> Vec<Bucket> {
+        let streams = match (self.config.workload.main(), self.config.workload.background()) {
+            (Workload::Synthetic(traffic), _) => std::slice::from_ref(&**traffic),
+            (_, []) => return Vec::new(),
+            (_, background) => background,
+        };
+        let latencies: Vec<_> = Measurement::new(self, streams).deliveries.latencies().collect();
+        let Some((&(least, _), &(most, _))) = latencies.first().zip(latencies.last()) else {
+            return Vec::new();
+        };
+        let width = (most - least) / BUCKETS + 1;
+        let cycle = self.config.hardware.link.flit_time();
+        let edge = |bucket: u64| (cycle * (least + bucket * width)).as_fs() as f64 / 1e6;
+        let mut buckets: Vec<_> = (0..=(most - least) / width)
+            .map(|bucket| Bucket { from_ns: edge(bucket), to_ns: edge(bucket + 1), count: 0 })
+            .collect();
+        for (cycles, count) in latencies {
+            buckets[((cycles - least) / width) as usize].count += count;
+        }
+        buckets
     }
 
     pub(super) fn synthetic_metrics(&self, traffic: &Traffic) -> Metrics {
