@@ -16,6 +16,7 @@ mod results;
 mod run;
 mod runner;
 mod show;
+mod size;
 mod sizes;
 mod stress;
 mod topo;
@@ -58,6 +59,8 @@ enum Command {
     Links(run::Args),
     /// Run one scenario, and print how full its buffers and tables were
     Buffers(run::Args),
+    /// Find the smallest buffer, replay depth or table that meets a goal
+    Size(Box<size::Args>),
     /// Run scenarios, and print the holes in their functional coverage
     Coverage(coverage::Args),
     /// Run the property checks on random machines, with your policies and settings
@@ -117,6 +120,7 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
         Command::Topo(args) => topo::run(&args, out),
         Command::Links(args) => links::run(&args, out),
         Command::Buffers(args) => buffers::run(&args, out),
+        Command::Size(args) => size::run(&args, out),
         Command::Coverage(args) => coverage::run(args, out),
         Command::Stress(args) => stress::run(&args, out),
         Command::Compare(args) => compare::run(&args, out),

@@ -8,6 +8,7 @@ mod input;
 mod p2p;
 mod policies;
 mod scenarios;
+mod size;
 mod stress;
 mod test_plan;
 mod topo;

@@ -106,7 +106,7 @@ pub use expectation::Expectation;
 pub use kinds::{Choice, Delay, Kind, Literal, Ratio, parse_duration};
 pub use layer::Layer;
 pub use nearest::nearest;
-pub use parameter::Parameter;
+pub use parameter::{Parameter, Whole};
 pub use place::{Level, Place, Placed};
 pub use reference::reference;
 #[doc(hidden)]

@@ -1,6 +1,7 @@
 //! The declaration of one key: its meaning, what it accepts and its default.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -15,6 +16,16 @@ pub struct Parameter {
     /// The description of the section that declared it.
     pub(crate) section: String,
     pub(crate) shape: Shape,
+}
+
+/// The values of a key that holds a whole number or a size.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Whole {
+    /// The least and the most.
+    pub range: RangeInclusive<u64>,
+    /// Whether they are bytes, which may be written with a unit.
+    pub is_size: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +81,14 @@ impl Parameter {
         }
     }
 
+    /// The values that it accepts, if it holds one whole number or size.
+    pub fn whole(&self) -> Option<Whole> {
+        match &self.shape {
+            Shape::Single { kind, .. } => kind.whole(),
+            _ => None,
+        }
+    }
+
     /// The default as it was declared, if there is one.
     pub fn default(&self) -> Option<&str> {
         match self.shape {
@@ -94,6 +113,7 @@ pub(crate) trait AnyKind: Send + Sync {
     fn accepts(&self) -> String;
     fn canonical(&self, value: &Value) -> Result<Value, Refusal>;
     fn load(&self, value: &Value, folder: &Path) -> Result<Value, Refusal>;
+    fn whole(&self) -> Option<Whole>;
     /// Whether two values mean the same, as `50GB/s` and `400Gb/s` do.
     fn same(&self, a: &Value, b: &Value) -> bool;
 }
@@ -109,6 +129,10 @@ impl<K: Kind> AnyKind for K {
 
     fn load(&self, value: &Value, folder: &Path) -> Result<Value, Refusal> {
         Kind::load(self, value, folder)
+    }
+
+    fn whole(&self) -> Option<Whole> {
+        Kind::whole(self)
     }
 
     fn same(&self, a: &Value, b: &Value) -> bool {

@@ -3,7 +3,7 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::ops::RangeBounds;
 
-use crate::{Kind, Refusal, Value};
+use crate::{Kind, Refusal, Value, Whole};
 
 /// The range of values greater than `low` and at most `high`.
 pub fn above<T>(low: T, high: T) -> impl RangeBounds<T> {
@@ -55,6 +55,20 @@ impl<T: Copy + PartialOrd> Limits<T> {
 }
 
 impl Limits<u64> {
+    pub fn whole(&self, is_size: bool) -> Whole {
+        let least = match self.0 {
+            Included(low) => low,
+            Excluded(low) => low.saturating_add(1),
+            Unbounded => 0,
+        };
+        let most = match self.1 {
+            Included(high) => high,
+            Excluded(high) => high.saturating_sub(1),
+            Unbounded => u64::MAX,
+        };
+        Whole { range: least..=most, is_size }
+    }
+
     /// Fills in an open upper end with the largest value of a type narrower than 64 bits.
     pub fn within(self, max: u64) -> Self {
         match self.1 {

@@ -24,7 +24,7 @@ pub use quantity::{Delay, bytes, delay, delay_with_cycles, frequency, parse_dura
 pub use ratio::{Ratio, ratio};
 pub use weighted::weighted;
 
-use crate::{Refusal, Value, syntax};
+use crate::{Refusal, Value, Whole, syntax};
 
 /// How the values of a parameter are read, described and spelt.
 pub trait Kind: Send + Sync + 'static {
@@ -46,6 +46,11 @@ pub trait Kind: Send + Sync + 'static {
     /// can name another file gives that file's contents.
     fn load(&self, value: &Value, _folder: &Path) -> Result<Value, Refusal> {
         self.canonical(value)
+    }
+
+    /// The values that it accepts, if those are whole numbers or sizes.
+    fn whole(&self) -> Option<Whole> {
+        None
     }
 
     /// Reads a command-line argument as `--set` would read a value.

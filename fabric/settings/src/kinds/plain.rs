@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 
 use super::decimal::{Decimal, Fault};
 use super::limits::{Limits, out_of_range, spell_float};
-use crate::{Kind, Refusal, Value};
+use crate::{Kind, Refusal, Value, Whole};
 
 /// An unsigned integer type of at most 64 bits.
 pub trait Unsigned: Copy + PartialOrd + TryFrom<u64> + Send + Sync + 'static {
@@ -50,6 +50,10 @@ impl<T: Unsigned> Kind for Count<T> {
 
     fn canonical(&self, value: &Value) -> Result<Value, Refusal> {
         Ok(Value::portable(self.read(value)?.widen().into()))
+    }
+
+    fn whole(&self) -> Option<Whole> {
+        Some(self.0.whole(false))
     }
 }
 

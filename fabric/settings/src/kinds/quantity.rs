@@ -11,7 +11,7 @@ use super::decimal::{Decimal, Fault};
 use super::limits::{Limits, out_of_range};
 use super::plain::{Unsigned, whole};
 use super::unit::{Dimension, FS_PER_NS, Quantity, Wanted, spell_bytes};
-use crate::{Kind, Refusal, Value};
+use crate::{Kind, Refusal, Value, Whole};
 
 /// The most cycles in a [`delay`], which keeps a delay on a 1 MHz clock within the range of time.
 const MOST_CYCLES: u64 = 1_000_000_000;
@@ -77,6 +77,10 @@ impl<T: Unsigned> Kind for Bytes<T> {
     fn canonical(&self, value: &Value) -> Result<Value, Refusal> {
         let bytes = self.read(value)?.widen();
         Ok(spell_bytes(bytes).map_or_else(|| Value::portable(bytes.into()), Value::Text))
+    }
+
+    fn whole(&self) -> Option<Whole> {
+        Some(self.0.whole(true))
     }
 }
 
