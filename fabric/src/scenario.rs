@@ -51,15 +51,27 @@ impl Scenario {
         Ok(self)
     }
 
+    /// Lays `layer` over what it has.
+    #[must_use]
+    pub fn with_layer(mut self, layer: Layer) -> Self {
+        self.layers.push(layer);
+        self
+    }
+
+    /// Loads the system, and checks each key and value by itself but not that they make a run.
+    pub fn settings(&self) -> Result<Settings, Error> {
+        Ok(self.stack()?.0)
+    }
+
     /// Loads the system and checks everything.
     pub fn resolve(&self) -> Result<Config, Error> {
-        let (settings, preset) = self.settings()?;
+        let (settings, preset) = self.stack()?;
         Config::new(settings, preset, &self.policies)
     }
 
     /// Like [`resolve`](Self::resolve), but supplies an example workload if there is none.
     pub fn resolve_with_example(&self) -> Result<Config, Error> {
-        let (mut settings, preset) = self.settings()?;
+        let (mut settings, preset) = self.stack()?;
         if !settings.is_set_by_user("workload") {
             let workload = match crate::keys::switch::SwitchKeys::read(&settings)?.vcs {
                 1 => "workload.kind = 'synthetic'",
@@ -72,14 +84,14 @@ impl Scenario {
 
     /// Like [`resolve`](Self::resolve), but the GPUs are idle if there is no workload.
     pub(crate) fn resolve_or_idle(&self) -> Result<Config, Error> {
-        let (mut settings, preset) = self.settings()?;
+        let (mut settings, preset) = self.stack()?;
         if !settings.is_set_by_user("workload") {
             settings.push(&Layer::preset("open fabric", "workload.kind = 'idle'")?)?;
         }
         Config::new(settings, preset, &self.policies)
     }
 
-    fn settings(&self) -> Result<(Settings, Option<Preset>), Error> {
+    fn stack(&self) -> Result<(Settings, Option<Preset>), Error> {
         let mut system = None;
         for layer in &self.layers {
             system = layer.peek("system", text())?.or(system);

@@ -1,6 +1,8 @@
 //! The command line. Results go to standard output, and everything that varies between runs to
 //! standard error.
 
+#[allow(dead_code)]
+mod atomic;
 mod buffers;
 mod collective;
 mod compare;
@@ -8,6 +10,8 @@ mod coverage;
 mod deadline;
 mod gpus;
 mod links;
+#[allow(dead_code)]
+mod model;
 mod nccl_table;
 mod options;
 mod p2p;
@@ -19,6 +23,7 @@ mod show;
 mod size;
 mod sizes;
 mod stress;
+mod sweep;
 mod topo;
 mod validate;
 mod vectors;

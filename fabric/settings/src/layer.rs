@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::place::Source;
 use crate::schema::{fold, is_under, join};
 use crate::syntax::{self, Body, MAX_DEPTH, Node, Pair};
-use crate::{Error, Kind, Level, Place, Placed, Refusal, file};
+use crate::{Error, Kind, Level, Place, Placed, Refusal, Value, file};
 
 /// Settings from one source, ready for [`Settings::push`](crate::Settings::push). Cheap to clone.
 #[derive(Clone, Debug)]
@@ -54,6 +54,20 @@ impl Layer {
     /// A flag that stands for one key: `flag("-g", "workload.gpus", "4")` is placed at `-g 4`.
     pub fn flag(flag: &str, key: &str, value: &str) -> Result<Self, Error> {
         Self::assign(Place::whole(Source::flag(flag, value)), key, value)
+    }
+
+    /// Overrides `key` as a flag would, on behalf of what is written at `place`. Errors name that
+    /// place, and a path in `value` is relative to its file.
+    pub fn at(place: &Place, key: &str, value: &str) -> Result<Self, Error> {
+        let mut source = Source::new(Level::Flag, &place.to_string(), "");
+        source.flag = Some(source.name.clone());
+        source.path = place.file().map(Path::to_owned);
+        Self::assign(Place::whole(source), key, value)
+    }
+
+    /// The value of `key` in this layer, unchecked.
+    pub fn written(&self, key: &str) -> Option<Value> {
+        find(&self.pairs, "", &fold(key)).map(|pair| pair.node.to_value())
     }
 
     /// The source as a whole.
@@ -123,6 +137,23 @@ impl Layer {
             node = Node { span: 0..0, body: Body::Table(vec![pair(name, node)]) };
         }
         Ok(Self { source, pairs: Arc::new([pair(names[0], node)]) })
+    }
+}
+
+impl Placed<Value> {
+    /// The items of a list, each with its own place.
+    pub fn items(&self) -> Vec<Self> {
+        let Value::List(items) = &self.value else { return Vec::new() };
+        let pairs = syntax::document(&self.place).unwrap_or_default();
+        let nodes = match find(&pairs, "", &self.key).map(|pair| &pair.node.body) {
+            Some(Body::List(nodes)) => &nodes[..],
+            _ => &[],
+        };
+        let item = |(index, value): (usize, &Value)| {
+            let place = nodes.get(index).map(|node| self.place.at(node.span.clone()));
+            Self { place: place.unwrap_or(self.place.clone()), ..self.holding(value.clone()) }
+        };
+        items.iter().enumerate().map(item).collect()
     }
 }
 

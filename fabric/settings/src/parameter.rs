@@ -102,6 +102,11 @@ impl Parameter {
         matches!(self.shape, Shape::Single { presence: Presence::Required, .. })
     }
 
+    /// Whether it is an array of tables.
+    pub fn is_list(&self) -> bool {
+        matches!(self.shape, Shape::List { .. })
+    }
+
     /// Whether it holds one value and lies under `table`.
     pub(crate) fn is_single_under(&self, table: &str) -> bool {
         matches!(self.shape, Shape::Single { .. }) && is_under(&self.key, table)

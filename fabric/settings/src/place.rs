@@ -170,6 +170,14 @@ pub struct Placed<T> {
     pub place: Place,
 }
 
+impl Placed<String> {
+    /// The argument of a flag that stands for no one key.
+    pub fn of_flag(flag: &str, argument: &str) -> Self {
+        let place = Place::whole(Source::flag(flag, argument));
+        Self { key: String::new(), value: argument.into(), place }
+    }
+}
+
 impl<T> Placed<T> {
     /// The key without its first table: `sw0.flits` for `expect.sw0.flits`.
     pub fn name(&self) -> &str {

@@ -63,6 +63,21 @@ impl Settings {
             .collect()
     }
 
+    /// What each entry of a list sets, by the names written in it.
+    pub fn written_entries(&self, key: &str) -> Vec<Vec<(String, Value)>> {
+        let written = |entry: &Entry<'_>| {
+            let set = entry.resolved().into_iter();
+            let set = set.filter(|(_, found)| found.place.level() > Level::Default);
+            set.map(|(name, found)| (name, found.value.clone())).collect()
+        };
+        self.entries(key).iter().map(written).collect()
+    }
+
+    /// Where the highest layer sets this key, or any key under this table.
+    pub fn place(&self, key: &str) -> Option<&Place> {
+        self.setter(key).map(|(_, place)| place)
+    }
+
     /// A free-form table, sorted by [name](Placed::name), in lower case. A higher layer replaces a
     /// name's whole value, so both bounds of a range come from one layer.
     pub fn expectations(&self, key: &str) -> Vec<Placed<Expectation>> {

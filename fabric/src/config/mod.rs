@@ -196,6 +196,20 @@ impl Config {
         })
     }
 
+    /// Text that differs between any two configurations whose reports can differ. The contents
+    /// of the files that it names are part of it.
+    pub fn identity(&self) -> String {
+        self.settings.to_json(|key| key != "system" && is_of_run(key)).to_string()
+    }
+
+    /// Why no value of `key` could affect this run, if that is known.
+    pub fn ignores(&self, key: &str) -> Option<&'static str> {
+        let covers = |table: &str| {
+            key.strip_prefix(table).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        self.irrelevant.0.iter().find(|(table, _)| covers(table)).map(|&(_, reason)| reason)
+    }
+
     /// Whether any link has errors or faults.
     pub(crate) fn has_link_trouble(&self) -> bool {
         self.hardware.links.iter().any(|it| link::has_trouble(&it.params))
@@ -207,9 +221,14 @@ impl Config {
 
     /// Leaves out the keys of other kinds of workload and of wiring.
     fn applies(&self, key: &str) -> bool {
-        !(key.starts_with("workload.") || key.starts_with("topology."))
-            || self.irrelevant.0.iter().all(|(other, _)| other != key)
+        let has_kinds = key.starts_with("workload.") || key.starts_with("topology.");
+        is_of_run(key) && !(has_kinds && self.irrelevant.0.iter().any(|(other, _)| other == key))
     }
+}
+
+/// The other tables tell a command what to do with runs.
+fn is_of_run(key: &str) -> bool {
+    !matches!(key.split('.').next(), Some("sweep" | "snapshot"))
 }
 
 fn irrelevant(

@@ -5,6 +5,7 @@ pub(crate) mod endpoint;
 pub(crate) mod fault;
 pub(crate) mod link;
 pub(crate) mod reduction;
+mod sweep;
 pub(crate) mod switch;
 pub(crate) mod topology;
 pub(crate) mod workload;
@@ -71,6 +72,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         workload::parameters(),
         fault::parameters(),
         vec![Parameter::expectations("expect", expect)],
+        sweep::SweepKeys::parameters(),
     ]
     .concat()
 }

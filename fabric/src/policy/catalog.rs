@@ -63,17 +63,25 @@ impl<Site, Product> Clone for Chosen<Site, Product> {
     }
 }
 
-pub(crate) struct Catalog<Site, Product>(Vec<Arc<Policy<Site, Product>>>);
+pub(crate) struct Catalog<Site, Product> {
+    policies: Vec<Arc<Policy<Site, Product>>>,
+    pub(super) has_own: bool,
+}
 
 impl<Site, Product> Clone for Catalog<Site, Product> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self { policies: self.policies.clone(), has_own: self.has_own }
     }
 }
 
 impl<Site: 'static, Product: 'static> Catalog<Site, Product> {
+    /// Calls what it has so far built in.
+    pub(crate) fn sealed(self) -> Self {
+        Self { has_own: false, ..self }
+    }
+
     pub(crate) fn new() -> Self {
-        Self(Vec::new())
+        Self { policies: Vec::new(), has_own: false }
     }
 
     /// Adds a policy whose keys are `Keys`. It replaces any other of that name.
@@ -87,8 +95,9 @@ impl<Site: 'static, Product: 'static> Catalog<Site, Product> {
             let (keys, make) = (Keys::read(&source)?, Arc::clone(&make));
             Ok(Arc::new(move |site| make(&keys, site)))
         };
-        self.0.retain(|policy| policy.name != name);
-        self.0.push(Arc::new(Policy {
+        self.has_own = true;
+        self.policies.retain(|policy| policy.name != name);
+        self.policies.push(Arc::new(Policy {
             name,
             parameters: Keys::parameters(),
             read: Arc::new(read),
@@ -97,12 +106,12 @@ impl<Site: 'static, Product: 'static> Catalog<Site, Product> {
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &'static str> + Clone {
-        self.0.iter().map(|policy| policy.name)
+        self.policies.iter().map(|policy| policy.name)
     }
 
     /// Every policy's keys. Those that several share come several times.
     pub(crate) fn parameters(&self) -> impl Iterator<Item = &Parameter> {
-        self.0.iter().flat_map(|policy| &policy.parameters)
+        self.policies.iter().flat_map(|policy| &policy.parameters)
     }
 
     /// The policy called `name`, which is the value of `key`.
@@ -113,7 +122,8 @@ impl<Site: 'static, Product: 'static> Catalog<Site, Product> {
         name: &str,
     ) -> Result<Chosen<Site, Product>, Error> {
         let plain = |name: &str| name.trim().to_ascii_lowercase().replace(['_', ' '], "-");
-        let Some(policy) = self.0.iter().find(|policy| plain(policy.name) == plain(name)) else {
+        let Some(policy) = self.policies.iter().find(|policy| plain(policy.name) == plain(name))
+        else {
             let all = self.names().collect::<Vec<_>>().join(", ");
             let remedy = match nearest(name, self.names()) {
                 Some(near) => format!("did you mean `{near}`? The choices are: {all}"),

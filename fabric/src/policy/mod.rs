@@ -21,9 +21,9 @@ pub struct Policies {
 impl Default for Policies {
     fn default() -> Self {
         Self {
-            allocators: allocators::built_in(),
-            patterns: patterns::built_in(),
-            sprays: sprays::built_in(),
+            allocators: allocators::built_in().sealed(),
+            patterns: patterns::built_in().sealed(),
+            sprays: sprays::built_in().sealed(),
         }
     }
 }
@@ -32,6 +32,11 @@ impl Policies {
     /// The built-in policies.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Whether any is not built in.
+    pub fn has_own(&self) -> bool {
+        self.allocators.has_own || self.patterns.has_own || self.sprays.has_own
     }
 
     /// Every parameter that a scenario can set, in the order of the reference.
