@@ -67,9 +67,10 @@ impl Axis {
         let (&low, &high, count) = (positive.first()?, positive.last()?, positive.len());
         let median = (positive[(count - 1) / 2] + positive[count / 2]) / 2.0;
         let crowds = median < (libm::sqrt(low * high) + (low + high) / 2.0) / 2.0;
-        let fits = high / low >= 100.0 * least_ratio && count == 2
-            || high / low >= least_ratio && crowds;
-        let is_wanted = self.spacing == Spacing::Logarithmic || self.spacing == Spacing::WhereFit && fits;
+        let fits =
+            high / low >= 100.0 * least_ratio && count == 2 || high / low >= least_ratio && crowds;
+        let is_wanted =
+            self.spacing == Spacing::Logarithmic || self.spacing == Spacing::WhereFit && fits;
         let [low, high] = if high > low * 1.001 { [low, high] } else { [low / 2.0, high * 2.0] };
         (is_wanted && values[0] >= 0.0).then(|| Scale {
             is_log: true,
@@ -104,10 +105,12 @@ impl Axis {
             let low = libm::exp10(libm::log10(scale.low).floor());
             return Scale { low, high: round_step(high.max(scale.high)), ..scale };
         }
-        let [low, high] = if low == 0.0 && high == 0.0 { [0.0, 1.0] } else { [low.min(0.0), high.max(0.0)] };
+        let [low, high] =
+            if low == 0.0 && high == 0.0 { [0.0, 1.0] } else { [low.min(0.0), high.max(0.0)] };
         let step = Scale::linear(low, high).step(&self.unit, 6.0);
-        let [low, high] = [(low / step + 1e-9).floor(), (high / step - 1e-9).ceil()].map(|steps| steps * step);
-        Scale { step: Some(step), ..Scale::linear(low, high) }
+        let [low, high] =
+            [(low / step + 1e-9).floor(), (high / step - 1e-9).ceil()].map(|steps| steps * step);
+        Scale { step: Some(step), ..Scale::linear(low, high.max(low + step)) }
     }
 }
 

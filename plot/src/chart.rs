@@ -82,13 +82,16 @@ impl Chart {
         let slants = matches!(&self.x.unit, Unit::Names(names) if x_ticks.len() < names.len());
         let mut drop = 0.0;
         if slants {
-            let longest = x.values.iter().map(|&it| width(&self.x.unit.label(it))).fold(0.0, f64::max);
+            let longest =
+                x.values.iter().map(|&it| width(&self.x.unit.label(it))).fold(0.0, f64::max);
             x.span[0] = x.span[0].max(longest * 0.6);
             x_ticks = x.ticks(&self.x.unit, |_| 18.0);
             drop = (longest * 0.6).ceil();
         }
-        let grid: String = y_ticks.iter().map(|tick| format!("M{left} {}H{right}", tick.place)).collect();
-        let marks: String = x_ticks.iter().map(|tick| format!("M{} {bottom}v4", tick.place)).collect();
+        let grid: String =
+            y_ticks.iter().map(|tick| format!("M{left} {}H{right}", tick.place)).collect();
+        let marks: String =
+            x_ticks.iter().map(|tick| format!("M{} {bottom}v4", tick.place)).collect();
         let body = html! {
             text x="4" y="16" font-size="13" font-weight="bold" { (self.fitted(&self.title)) }
             (legend)
@@ -123,7 +126,8 @@ impl Chart {
     /// The legend under the title, and how many lines it takes.
     fn draw_legend(&self) -> (Markup, f64) {
         let named = self.series.iter().filter(|series| !series.name.is_empty());
-        let mut entries: Vec<_> = named.map(|it| (shorten(&it.name, LONGEST_NAME), Some(it))).collect();
+        let mut entries: Vec<_> =
+            named.map(|it| (shorten(&it.name, LONGEST_NAME), Some(it))).collect();
         if self.points().any(Point::has_failed) {
             entries.push(("no result".to_owned(), None));
         }

@@ -23,7 +23,8 @@ impl Scale {
     pub(crate) fn ticks(&self, unit: &Unit, room: impl Fn(&str) -> f64) -> Vec<Tick> {
         let fit = |ticks: &Vec<Tick>| {
             let is_clear = |pair: &[Tick]| {
-                (pair[1].place - pair[0].place).abs() * 2.0 >= room(&pair[0].label) + room(&pair[1].label)
+                (pair[1].place - pair[0].place).abs() * 2.0
+                    >= room(&pair[0].label) + room(&pair[1].label)
             };
             !ticks.is_empty() && ticks.windows(2).all(is_clear)
         };
@@ -35,7 +36,10 @@ impl Scale {
             _ => {
                 let own = (self.values.len() <= MOST_OWN).then(|| self.values.clone());
                 let round = if self.is_log { self.powers(unit) } else { self.multiples(unit) };
-                own.into_iter().chain(round).chain([vec![self.low, self.high], vec![self.low]]).collect()
+                own.into_iter()
+                    .chain(round)
+                    .chain([vec![self.low, self.high], vec![self.low]])
+                    .collect()
             }
         };
         choices.iter().map(|values| self.labelled(unit, values)).find(fit).unwrap_or_default()
@@ -45,10 +49,12 @@ impl Scale {
     fn labelled(&self, unit: &Unit, values: &[f64]) -> Vec<Tick> {
         let zero = (self.has_zero && values.first() != Some(&0.0)).then_some(&0.0);
         let to = |digits| -> Vec<Tick> {
-            let tick = |&value| Tick { place: self.place(value), label: unit.label_to(value, digits) };
+            let tick =
+                |&value| Tick { place: self.place(value), label: unit.label_to(value, digits) };
             zero.into_iter().chain(values).map(tick).collect()
         };
-        let differ = |ticks: &Vec<Tick>| ticks.windows(2).all(|pair| pair[0].label != pair[1].label);
+        let differ =
+            |ticks: &Vec<Tick>| ticks.windows(2).all(|pair| pair[0].label != pair[1].label);
         [5, 8].into_iter().map(to).find(differ).unwrap_or_else(|| to(15))
     }
 
@@ -67,7 +73,8 @@ impl Scale {
         let steps = [10.0, 6.0, 4.0, 2.5].map(|count| self.step(unit, count));
         let steps = self.step.map_or(steps.to_vec(), |step| vec![step, 2.0 * step]);
         let multiples = |step: f64| {
-            let [first, last] = [(self.low / step - 1e-9).ceil(), (self.high / step + 1e-9).floor()];
+            let [first, last] =
+                [(self.low / step - 1e-9).ceil(), (self.high / step + 1e-9).floor()];
             (first as i64..=last as i64).map(|count| count as f64 * step).collect()
         };
         steps.into_iter().map(multiples).collect()
@@ -77,16 +84,20 @@ impl Scale {
     fn powers(&self, unit: &Unit) -> Vec<Vec<f64>> {
         let is_binary = |value: &f64| value.fract() == 0.0 && (*value as u64).is_power_of_two();
         let positive = &self.values[usize::from(self.has_zero).min(self.values.len())..];
-        let doubles = *unit == Unit::Bytes || !positive.is_empty() && positive.iter().all(is_binary);
+        let doubles =
+            *unit == Unit::Bytes || !positive.is_empty() && positive.iter().all(is_binary);
         let (base, strides) = match doubles {
             true => (2.0, [1, 2, 5, 10, 20, 40]),
             false => (10.0, [1, 2, 3, 6, 12, 48]),
         };
-        let [first, last] = [self.low, self.high].map(|end| (libm::log(end) / libm::log(base)).floor() as i32);
+        let [first, last] =
+            [self.low, self.high].map(|end| (libm::log(end) / libm::log(base)).floor() as i32);
         let values = |digits: &[f64], stride: i32| -> Vec<f64> {
             let powers = (first - 1..=last + 1).filter(|power| power % stride == 0);
-            let all = powers.flat_map(|power| digits.iter().map(move |it| it * libm::pow(base, power.into())));
-            all.filter(|it| (self.low * (1.0 - 1e-9)..=self.high * (1.0 + 1e-9)).contains(it)).collect()
+            let all = powers
+                .flat_map(|power| digits.iter().map(move |it| it * libm::pow(base, power.into())));
+            all.filter(|it| (self.low * (1.0 - 1e-9)..=self.high * (1.0 + 1e-9)).contains(it))
+                .collect()
         };
         let fine = (!doubles && last - first <= 2).then(|| values(&[1.0, 2.0, 5.0], 1));
         let choices = fine.into_iter().chain(strides.map(|stride| values(&[1.0], stride)));
