@@ -5,14 +5,18 @@ use std::io::{self, Write};
 
 use nvlsim::Report;
 
-use super::{Outcome, run, runner};
+use super::page::Page;
+use super::{Outcome, run};
 
 pub(super) fn run(args: &run::Args, out: &mut impl Write) -> Outcome {
-    let configs = [args.config_with(&[("buffers", "measure.occupancy", "true")])?];
-    runner::run_all(&configs, &args.execution, out, |out, _, report| {
-        occupancy(out, report)?;
-        sram(out, report)
-    })
+    let config = args.config_with(&[("buffers", "measure.occupancy", "true")])?;
+    let more = |page: Page, report: &_| page.listing("Buffers", |out| tables(out, report));
+    args.simulate(&config, out, |out, _, report| tables(out, report), more)
+}
+
+fn tables(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    occupancy(out, report)?;
+    sram(out, report)
 }
 
 /// One buffer's figures, from the counters under its path.

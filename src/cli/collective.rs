@@ -7,9 +7,11 @@ use nvlsim_fabric::{Collective, Config, Workload};
 use nvlsim_rtl_model::Element;
 use nvlsim_traffic::collective::Operation;
 
+use super::collective_page::CollectivePage;
 use super::gpus::parse_gpus;
 use super::nccl_table::Table;
 use super::options::{Execution, Overrides, set_by_flags};
+use super::page::Html;
 use super::runner::{self, Effort, Runs};
 use super::sizes::{MAX_SIZES, SizeArgs};
 use super::{Failure, Outcome, note};
@@ -67,18 +69,28 @@ pub(super) struct Args {
     proto: Option<String>,
     #[command(flatten)]
     execution: Execution,
+    #[command(flatten)]
+    html: Html,
 }
 
 pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     let sweep = Sweep::new(args)?;
     let runs = Runs { efforts: sweep.survey()?, config: &|run| sweep.config(run) };
     let mut table = Table::new(args.sizes.bounds(), args.sizes.step());
-    let passed = runner::run_each(&runs, &args.execution, out, |out, config, report| {
+    args.html.check()?;
+    let mut page = CollectivePage::default();
+    let watch = |config: &_, report: &_| {
+        if args.html.is_asked() {
+            page.add(config, report);
+        }
+    };
+    let passed = runner::run_each(&runs, &args.execution, out, watch, |out, config, report| {
         table.row(out, config, report)
     })?;
     if !args.execution.json {
         table.footer(out)?;
     }
+    page.write(&args.html)?;
     Ok(passed)
 }
 

@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use nvlsim::Report;
 
-use super::{Outcome, run, runner};
+use super::page::Page;
+use super::{Outcome, run};
 
 pub(super) fn run(args: &run::Args, out: &mut impl Write) -> Outcome {
-    let configs = [args.config()?];
-    runner::run_all(&configs, &args.execution, out, |out, _, report| table(out, report))
+    let more = |page: Page, report: &_| page.listing("Links", |out| table(out, report));
+    args.simulate(&args.config()?, out, |out, _, report| table(out, report), more)
 }
 
 fn table(out: &mut impl Write, report: &Report) -> io::Result<()> {

@@ -5,6 +5,7 @@
 mod atomic;
 mod buffers;
 mod collective;
+mod collective_page;
 mod compare;
 mod coverage;
 mod deadline;

@@ -7,6 +7,8 @@ use nvlsim::{Error, Metric, Report};
 use nvlsim_fabric::Config;
 
 use super::options::{Execution, Overrides};
+use super::page::{Html, Page, Witness};
+use super::runner::{Effort, Runs};
 use super::{Outcome, runner};
 
 /// The summary shows this many of the elements that a step loaded. `--json` has more.
@@ -21,7 +23,9 @@ pub(super) struct Args {
     #[command(flatten)]
     overrides: Overrides,
     #[command(flatten)]
-    pub(super) execution: Execution,
+    execution: Execution,
+    #[command(flatten)]
+    html: Html,
 }
 
 impl Args {
@@ -40,11 +44,35 @@ impl Args {
         runner::warn(std::slice::from_ref(&config));
         Ok(config)
     }
+
+    /// Runs `config`, and prints it as JSON or else by `print`. `more` may add to its page.
+    pub(super) fn simulate<W: Write>(
+        &self,
+        config: &Config,
+        out: &mut W,
+        print: impl FnMut(&mut W, &Config, &Report) -> io::Result<()>,
+        more: impl FnOnce(Page, &Report) -> Page,
+    ) -> Outcome {
+        self.html.check()?;
+        let runs = Runs { efforts: vec![Effort::of(config)], config: &|_| Ok(config.clone()) };
+        let mut witness = Witness::default();
+        let watch = |config: &_, report: &_| {
+            if self.html.is_asked() {
+                witness.offer(String::new(), config, report);
+            }
+        };
+        let passed = runner::run_each(&runs, &self.execution, out, watch, print)?;
+        if let Some(report) = witness.report() {
+            let name = self.scenario.as_ref().map(|file| file.display().to_string());
+            let title = name.unwrap_or_else(|| "A run".to_owned()) + &witness.on_system();
+            self.html.write(&title, |page| more(witness.add_to(page), report))?;
+        }
+        Ok(passed)
+    }
 }
 
 pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
-    let configs = [args.config()?];
-    runner::run_all(&configs, &args.execution, out, |out, _, report| summary(out, report))
+    args.simulate(&args.config()?, out, |out, _, report| summary(out, report), |page, _| page)
 }
 
 fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {

@@ -100,14 +100,17 @@ pub(super) fn run_all<W: Write>(
     print: impl FnMut(&mut W, &Config, &Report) -> io::Result<()>,
 ) -> Outcome {
     let efforts = configs.iter().map(Effort::of).collect();
-    run_each(&Runs { efforts, config: &|run| Ok(configs[run].clone()) }, execution, out, print)
+    let runs = Runs { efforts, config: &|run| Ok(configs[run].clone()) };
+    run_each(&runs, execution, out, |_, _| (), print)
 }
 
-/// As [`run_all`], holding only a few configurations and reports at a time.
+/// As [`run_all`], holding only a few configurations and reports at a time. `watch` sees each run,
+/// however it is printed.
 pub(super) fn run_each<W: Write>(
     runs: &Runs<'_>,
     execution: &Execution,
     out: &mut W,
+    mut watch: impl FnMut(&Config, &Report),
     mut print: impl FnMut(&mut W, &Config, &Report) -> io::Result<()>,
 ) -> Outcome {
     let (started, mut done) = (Instant::now(), 0);
@@ -126,6 +129,7 @@ pub(super) fn run_each<W: Write>(
         } else {
             print(out, config, &report)?;
         }
+        watch(config, &report);
         explain(config, &report);
         passed &= report.passed();
         done += 1;

@@ -6,6 +6,7 @@ use nvlsim_fabric::Wiring;
 use serde::Serialize;
 
 use super::test::Test;
+use crate::cli::page::{self, Cell};
 
 /// Which pair stands for each cell.
 pub(super) struct Pairs {
@@ -37,6 +38,17 @@ impl Pairs {
         let values =
             self.classes.chunks(self.gpus.len()).map(|row| row.iter().map(value).collect());
         Matrix { test, metric: test.metric(), values: values.collect() }
+    }
+
+    /// The same for a page.
+    pub(super) fn figure<'a>(&'a self, test: Test, results: &'a [Option<f64>]) -> page::Matrix<'a> {
+        let cell = move |row: usize, column: usize| match self.classes
+            [row * self.gpus.len() + column]
+        {
+            Some(class) => results.get(class).copied().flatten().map_or(Cell::Failed, Cell::Value),
+            None => Cell::Unjoined,
+        };
+        page::Matrix { title: test.title(), metric: test.metric(), cell: Box::new(cell) }
     }
 
     pub(super) fn print(&self, out: &mut impl Write, matrix: &Matrix) -> io::Result<()> {

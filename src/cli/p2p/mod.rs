@@ -14,6 +14,7 @@ use self::matrix::Pairs;
 use self::test::{Engine, Kind, Test, Ways};
 use super::gpus::parse_gpus;
 use super::options::{Execution, Overrides};
+use super::page::{Html, Witness};
 use super::runner::{self, Effort, Runs};
 use super::sizes::parse_size;
 use super::{Failure, Outcome, results};
@@ -58,6 +59,8 @@ pub(super) struct Args {
     every_pair: bool,
     #[command(flatten)]
     execution: Execution,
+    #[command(flatten)]
+    html: Html,
 }
 
 pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
@@ -79,7 +82,8 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     let json = std::mem::take(&mut args.execution.json);
     let config = |run: usize| {
         let scenario = tests[run / each].scenario(&base, pairs.simulated[run % each], size)?;
-        scenario.resolve().map(|config| if json { config } else { config.brief() })
+        let is_shown = run == 0 && args.html.is_asked();
+        scenario.resolve().map(|config| if json || is_shown { config } else { config.brief() })
     };
     // One pair shows what is wrong with a test's settings before anything runs.
     let firsts =
@@ -89,7 +93,16 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
 
     let (mut values, mut reports) = (Vec::new(), Vec::new());
     let runs = Runs { efforts, config: &config };
-    let passed = runner::run_each(&runs, &args.execution, out, |_, _, report| {
+    args.html.check()?;
+    let (mut witness, mut places) = (Witness::default(), 0..);
+    let watch = |config: &_, report: &Report| {
+        let run = places.next().unwrap_or_default();
+        if args.html.is_asked() && (run == 0 || !report.passed()) {
+            let ([row, column], test) = (pairs.simulated[run % each], tests[run / each].title());
+            witness.offer(format!("row {row}, column {column} of “{test}”"), config, report);
+        }
+    };
+    let passed = runner::run_each(&runs, &args.execution, out, watch, |_, _, report| {
         let (test, pair) = (tests[values.len() / each], pairs.simulated[values.len() % each]);
         values.push(report.number(test.metric()).filter(|_| report.status == Status::Ok));
         reports.extend(json.then(|| of_pair(report, pair)));
@@ -106,6 +119,11 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
         matrices.try_for_each(|matrix| pairs.print(out, &matrix))?;
         pairs.legend(out)?;
     }
+    args.html.write(&format!("Copies between GPUs{}", witness.on_system()), |page| {
+        let mut results = values.chunks(each);
+        let figure = |&test| pairs.figure(test, results.next().unwrap_or_default());
+        witness.add_to(page.matrices(&pairs.gpus, &tests.iter().map(figure).collect::<Vec<_>>()))
+    })?;
     Ok(passed)
 }
 

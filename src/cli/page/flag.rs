@@ -75,6 +75,10 @@ impl Witness {
         }
     }
 
+    pub(in crate::cli) fn report(&self) -> Option<&Report> {
+        self.0.as_ref().map(|(.., report)| report)
+    }
+
     /// Adds the run and its configuration to `page`.
     pub(in crate::cli) fn add_to(&self, page: Page) -> Page {
         match &self.0 {

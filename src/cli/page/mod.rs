@@ -1,7 +1,6 @@
 //! One self-contained HTML page about a run or a study. It has no script and loads nothing.
 //!
 //! All markup is made by `maud`, which escapes whatever is not markup already.
-#![allow(dead_code, unused_imports)]
 
 mod column;
 mod command;
@@ -100,8 +99,15 @@ impl Page {
     }
 
     /// Adds a table as a command prints it.
-    pub(super) fn listing(mut self, heading: &str, text: &str) -> Self {
-        self.tables.push(section(heading, lines(text, MOST_LISTED_LINES)));
+    pub(super) fn listing(
+        mut self,
+        heading: &str,
+        print: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>,
+    ) -> Self {
+        let mut text = Vec::new();
+        print(&mut text).expect("writing to memory cannot fail");
+        self.tables
+            .push(section(heading, lines(&String::from_utf8_lossy(&text), MOST_LISTED_LINES)));
         self
     }
 

@@ -1,5 +1,7 @@
 //! Studies of every shape, as curves.
 
+use std::io::Write;
+
 use super::{Estimate, Page, Row, Table, plot};
 
 /// A row for each line of values. Its result is its place, from 1.
@@ -103,7 +105,11 @@ fn users_text_stays_text() {
     study.rows[1].bottleneck = text.into();
     study.rows.iter_mut().for_each(|row| row.metrics[0].0 = text.into());
     let page = Page::new(text, &["a".into(), text.into()]).finding(text).scenario(text);
-    let page = page.listing(text, text).charts(text, text, &[]).curves(&study).render();
+    let page = page
+        .listing(text, |out| out.write_all(text.as_bytes()))
+        .charts(text, text, &[])
+        .curves(&study)
+        .render();
     for output in [&page, &plot(&study)] {
         assert!(output.contains("&lt;/title&gt;&lt;/svg&gt;&lt;script&gt;&quot;'&amp;\u{fffd}"));
         assert!(!output.contains("<script") && !output.contains(['\u{1b}', '\u{202e}']));

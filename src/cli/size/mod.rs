@@ -2,6 +2,7 @@
 
 mod goal;
 mod key;
+mod page;
 mod print;
 mod runs;
 mod search;
@@ -20,6 +21,7 @@ use self::runs::{Runs, Stop};
 use self::search::{Bounds, Search};
 use self::verdict::Verdict;
 use super::options::{Overrides, POLICIES};
+use super::page::Html;
 use super::{Failure, Outcome, note};
 
 /// Without `--max`, the search ends at this many times the key's usual value, or at `ROOM` if that
@@ -68,6 +70,8 @@ pub(super) struct Args {
     /// Simulate every packet of a large collective, and extrapolate nothing
     #[arg(long)]
     exact: bool,
+    #[command(flatten)]
+    html: Html,
 }
 
 pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
@@ -95,6 +99,7 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     for warning in config.warnings().iter().filter(|warning| warning.key != key.name) {
         note(format_args!("warning: {warning}"));
     }
+    args.html.check()?;
     let is_finished = match search.run(&mut runs) {
         Ok(()) => true,
         Err(Stop::Timeout) => false,
@@ -106,6 +111,8 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
         true => print::json(out, &verdict, is_finished)?,
         false => print::table(out, &verdict, is_finished)?,
     }
+    let title = format!("The smallest {} for {}", key.name, args.scenario.display());
+    args.html.write(&title, |page| page::fill(page, &verdict, &runs, is_finished))?;
     if !is_finished {
         note("error: --timeout: the time ran out before the search ended");
         return Ok(false);

@@ -25,17 +25,21 @@ pub(super) struct Reading {
 #[derive(Serialize)]
 pub(super) struct Compared {
     pub(super) run: usize,
-    size_bytes: u64,
-    dtype: &'static str,
-    measured_us: f64,
+    pub(super) size_bytes: u64,
+    pub(super) dtype: &'static str,
+    pub(super) measured_us: f64,
     /// Missing if the model's run did not end well.
-    model_us: Option<f64>,
-    error_pct: Option<f64>,
-    measured_busbw_gbs: f64,
-    model_busbw_gbs: Option<f64>,
-    algorithm: String,
-    protocol: String,
+    pub(super) model_us: Option<f64>,
+    pub(super) error_pct: Option<f64>,
+    pub(super) measured_busbw_gbs: f64,
+    pub(super) model_busbw_gbs: Option<f64>,
+    pub(super) algorithm: String,
+    pub(super) protocol: String,
     extrapolated: bool,
+    #[serde(skip)]
+    pub(super) status: Status,
+    #[serde(skip)]
+    pub(super) limit: &'static str,
 }
 
 impl Compared {
@@ -55,6 +59,8 @@ impl Compared {
             algorithm: text("algorithm"),
             protocol: text("protocol"),
             extrapolated: report.metric("extrapolated") == Some(Metric::Flag(true)),
+            status: report.status,
+            limit: report.reason.limit,
         }
     }
 
@@ -109,9 +115,13 @@ impl Score {
         Self { mean_error_pct: mean(0), mean_error_large_pct: mean(Collective::LARGE_BYTES) }
     }
 
-    pub(super) fn print(&self, out: &mut impl Write, label: &str) -> io::Result<()> {
-        let Some(all) = self.mean_error_pct else { return Ok(()) };
+    pub(super) fn words(&self) -> Option<String> {
+        let all = self.mean_error_pct?;
         let large = self.mean_error_large_pct.map(|it| format!("; {it:.1}% from 256 MiB up"));
-        writeln!(out, "# {label}: {all:.1}%{}", large.unwrap_or_default())
+        Some(format!("{all:.1}%{}", large.unwrap_or_default()))
+    }
+
+    pub(super) fn print(&self, out: &mut impl Write, label: &str) -> io::Result<()> {
+        self.words().map_or(Ok(()), |words| writeln!(out, "# {label}: {words}"))
     }
 }

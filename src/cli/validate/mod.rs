@@ -3,12 +3,14 @@
 mod comparison;
 mod inference;
 mod log;
+mod page;
 mod plan;
 mod row;
 
 use std::io::Write;
 use std::path::PathBuf;
 
+use nvlsim_plot::Unit;
 use nvlsim_settings::kinds::bytes;
 use nvlsim_settings::{Kind as _, Value};
 use nvlsim_traffic::collective::Kind;
@@ -17,6 +19,7 @@ use serde::Serialize;
 use self::comparison::{Compared, Reading, Score};
 use self::plan::{Obstacle, Plan};
 use super::options::{Execution, Overrides};
+use super::page::{Html, Witness};
 use super::runner::{self, Effort, Runs};
 use super::{Failure, Outcome, note, results};
 
@@ -75,6 +78,8 @@ pub(super) struct Args {
     one_node: bool,
     #[command(flatten)]
     execution: Execution,
+    #[command(flatten)]
+    html: Html,
 }
 
 fn parse_kind(text: &str) -> Result<Kind, String> {
@@ -115,7 +120,19 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
 
     let (mut compared, mut reports) = (Vec::new(), Vec::new());
     let runs = Runs { efforts, config: &config };
-    let passed = runner::run_each(&runs, &args.execution, out, |out, _, report| {
+    args.html.check()?;
+    let (mut witness, mut watched) = (Witness::default(), rows.iter());
+    let watch = |config: &_, report: &_| {
+        if let Some((plan, row)) = watched.next().filter(|_| args.html.is_asked()) {
+            let size = Unit::Bytes.label(row.head.size as f64);
+            witness.offer(
+                format!("{size} in the model of run {}", plan.reading.run),
+                config,
+                report,
+            );
+        }
+    };
+    let passed = runner::run_each(&runs, &args.execution, out, watch, |out, _, report| {
         let (Plan { reading, kind, rows: own, .. }, row) = rows[compared.len()];
         compared.push(Compared::new(reading.run, row, kind.bus_factor(reading.gpus), report));
         if json {
@@ -151,6 +168,9 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     } else if plans.len() > 1 {
         Score::of(&compared).print(out, "Mean error of all runs")?;
     }
+    args.html.write(&format!("{name} beside the model"), |page| {
+        witness.add_to(page::fill(page, plans.iter().map(|plan| &plan.reading), &compared))
+    })?;
     Ok(passed)
 }
 
