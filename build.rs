@@ -18,7 +18,7 @@ const MODEL: &[&str] = &[
     "verification/src",
 ];
 /// What else a sweep's stored points depend on.
-const PROGRAM: &[&str] = &["Cargo.lock", "src/cli/page"];
+const PROGRAM: &[&str] = &["Cargo.lock", "plot/src", "src/cli/page", "src/cli/sweep/record.rs"];
 
 fn main() -> io::Result<()> {
     for (name, roots) in [("NVLSIM_MODEL", MODEL), ("NVLSIM_PROGRAM", PROGRAM)] {

@@ -11,7 +11,6 @@ mod coverage;
 mod deadline;
 mod gpus;
 mod links;
-#[allow(dead_code)]
 mod model;
 mod nccl_table;
 mod options;
@@ -57,6 +56,8 @@ enum Command {
     Run(run::Args),
     /// Sweep a collective over sizes, and print it as nccl-tests does
     Collective(Box<collective::Args>),
+    /// Run a scenario at every combination of some keys' values, and plot the results
+    Sweep(Box<sweep::Args>),
     /// Print bandwidth and latency matrices between GPUs
     P2p(p2p::Args),
     /// Set a real nccl-tests log beside the model, size by size
@@ -121,6 +122,7 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(&args, out),
         Command::Collective(args) => collective::run(&args, out),
+        Command::Sweep(args) => sweep::run(&args, out),
         Command::P2p(args) => p2p::run(args, out),
         Command::Validate(args) => validate::run(*args, out),
         Command::Topo(args) => topo::run(&args, out),

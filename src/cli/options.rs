@@ -81,7 +81,7 @@ pub(super) fn set_by_flags(
 }
 
 /// Flags of the commands that simulate.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(super) struct Execution {
     /// Print one JSON object
     #[arg(long)]
@@ -97,4 +97,11 @@ pub(super) struct Execution {
     pub(super) exact: bool,
     #[command(flatten)]
     pub(super) wave: WaveArgs,
+}
+
+impl Execution {
+    pub(super) fn threads(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        self.threads.map_or_else(cores, usize::from)
+    }
 }

@@ -40,6 +40,11 @@ impl Args {
         for (command, key, value) in fixed {
             scenario = scenario.set_by_flag(command, key, value)?;
         }
+        if scenario.settings()?.is_set_by_user("sweep") {
+            super::note(
+                "note: this runs the scenario without its [sweep]; `nvlsim sweep` runs the study",
+            );
+        }
         let config = scenario.resolve()?;
         runner::warn(std::slice::from_ref(&config));
         Ok(config)

@@ -67,9 +67,11 @@ impl Effort {
     }
 }
 
+type Ended = Result<(Config, Report), Error>;
+
 enum News {
     Progress(f64),
-    Done(Box<Result<(Config, Report), Error>>),
+    Done(Box<Ended>),
 }
 
 /// What the threads share.
@@ -195,13 +197,34 @@ fn announce(efforts: &[Effort]) {
 fn in_order(
     runs: &Runs<'_>,
     execution: &Execution,
-    mut wave: Option<Wave>,
+    wave: Option<Wave>,
     mut take: impl FnMut(&Config, Report) -> io::Result<()>,
+) -> Result<(), Failure> {
+    simulate(runs, execution, wave, true, |_, ended| {
+        let (config, report) = ended?;
+        Ok(take(&config, report)?)
+    })
+}
+
+/// Gives each run's number and result to `take` as soon as it ends. An error stops no other run.
+pub(super) fn as_they_end(
+    runs: &Runs<'_>,
+    execution: &Execution,
+    take: impl FnMut(usize, Ended) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    simulate(runs, execution, None, false, take)
+}
+
+fn simulate(
+    runs: &Runs<'_>,
+    execution: &Execution,
+    mut wave: Option<Wave>,
+    keeps_order: bool,
+    mut take: impl FnMut(usize, Ended) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let efforts: Vec<_> = runs.efforts.iter().map(|effort| effort.under(execution)).collect();
     announce(&efforts);
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = execution.threads.map_or_else(cores, usize::from).min(efforts.len());
+    let threads = execution.threads().min(efforts.len());
     let (turns, (sender, news)) = (&Turns::default(), mpsc::channel());
     std::thread::scope(|scope| {
         for sender in vec![sender; threads] {
@@ -222,9 +245,11 @@ fn in_order(
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }
-            while let Some(result) = finished.remove(&turns.taken.load(Relaxed)) {
-                let (config, report) = (*result)?;
-                progress.bar.suspend(|| take(&config, report))?;
+            while let Some(first) = finished.first_entry()
+                && (!keeps_order || *first.key() == turns.taken.load(Relaxed))
+            {
+                let (run, result) = first.remove_entry();
+                progress.bar.suspend(|| take(run, *result))?;
                 turns.taken.fetch_add(1, Relaxed);
             }
         };
@@ -265,7 +290,10 @@ fn work(
             })?;
             Ok((config, report))
         });
-        let is_last = !result.as_ref().is_ok_and(|(_, report)| report.status != Status::Timeout);
+        let is_last = match &result {
+            Ok((_, report)) => report.status == Status::Timeout,
+            Err(_) => turns.stop.load(Relaxed),
+        };
         if sender.send((run, News::Done(Box::new(result)))).is_err() || is_last {
             break;
         }

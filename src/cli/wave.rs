@@ -9,7 +9,7 @@ use nvlsim_verification::{Wave, WaveError, WaveOptions};
 
 use super::{Failure, note};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(super) struct WaveArgs {
     /// Record a waveform of one simulation, which is then exact
     #[arg(long, value_name = "FILE.fst|FILE.vcd")]

@@ -122,6 +122,13 @@ impl Page {
         self
     }
 
+    /// Adds what [`run`](Self::run) would have added when the portrait was made.
+    pub(super) fn portrait(mut self, portrait: Portrait) -> Self {
+        self.summary.extend(portrait.summary.into_iter().map(PreEscaped));
+        self.sections.extend(portrait.sections.into_iter().map(PreEscaped));
+        self
+    }
+
     pub(super) fn render(&self) -> String {
         let version = concat!("nvlsim ", env!("CARGO_PKG_VERSION"));
         let reproduce = html! {
@@ -153,6 +160,21 @@ impl Page {
             "\n"
         };
         printable(&page.0)
+    }
+}
+
+/// One run's parts of a page, which can be stored until the page is made.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(super) struct Portrait {
+    summary: Vec<String>,
+    sections: Vec<String>,
+}
+
+impl Portrait {
+    pub(super) fn new(label: &str, config: &Config, report: &Report) -> Self {
+        let Page { summary, sections, .. } = Page::new("", &command()).run(label, config, report);
+        let texts = |parts: Vec<Markup>| parts.into_iter().map(Markup::into_string).collect();
+        Self { summary: texts(summary), sections: texts(sections) }
     }
 }
 

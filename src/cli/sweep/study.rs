@@ -49,6 +49,7 @@ pub(in crate::cli) struct Point {
 
 impl Study {
     /// The scenario's own `[sweep]`. Without one it has a single point.
+    #[allow(dead_code)]
     pub(in crate::cli) fn of(scenario: &Scenario) -> Result<Self, Failure> {
         Self::new(scenario, &Flags::default())
     }
@@ -103,12 +104,21 @@ impl Study {
         }
     }
 
-    /// Such as `link.ber=1e-6 seed=2`.
+    /// Such as `link.ber = 1e-6, seed = 2`.
     pub(in crate::cli) fn label(&self, index: usize) -> String {
-        let Point { settings, seed } = self.point(index);
-        let seed = (self.seeds() > 1).then(|| format!("seed={seed}"));
-        let words = settings.iter().map(|(key, value)| format!("{key}={value}"));
-        words.chain(seed).collect::<Vec<_>>().join(" ")
+        let Point { mut settings, seed } = self.point(index);
+        settings.extend((!self.seeds.is_empty()).then(|| ("seed".into(), seed.to_string())));
+        in_words(&settings)
+    }
+
+    /// The label without the seed.
+    pub(super) fn combination(&self, index: usize) -> String {
+        in_words(&self.point(index).settings)
+    }
+
+    /// Whether it is more than its scenario.
+    pub(in crate::cli) fn varies(&self) -> bool {
+        !self.axes.is_empty() || !self.seeds.is_empty()
     }
 
     pub(in crate::cli) fn scenario(&self, index: usize) -> Result<Scenario, Error> {
@@ -133,10 +143,14 @@ impl Study {
         self.axes[axis + 1..].iter().map(|it| it.steps.len()).product::<usize>() * self.seeds()
     }
 
-    fn steps(&self, index: usize) -> impl Iterator<Item = &Step> {
+    pub(super) fn steps(&self, index: usize) -> impl Iterator<Item = &Step> {
         let axes = self.axes.iter().enumerate();
         axes.map(move |(number, axis)| &axis.steps[index / self.stride(number) % axis.steps.len()])
     }
+}
+
+fn in_words(settings: &[(String, String)]) -> String {
+    settings.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>().join(", ")
 }
 
 fn whole(found: &Placed<Value>) -> u64 {
