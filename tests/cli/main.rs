@@ -10,6 +10,7 @@ mod policies;
 mod scenarios;
 mod size;
 mod stress;
+mod sweep;
 mod test_plan;
 mod topo;
 mod validate;

@@ -34,6 +34,8 @@ use super::runner::{self, Runs};
 use super::{Failure, Outcome, deadline, note};
 
 const MAX_POINTS: usize = 100_000;
+/// Checking the points may take this long under any `--timeout`, so that a short one leaves tables.
+const GRACE: Duration = Duration::from_secs(5);
 
 const AFTER_HELP: &str = "\
 Values:
@@ -90,7 +92,8 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     let sweep = Sweep::new(study, args.exact)?;
     let mut execution = Execution { threads: args.threads, ..Execution::default() };
 
-    let waiting = args.timeout.map(|limit| deadline::give_up_after(limit, "any point was run"));
+    let waiting =
+        args.timeout.map(|limit| deadline::give_up_after(limit.max(GRACE), "any point was run"));
     let plan = Plan::new(&sweep, &(0..sweep.study.len()).collect::<Vec<_>>(), execution.threads());
     plan.check(&sweep)?;
     drop(waiting);

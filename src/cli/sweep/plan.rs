@@ -207,3 +207,27 @@ impl Plan {
         self.valid().filter(|point| !is_done(point)).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nvlsim::{Policies, Scenario};
+    use nvlsim_switch::Oldest;
+
+    use super::*;
+
+    #[test]
+    fn another_model_gives_a_point_another_id() {
+        let scenario = Scenario::from_text("s", "system = 'crossbar'\nworkload.kind = 'synthetic'");
+        let Ok(study) = Study::of(&scenario.unwrap()) else { panic!("the study is valid") };
+        let mut sweep = Sweep::new(study, false).unwrap();
+        assert!(sweep.program.starts_with(model::FINGERPRINT));
+        let config = sweep.config(0).unwrap();
+        let before = sweep.id(&config);
+        sweep.program.push('0');
+        assert!(sweep.id(&config) != before);
+
+        // Even under a built-in name, a program's own policy makes it another model.
+        assert!(!Policies::new().has_own());
+        assert!(Policies::new().allocator("islip", |(): &(), _| Oldest::default()).has_own());
+    }
+}

@@ -57,10 +57,10 @@ pub(super) fn table(out: &mut impl Write, results: &Results<'_>) -> io::Result<(
     Ok(())
 }
 
-/// Four digits, or all before the point.
+/// Four digits, or all before the point. A count stays whole.
 fn rounded(Estimate { mean, half_width }: Estimate) -> String {
     let spell = |number: f64| match mean.abs() {
-        0.0 => format!("{number:.0}"),
+        size if size.fract() == 0.0 && half_width.unwrap_or(0.0) == 0.0 => format!("{number:.0}"),
         ..1e-3 => format!("{number:.2e}"),
         size => {
             let decimals = (3.0 - libm::log10(size).floor()).max(0.0) as usize;

@@ -4,8 +4,8 @@ use nvlsim::{Error, Scenario};
 use nvlsim_settings::kinds::{count, text};
 use nvlsim_settings::{Kind, Layer, Level, Placed, Settings, Value};
 
-use super::MAX_POINTS;
 use super::axis::{Axis, CASE, Step};
+use super::{MAX_POINTS, range};
 use crate::cli::Failure;
 
 /// The flags that stand for the keys of `[sweep]`.
@@ -177,13 +177,23 @@ fn flags_or_file(
 /// The cases, then the file's keys, then the flags'. A flag takes the place of the same keys.
 fn axes(settings: &Settings, flags: &Flags) -> Result<Vec<Axis>, Error> {
     let kept = flags_or_file("--vary", &[], settings, "sweep.vary")?;
-    let mut axes = kept.iter().map(Axis::varied).collect::<Result<Vec<_>, _>>()?;
+    // Too many values are refused before they fill the memory.
+    let mut steps = 0;
+    let mut varied = |text: &Placed<String>| {
+        let axis = Axis::varied(text)?;
+        steps += axis.steps.len() - 1;
+        if steps > 2 * MAX_POINTS {
+            return range::too_many().map_err(|(problem, remedy)| text.error(problem, remedy));
+        }
+        Ok(axis)
+    };
+    let mut axes = kept.iter().map(&mut varied).collect::<Result<Vec<_>, _>>()?;
     if flags.seeds.is_some() {
         axes.retain(|axis| axis.columns != ["seed"]);
     }
     let mut replaceable = vec![true; axes.len()];
     for text in &flags.vary {
-        let axis = Axis::varied(&Placed::of_flag("--vary", text))?;
+        let axis = varied(&Placed::of_flag("--vary", text))?;
         let covers = |old: &Axis| old.columns.iter().all(|key| axis.columns.contains(key));
         match axes.iter().zip(&mut replaceable).position(|(old, may)| *may && covers(old)) {
             Some(old) => (axes[old], replaceable[old]) = (axis, false),

@@ -5,6 +5,8 @@ use nvlsim_settings::kinds::text;
 
 use super::range;
 
+const MOST_TOGETHER: usize = 32;
+
 /// A problem and its remedy.
 pub(super) type Slip = (String, String);
 
@@ -15,7 +17,11 @@ pub(super) fn slip<T>(problem: impl Into<String>, remedy: impl Into<String>) -> 
 /// `KEY=VALUES with KEY=VALUES ...`: each key with its values, of which all have as many.
 pub(super) fn varied(text: &str) -> Result<Vec<(String, Vec<String>)>, Slip> {
     let mut columns: Vec<(String, Vec<String>)> = Vec::new();
-    for part in split(text, " with ")? {
+    let parts = split(text, " with ")?;
+    if parts.len() > MOST_TOGETHER {
+        return slip(format!("joins more than {MOST_TOGETHER} keys"), "write cases instead");
+    }
+    for part in parts {
         let (key, list) = assignment(part, "KEY=A,B,C or KEY=FROM..TO")?;
         let mut values = Vec::new();
         for item in split(list, ",")? {
@@ -44,7 +50,7 @@ pub(super) fn varied(text: &str) -> Result<Vec<(String, Vec<String>)>, Slip> {
 /// `NAME` or `NAME: KEY=VALUE with KEY=VALUE ...`.
 pub(super) fn case(text: &str) -> Result<(String, Vec<(String, String)>), Slip> {
     let (name, settings) = text.split_once(':').unwrap_or((text, ""));
-    let is_setting = name.contains('=') && (settings.is_empty() || name.contains(['[', '{']));
+    let is_setting = name.contains('=') && (!text.contains(':') || name.contains(['[', '{']));
     if name.trim().is_empty() || is_setting {
         return slip("the case has no name", "write 'NAME: KEY=VALUE', or only a name");
     }
