@@ -33,6 +33,7 @@ pub use config::workload::*;
 pub use extrapolation::Extrapolation;
 pub use fabric::Fabric;
 pub use keys::collective::Data;
+pub use keys::snapshot::{Tolerance, Tolerances};
 pub use nvlsim_settings::{Error, Warning};
 pub use open::{OpenError, OpenFabric};
 pub use policy::Policies;

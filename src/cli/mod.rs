@@ -22,6 +22,7 @@ mod runner;
 mod show;
 mod size;
 mod sizes;
+mod snapshot;
 mod stress;
 mod sweep;
 mod topo;
@@ -54,6 +55,8 @@ Exit status: 0 success; 1 a check failed or the run could not finish; 2 bad inpu
 enum Command {
     /// Run one scenario
     Run(run::Args),
+    /// Record the results of scenarios, or check them against that record
+    Snapshot(snapshot::Args),
     /// Sweep a collective over sizes, and print it as nccl-tests does
     Collective(Box<collective::Args>),
     /// Run a scenario at every combination of some keys' values, and plot the results
@@ -121,6 +124,7 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
     let out = &mut io::stdout().lock();
     let outcome = match Cli::parse().command {
         Command::Run(args) => run::run(&args, out),
+        Command::Snapshot(args) => snapshot::run(&args, out),
         Command::Collective(args) => collective::run(&args, out),
         Command::Sweep(args) => sweep::run(&args, out),
         Command::P2p(args) => p2p::run(args, out),

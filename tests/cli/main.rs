@@ -9,6 +9,7 @@ mod p2p;
 mod policies;
 mod scenarios;
 mod size;
+mod snapshot;
 mod stress;
 mod sweep;
 mod test_plan;

@@ -108,6 +108,16 @@ impl Refusal {
         Self { problem: problem.into(), remedy: remedy.into(), indices: Vec::new() }
     }
 
+    /// What is wrong.
+    pub fn problem(&self) -> &str {
+        &self.problem
+    }
+
+    /// What to do about it.
+    pub fn remedy(&self) -> &str {
+        &self.remedy
+    }
+
     /// The refusal of a value of the wrong type, which says what `kind` accepts.
     pub fn wrong_type(kind: &impl Kind, value: &Value) -> Self {
         Self::because(kind, value, "is of the wrong type")

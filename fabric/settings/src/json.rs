@@ -41,6 +41,13 @@ impl Settings {
     }
 }
 
+impl Value {
+    /// The value as [`Settings::to_json`] gives it.
+    pub fn to_json(&self) -> Json {
+        convert(self)
+    }
+}
+
 /// Indexing creates the objects on the way. The schema lets no key be both a value and a table.
 fn slot<'a>(root: &'a mut Json, key: &str) -> &'a mut Json {
     key.split('.').fold(root, |object, name| &mut object[name])

@@ -78,6 +78,26 @@ impl Settings {
         self.setter(key).map(|(_, place)| place)
     }
 
+    /// The resolved values whose declared keys `keep` accepts, in the order declared. What the entries
+    /// of a list set has keys such as `fault[1].at`, counted from 1. Free-form tables are left out.
+    pub fn values(&self, keep: impl Fn(&str) -> bool) -> Vec<Placed<Value>> {
+        let mut values = Vec::new();
+        for Parameter { key, shape, .. } in self.parameters().iter().filter(|it| keep(&it.key)) {
+            if let Shape::Single { .. } = shape {
+                values.extend(self.get(key).cloned());
+            }
+            for (number, entry) in (1..).zip(self.entries(key)) {
+                let set = entry.resolved().into_iter();
+                let set = set.filter(|(_, found)| found.place.level() > Level::Default);
+                values.extend(set.map(|(name, found)| Placed {
+                    key: format!("{key}[{number}].{name}"),
+                    ..found.clone()
+                }));
+            }
+        }
+        values
+    }
+
     /// A free-form table, sorted by [name](Placed::name), in lower case. A higher layer replaces a
     /// name's whole value, so both bounds of a range come from one layer.
     pub fn expectations(&self, key: &str) -> Vec<Placed<Expectation>> {

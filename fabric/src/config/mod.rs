@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 
 use nvlsim_link_layer::Ordering;
 use nvlsim_rtl_model::Random;
-use nvlsim_settings::{Error, Expectation, Layer, Placed, Scope, Settings, Warning};
+use nvlsim_settings::{Error, Expectation, Layer, Placed, Scope, Settings, Value, Warning};
 use nvlsim_traffic::Tamper;
 
 pub(crate) use self::hardware::Hardware;
@@ -191,9 +191,17 @@ impl Config {
 
     /// The values that decide the result. How the kernel runs is not among them.
     pub fn to_json(&self) -> serde_json::Value {
-        self.settings.to_json(|key| {
-            self.applies(key) && !matches!(key, "kernel.schedule" | "kernel.shuffle")
-        })
+        self.settings.to_json(|key| self.decides_result(key))
+    }
+
+    /// The same values but for `[expect]`, each with its place and a key such as `link.lanes` or
+    /// `fault[1].at`.
+    pub fn values(&self) -> Vec<Placed<Value>> {
+        self.settings.values(|key| self.decides_result(key))
+    }
+
+    fn decides_result(&self, key: &str) -> bool {
+        self.applies(key) && !matches!(key, "kernel.schedule" | "kernel.shuffle")
     }
 
     /// Text that differs between any two configurations whose reports can differ. The contents

@@ -5,6 +5,7 @@ pub(crate) mod endpoint;
 pub(crate) mod fault;
 pub(crate) mod link;
 pub(crate) mod reduction;
+pub(crate) mod snapshot;
 mod sweep;
 pub(crate) mod switch;
 pub(crate) mod topology;
@@ -73,6 +74,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         fault::parameters(),
         vec![Parameter::expectations("expect", expect)],
         sweep::SweepKeys::parameters(),
+        snapshot::SnapshotKeys::parameters(),
     ]
     .concat()
 }
