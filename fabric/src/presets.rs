@@ -37,7 +37,7 @@ impl Preset {
 
     /// The preset of this name, in any letter case.
     pub fn find(name: &str) -> Option<Self> {
-        let name = name.replace('_', "-");
+        let name = name.trim().replace(|c: char| c == '_' || c.is_whitespace(), "-");
         Self::ALL.iter().copied().find(|preset| preset.name.eq_ignore_ascii_case(&name))
     }
 

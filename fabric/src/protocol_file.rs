@@ -7,6 +7,7 @@ use nvlsim_settings::kinds::*;
 use nvlsim_settings::{
     Error, Field, Kind, Layer, Level, Parameter, Place, Refusal, Settings, Value, section,
 };
+use serde_json::{Value as Json, json};
 
 /// The version of the file format.
 const FORMAT: u32 = 1;
@@ -216,6 +217,10 @@ impl Kind for NamedFile {
 
     fn accepts(&self) -> String {
         "the path of a protocol file, relative to this file".to_owned()
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "type": ["string", "object"], "required": ["file", "text"] })
     }
 
     fn read(&self, value: &Value) -> Result<ProtocolFile, Refusal> {

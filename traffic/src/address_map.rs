@@ -61,7 +61,7 @@ impl AddressMap {
 
     /// The fabric address that `text` spells: a number, `gpu1+0x100` or `group0+64`.
     pub fn parse(text: &str) -> Option<u64> {
-        let text = text.to_ascii_lowercase().replace([' ', '_'], "");
+        let text = text.to_ascii_lowercase().replace(|c: char| c == '_' || c.is_whitespace(), "");
         let number = |text: &str| match text.strip_prefix("0x") {
             Some(digits) => u64::from_str_radix(digits, 16).ok(),
             None => text.parse().ok(),

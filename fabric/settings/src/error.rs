@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::excerpt::{escape, shorten};
-use crate::{Kind, Place, Value};
+use crate::{Kind, Place, Value, hint};
 
 /// Bad input. It displays in the style of rustc, without colour or a leading `error:`.
 ///
@@ -125,7 +125,18 @@ impl Refusal {
 
     /// `fault` continues a sentence that starts with the value.
     pub(crate) fn because(kind: &impl Kind, value: &Value, fault: &str) -> Self {
-        Self::new(format!("{} {fault}", value.brief()), format!("write {}", kind.accepts()))
+        Self::of(value, fault, &kind.accepts())
+    }
+
+    /// The same, unless the value's characters show a likelier cause.
+    pub(crate) fn of(value: &Value, fault: &str, accepted: &str) -> Self {
+        let text = if let Value::Text(text) = value { text.as_str() } else { "" };
+        let brief = value.brief();
+        if hint::has_comma_in_number(text) {
+            return Self::new(format!("{brief} is {}", hint::COMMA), hint::FOR_COMMA);
+        }
+        let odd = hint::odd_character(text).map(|odd| format!("; {odd}")).unwrap_or_default();
+        Self::new(format!("{brief} {fault}{odd}"), format!("write {accepted}"))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The free-form table: arbitrary names, each with the value or range that a result must have.
 
+use serde_json::{Value as Json, json};
+
 use crate::check::{Checked, insert};
 use crate::schema::join;
 use crate::syntax::{Body, Pair};
@@ -74,6 +76,22 @@ pub(crate) fn check(
         }
     }
     Ok(())
+}
+
+/// The JSON Schema of the table. A dotted name is a table in a table, for which it refers to `itself`.
+pub(crate) fn schema(itself: &str) -> Json {
+    let range = json!({
+        "type": "object",
+        "properties": { "min": { "type": "number" }, "max": { "type": "number" } },
+        "additionalProperties": false,
+        "minProperties": 1,
+    });
+    let value = json!({ "type": ["string", "boolean", "number"] });
+    json!({
+        "type": "object",
+        "propertyNames": { "not": { "enum": BOUNDS } },
+        "additionalProperties": { "anyOf": [value, range, { "$ref": itself }] },
+    })
 }
 
 fn is_bound(pair: &Pair) -> bool {

@@ -12,6 +12,24 @@ pub(crate) const FOR_ARGUMENT: &str = "close every quote and bracket, quote the 
 const SMART_QUOTES: [char; 5] = ['\u{201c}', '\u{201d}', '\u{201e}', '\u{2018}', '\u{2019}'];
 const STRAIGHTEN: &str = "replace the curly quotes with straight ones (\")";
 
+pub(crate) const COMMA: &str = "ambiguous: a comma may mark decimals or thousands";
+pub(crate) const FOR_COMMA: &str = "write a point before decimals, and nothing between thousands";
+
+/// Whether `text` is one number with commas, such as `1,5us` or `1,024`, and perhaps a unit.
+pub(crate) fn has_comma_in_number(text: &str) -> bool {
+    let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    text.trim().split_once(',').is_some_and(|(before, after)| {
+        digits(before) && after.starts_with(|c: char| c.is_ascii_digit())
+    })
+}
+
+/// Points out a character that may only look like the one that was meant.
+pub(crate) fn odd_character(text: &str) -> Option<String> {
+    let is_odd = |c: &char| !c.is_ascii() && !c.is_whitespace() && !"\u{b5}\u{3bc}".contains(*c);
+    let odd = text.chars().find(is_odd)?;
+    Some(format!("it has the character U+{:04X}, which is not ASCII", u32::from(odd)))
+}
+
 pub(crate) fn refuse_smart_quotes(argument: &str) -> Result<(), Refusal> {
     if argument.starts_with(SMART_QUOTES) {
         return Err(Refusal::new("the value is in curly quotes", STRAIGHTEN));
@@ -31,10 +49,22 @@ pub(crate) fn problem(message: &str) -> String {
 pub(crate) fn explain(place: Place, message: &str) -> Error {
     let line = place.split().map_or("", |(_, line, _)| line);
     let code = line.split('#').next().unwrap_or("").trim();
+    let value = assignment(code).map_or("", |(_, value)| value);
     let (problem, remedy) = if message.contains("duplicate") {
         ("is set twice".into(), "keep one of the two".into())
     } else if code.contains(SMART_QUOTES) {
         (problem(message), STRAIGHTEN.into())
+    } else if code.starts_with("```") {
+        ("this line is Markdown".into(), "remove the lines of backticks".into())
+    } else if has_comma_in_number(value) {
+        (format!("{} is {COMMA}", shorten(value, 40)), FOR_COMMA.into())
+    } else if ["true", "false"]
+        .iter()
+        .any(|flag| value.eq_ignore_ascii_case(flag) && value != *flag)
+    {
+        ("TOML has true and false in lower case".into(), format!("write {}", value.to_lowercase()))
+    } else if let Some(odd) = odd_character(code.split(['"', '\'']).next().unwrap_or("")) {
+        (format!("{}; {odd}", problem(message)), "type it again in plain ASCII".into())
     } else if let Some(quoted) = with_quotes(code) {
         ("the value needs quotes".into(), format!("write {quoted}"))
     } else if code.contains('\\') {

@@ -53,7 +53,7 @@ fn slot<'a>(root: &'a mut Json, key: &str) -> &'a mut Json {
     key.split('.').fold(root, |object, name| &mut object[name])
 }
 
-fn convert(value: &Value) -> Json {
+pub(crate) fn convert(value: &Value) -> Json {
     let or_text =
         |number: Option<Number>| number.map_or_else(|| value.to_string().into(), Json::from);
     match value {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::place::Source;
 use crate::schema::{fold, is_under, join};
 use crate::syntax::{self, Body, MAX_DEPTH, Node, Pair};
-use crate::{Error, Kind, Level, Place, Placed, Refusal, Value, file};
+use crate::{Error, Kind, Level, Place, Placed, Refusal, Value, file, spacing};
 
 /// Settings from one source, ready for [`Settings::push`](crate::Settings::push). Cheap to clone.
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ impl Layer {
     /// TOML text of at most 16 MiB, which messages call `name`.
     pub fn text(level: Level, name: &str, text: &str) -> Result<Self, Error> {
         file::check_size(text.len()).map_err(|refusal| unreadable(level, name, refusal))?;
-        Self::parse(Source::new(level, name, without_mark(text)))
+        Self::parse(Source::new(level, name, &spacing::plain(text)))
     }
 
     /// A TOML file of at most 16 MiB, in UTF-8, or in UTF-16 with a byte order mark.
@@ -32,7 +32,7 @@ impl Layer {
         let path = path.as_ref();
         let name = path.to_string_lossy();
         let text = file::read(path, "TOML").map_err(|refusal| unreadable(level, &name, refusal))?;
-        let mut source = Source::new(level, &name, without_mark(&text));
+        let mut source = Source::new(level, &name, &spacing::plain(&text));
         source.path = Some(path.into());
         Self::parse(source)
     }
@@ -155,10 +155,6 @@ impl Placed<Value> {
         };
         items.iter().enumerate().map(item).collect()
     }
-}
-
-fn without_mark(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
 fn unreadable(level: Level, name: &str, refusal: Refusal) -> Error {

@@ -116,6 +116,7 @@ impl Parameter {
 /// A [`Kind`] without its output type.
 pub(crate) trait AnyKind: Send + Sync {
     fn accepts(&self) -> String;
+    fn schema(&self) -> serde_json::Value;
     fn canonical(&self, value: &Value) -> Result<Value, Refusal>;
     fn load(&self, value: &Value, folder: &Path) -> Result<Value, Refusal>;
     fn whole(&self) -> Option<Whole>;
@@ -126,6 +127,10 @@ pub(crate) trait AnyKind: Send + Sync {
 impl<K: Kind> AnyKind for K {
     fn accepts(&self) -> String {
         Kind::accepts(self)
+    }
+
+    fn schema(&self) -> serde_json::Value {
+        Kind::schema(self)
     }
 
     fn canonical(&self, value: &Value) -> Result<Value, Refusal> {

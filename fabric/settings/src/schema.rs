@@ -80,7 +80,7 @@ fn index<'a>(parameters: impl Iterator<Item = (String, &'a Parameter)>) -> Known
 
 /// The spelling in which names are compared.
 pub(crate) fn fold(name: &str) -> String {
-    name.to_ascii_lowercase().replace('-', "_")
+    name.to_ascii_lowercase().replace(|c: char| c == '-' || c.is_whitespace(), "_")
 }
 
 pub(crate) fn join(table: &str, name: &str) -> String {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::{Error, Place, Refusal, Value, hint};
+use crate::{Error, Place, Refusal, Value, hint, spacing};
 
 /// Bounds every recursion over a tree.
 pub(crate) const MAX_DEPTH: usize = 32;
@@ -104,7 +104,8 @@ pub(crate) fn document(source: &Place) -> Result<Vec<Pair>, Error> {
 pub(crate) fn argument(text: &str) -> Result<Node, Refusal> {
     let text = text.trim();
     hint::refuse_smart_quotes(text)?;
-    let parsed = DeValue::parse(text)
+    let plain = text.starts_with(['[', '{']).then(|| spacing::plain(text));
+    let parsed = DeValue::parse(plain.as_deref().unwrap_or(text))
         .map_err(|error| Refusal::new(hint::problem(error.message()), hint::FOR_ARGUMENT))
         .and_then(|value| node(value, 0).map_err(|Fault(_, refusal)| refusal));
     if text.starts_with(['"', '\'', '[', '{']) {

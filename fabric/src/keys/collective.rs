@@ -6,6 +6,7 @@ use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Kind, Literal, Parameter, Refusal, Value, section};
 use nvlsim_traffic::MAX_WORKERS;
 use nvlsim_traffic::collective::{Algorithm, Kind as Collective, Protocol, Scaling};
+use serde_json::{Value as Json, json};
 
 use super::{RATES, element};
 
@@ -35,6 +36,10 @@ impl Kind for Ranks {
 
     fn accepts(&self) -> String {
         format!("a number from 2 to {MAX_NODES}, or a list of GPUs such as [4, 5, 6, 7]")
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "anyOf": [count(2..=MAX_NODES).schema(), list(count(0..MAX_NODES)).schema()] })
     }
 
     fn read(&self, value: &Value) -> Result<Vec<u16>, Refusal> {

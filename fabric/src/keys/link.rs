@@ -4,6 +4,7 @@ use nvlsim_link_layer::{Fidelity, MAX_LANES, MAX_SEQUENCE_BITS, Modulation};
 use nvlsim_rtl_model::{Rate, Time};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Delay, Kind, Parameter, Ratio, Refusal, Value, section};
+use serde_json::{Value as Json, json};
 
 use super::{MAX_FLITS, RATES, wait};
 use crate::protocol_file::{NamedFile, ProtocolFile};
@@ -20,6 +21,10 @@ impl Kind for Ppm {
 
     fn accepts(&self) -> String {
         "a whole number from -1000 to 1000".to_owned()
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "type": "integer", "minimum": -1000, "maximum": 1000 })
     }
 
     fn read(&self, value: &Value) -> Result<i32, Refusal> {

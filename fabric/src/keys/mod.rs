@@ -18,7 +18,7 @@ use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Delay, Kind, Parameter, section};
 
 /// The version of the scenario format.
-const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 const MAX_FLITS: u32 = 1 << 24;
 const RATES: RangeInclusive<Rate> =
     Rate::from_bits_per_second(1_000_000_000)..=Rate::from_bits_per_second(100_000_000_000_000);

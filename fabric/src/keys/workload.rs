@@ -8,6 +8,7 @@ use nvlsim_rtl_model::{Element, Op};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Kind, Parameter, Refusal, Value, section};
 use nvlsim_traffic::Operation;
+use serde_json::{Value as Json, json};
 
 use self::copy::CopyKeys;
 use self::step::StepKeys;
@@ -43,6 +44,10 @@ impl Kind for GpuNumber {
         "a GPU, as 3 or \"gpu3\"".into()
     }
 
+    fn schema(&self) -> Json {
+        json!({ "anyOf": [count(0..MAX_NODES).schema(), { "type": "string", "pattern": "^gpu[0-9]+$" }] })
+    }
+
     fn read(&self, value: &Value) -> Result<u16, Refusal> {
         let number = count(0..=MAX_NODES as u16 - 1);
         match value {
@@ -62,6 +67,10 @@ impl Kind for GpuList {
 
     fn accepts(&self) -> String {
         "a list of GPUs".into()
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "anyOf": [GpuNumber.schema(), list(GpuNumber).schema()] })
     }
 
     fn read(&self, value: &Value) -> Result<Vec<u16>, Refusal> {
@@ -89,6 +98,10 @@ impl Kind for Groups {
 
     fn accepts(&self) -> String {
         "a number of groups, or a list of each one's GPUs".into()
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "anyOf": [count(1..=MAX_NODES).schema(), list(GpuList).schema()] })
     }
 
     fn read(&self, value: &Value) -> Result<GroupList, Refusal> {

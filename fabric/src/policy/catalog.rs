@@ -121,7 +121,9 @@ impl<Site: 'static, Product: 'static> Catalog<Site, Product> {
         key: &str,
         name: &str,
     ) -> Result<Chosen<Site, Product>, Error> {
-        let plain = |name: &str| name.trim().to_ascii_lowercase().replace(['_', ' '], "-");
+        let plain = |name: &str| {
+            name.trim().to_ascii_lowercase().replace(|c: char| c == '_' || c.is_whitespace(), "-")
+        };
         let Some(policy) = self.policies.iter().find(|policy| plain(policy.name) == plain(name))
         else {
             let all = self.names().collect::<Vec<_>>().join(", ");

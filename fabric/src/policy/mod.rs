@@ -6,9 +6,10 @@ pub(crate) mod patterns;
 pub(crate) mod sprays;
 
 use nvlsim_settings::Parameter;
+use serde_json::{Value as Json, json};
 
 pub(crate) use self::catalog::{Catalog, Chosen, Source};
-use crate::keys;
+use crate::{Preset, keys};
 
 /// The allocators, sprays and traffic patterns that scenarios can choose from.
 #[derive(Clone)]
@@ -53,5 +54,19 @@ impl Policies {
             }
         }
         all
+    }
+
+    /// A JSON Schema for scenarios and system files that may name these policies.
+    pub fn json_schema(&self) -> Json {
+        let names = |names: Vec<&str>| json!({ "enum": names });
+        let presets = names(Preset::ALL.iter().map(|preset| preset.name).collect());
+        let narrowed = [
+            ("system", json!({ "anyOf": [presets, { "type": "string", "pattern": r"[./\\]" }] })),
+            ("switch.allocator", names(self.allocators.names().collect())),
+            ("routing.spray", names(self.sprays.names().collect())),
+            ("workload.pattern", names(self.patterns.names().collect())),
+        ];
+        let title = format!("nvlsim scenario, format {}", keys::FORMAT);
+        nvlsim_settings::json_schema(&title, &self.parameters(), &narrowed)
     }
 }

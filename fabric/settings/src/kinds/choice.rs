@@ -1,5 +1,7 @@
 //! One of a fixed set of names. Letter case does not matter, and `_` equals `-`.
 
+use serde_json::{Value as Json, json};
+
 use crate::schema::fold;
 use crate::{Kind, Refusal, Value, nearest};
 
@@ -81,6 +83,10 @@ impl<T: Clone + PartialEq + Send + Sync + 'static> Kind for OneOf<T> {
             [rest @ .., last] if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
             _ => names.concat(),
         }
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "enum": self.spellings.iter().map(|(name, _)| name).collect::<Vec<_>>() })
     }
 
     fn read(&self, value: &Value) -> Result<T, Refusal> {

@@ -3,6 +3,8 @@
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 use std::ops::RangeBounds;
 
+use serde_json::Value as Json;
+
 use crate::{Kind, Refusal, Value, Whole};
 
 /// The range of values greater than `low` and at most `high`.
@@ -51,6 +53,22 @@ impl<T: Copy + PartialOrd> Limits<T> {
             (Excluded(low), Included(high)) => format!(" above {low} and up to {high}"),
             (Excluded(low), Excluded(high)) => format!(" above {low} and below {high}"),
         }
+    }
+}
+
+impl<T: Copy + Into<Json>> Limits<T> {
+    /// Adds the limits to a JSON Schema.
+    pub fn schema(&self, mut schema: Json) -> Json {
+        for (bound, included, excluded) in
+            [(self.0, "minimum", "exclusiveMinimum"), (self.1, "maximum", "exclusiveMaximum")]
+        {
+            match bound {
+                Included(limit) => schema[included] = limit.into(),
+                Excluded(limit) => schema[excluded] = limit.into(),
+                Unbounded => {}
+            }
+        }
+        schema
     }
 }
 

@@ -1,5 +1,7 @@
 //! Lists of any other kind.
 
+use serde_json::{Value as Json, json};
+
 use crate::{Kind, Refusal, Value};
 
 /// A TOML array whose items are all of one kind, which may itself be a list.
@@ -33,6 +35,10 @@ impl<K: Kind> Kind for List<K> {
 
     fn accepts(&self) -> String {
         format!("a list, each item {}", self.0.accepts())
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "type": "array", "items": self.0.schema() })
     }
 
     fn read(&self, value: &Value) -> Result<Self::Output, Refusal> {

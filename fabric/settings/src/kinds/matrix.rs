@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::{Value as Json, json};
+
 use super::{list, number};
 use crate::{Kind, Refusal, Value, csv, file};
 
@@ -20,6 +22,10 @@ impl Kind for Matrix {
 
     fn accepts(&self) -> String {
         "the path of a CSV file, or a list of rows of numbers".into()
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "type": ["string", "array"], "items": list(number(0.0..=csv::LARGEST)).schema() })
     }
 
     fn read(&self, value: &Value) -> Result<Self::Output, Refusal> {

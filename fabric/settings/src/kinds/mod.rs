@@ -34,6 +34,11 @@ pub trait Kind: Send + Sync + 'static {
     /// What it accepts, as words that can follow "write": `a whole number from 1 to 8`.
     fn accepts(&self) -> String;
 
+    /// A JSON Schema object for its values as they are usually spelt. By default it allows any.
+    fn schema(&self) -> serde_json::Value {
+        serde_json::json!({})
+    }
+
     /// Reads and checks a value.
     fn read(&self, value: &Value) -> Result<Self::Output, Refusal>;
 

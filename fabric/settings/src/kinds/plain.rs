@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
+use serde_json::{Value as Json, json};
+
 use super::decimal::{Decimal, Fault};
 use super::limits::{Limits, out_of_range, spell_float};
 use crate::{Kind, Refusal, Value, Whole};
@@ -43,6 +45,15 @@ impl<T: Unsigned> Kind for Count<T> {
         format!("a whole number{}", self.0.words(|count| count.to_string()))
     }
 
+    fn schema(&self) -> Json {
+        let integer = self.0.schema(json!({ "type": "integer", "minimum": 0 }));
+        if self.0.contains(u64::MAX) {
+            json!({ "anyOf": [integer, { "type": "string", "pattern": "^[0-9]+$" }] })
+        } else {
+            integer
+        }
+    }
+
     fn read(&self, value: &Value) -> Result<T, Refusal> {
         let count = self.0.check(self, value, whole(self, value)?)?;
         T::try_from(count).map_err(|_| out_of_range(self, value))
@@ -81,6 +92,10 @@ impl Kind for Number {
 
     fn accepts(&self) -> String {
         format!("a number{}", self.0.words(spell_float))
+    }
+
+    fn schema(&self) -> Json {
+        self.0.schema(json!({ "type": "number" }))
     }
 
     fn read(&self, value: &Value) -> Result<f64, Refusal> {
@@ -125,11 +140,15 @@ impl Kind for AnyNumber {
         "an integer, a float, inf or nan".into()
     }
 
+    fn schema(&self) -> Json {
+        json!({ "type": ["number", "string"], "pattern": "^-?([0-9]+|inf|nan)$" })
+    }
+
     fn read(&self, value: &Value) -> Result<Literal, Refusal> {
         let literal = match value {
             Value::Integer(integer) => Some(Literal::Integer(*integer)),
             Value::Float(float) => Some(Literal::Float(*float)),
-            Value::Text(text) => match text.as_str() {
+            Value::Text(text) => match text.to_ascii_lowercase().as_str() {
                 "inf" | "-inf" | "nan" => text.parse().ok().map(Literal::Float),
                 _ => text.parse().ok().map(Literal::Integer),
             },
@@ -162,6 +181,10 @@ impl Kind for Flag {
         "true or false".into()
     }
 
+    fn schema(&self) -> Json {
+        json!({ "type": "boolean" })
+    }
+
     fn read(&self, value: &Value) -> Result<bool, Refusal> {
         let flag = match value {
             Value::Flag(flag) => Some(*flag),
@@ -188,6 +211,10 @@ impl Kind for Text {
 
     fn accepts(&self) -> String {
         "text in quotes".into()
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "type": "string" })
     }
 
     fn read(&self, value: &Value) -> Result<String, Refusal> {

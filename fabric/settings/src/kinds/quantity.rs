@@ -6,6 +6,7 @@ use std::ops::RangeBounds;
 use std::time::Duration;
 
 use nvlsim_rtl_model::{Frequency, Rate, Time};
+use serde_json::{Value as Json, json};
 
 use super::decimal::{Decimal, Fault};
 use super::limits::{Limits, out_of_range};
@@ -66,6 +67,12 @@ impl<T: Unsigned> Kind for Bytes<T> {
         format!("a size{}, as bytes or with a unit", self.0.words(spell))
     }
 
+    fn schema(&self) -> Json {
+        self.0.schema(
+            json!({ "type": ["integer", "string"], "pattern": SIZE.pattern(), "minimum": 0 }),
+        )
+    }
+
     fn read(&self, value: &Value) -> Result<T, Refusal> {
         let bytes = match value {
             Value::Text(text) if Decimal::parse(text).is_err() => SIZE.read(value)?.1,
@@ -110,6 +117,10 @@ impl<T: Copy + PartialOrd + fmt::Display + Send + Sync + 'static> Kind for Scale
         format!("{}{}", self.noun, self.limits.words(|limit| limit.to_string()))
     }
 
+    fn schema(&self) -> Json {
+        json!({ "type": "string", "pattern": self.wanted.pattern() })
+    }
+
     fn read(&self, value: &Value) -> Result<T, Refusal> {
         self.limits.check(self, value, (self.new)(self.wanted.read(value)?.1))
     }
@@ -131,6 +142,10 @@ impl Kind for DataRate {
 
     fn accepts(&self) -> String {
         format!("a data rate{}, in bits (b/s) or bytes (B/s)", self.0.words(|r| r.to_string()))
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "type": "string", "pattern": RATE.pattern() })
     }
 
     fn read(&self, value: &Value) -> Result<Rate, Refusal> {
@@ -208,6 +223,10 @@ impl Kind for TimeOrCycles {
     fn accepts(&self) -> String {
         let time = self.time.words(|time| time.to_string());
         format!("a time{time}, or cycles{}", self.cycles.words(|cycles| cycles.to_string()))
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "type": "string", "pattern": DELAY.pattern() })
     }
 
     fn read(&self, value: &Value) -> Result<Delay, Refusal> {

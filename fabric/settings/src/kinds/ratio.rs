@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::RangeBounds;
 
+use serde_json::{Value as Json, json};
+
 use super::decimal::{Decimal, Fault};
 use super::limits::{Limits, spell_float};
 use crate::{Kind, Refusal, Value};
@@ -59,6 +61,10 @@ impl Kind for Fraction {
 
     fn accepts(&self) -> String {
         format!("a ratio{}, as a decimal or a fraction such as \"8/9\"", self.0.words(spell_float))
+    }
+
+    fn schema(&self) -> Json {
+        self.0.schema(json!({ "type": ["number", "string"], "pattern": "^[0-9.]+( */ *[0-9]+)?$" }))
     }
 
     fn read(&self, value: &Value) -> Result<Ratio, Refusal> {

@@ -29,6 +29,18 @@ impl Dimension {
             Self::ByteRate => ("a data rate", "bytes per second"),
         }
     }
+
+    /// A regular expression for its units, in their usual letter case.
+    fn units(self) -> &'static str {
+        match self {
+            Self::Time => "[fpnu\u{b5}\u{3bc}m]?s(ec)?|min|h",
+            Self::Cycles => "cycles?",
+            Self::Frequency => "[kKMGTP]?Hz",
+            Self::Bytes => "(([kKMGTP]i?)?(B|[Bb]ytes?))?",
+            Self::BitRate => "([kKMGTP]i?)?(b|bits?)(/s(ec)?|ps)",
+            Self::ByteRate => "([kKMGTP]i?)?(B|[Bb]ytes?)(/s(ec)?|ps)",
+        }
+    }
 }
 
 /// A number with a known unit, which is `factor` times the smallest of its dimension.
@@ -46,6 +58,12 @@ pub(super) struct Wanted {
 }
 
 impl Wanted {
+    /// A regular expression for such quantities.
+    pub fn pattern(&self) -> String {
+        let units: Vec<_> = self.dimensions.iter().map(|it| it.units()).collect();
+        format!(r"^[0-9_.]+([eE][-+]?[0-9]+)?\s*({})$", units.join("|"))
+    }
+
     /// The dimension of `value`, and its size in the smallest unit of that dimension.
     pub fn read(&self, value: &Value) -> Result<(Dimension, u64), Refusal> {
         let Quantity { number, dimension, factor } = self.quantity(value)?;
@@ -66,6 +84,10 @@ impl Wanted {
             Fault::NotANumber => self.refuse(value, "does not start with a number"),
             fault => self.refuse(value, &fault.words("")),
         })?;
+        if unit.starts_with(|c: char| c.is_ascii_digit()) {
+            return Err(self.refuse(value, "has a space inside its number"));
+        }
+        let unit = &unit.split_whitespace().collect::<String>();
         match lookup(unit) {
             Some((dimension, factor)) if self.dimensions.contains(&dimension) => {
                 Ok(Quantity { number, dimension, factor })
@@ -82,24 +104,31 @@ impl Wanted {
     }
 
     pub fn refuse(&self, value: &Value, fault: &str) -> Refusal {
-        Refusal::new(format!("{} {fault}", value.brief()), format!("write {}", self.example))
+        Refusal::of(value, fault, self.example)
     }
 
     /// Explains a unit that could mean two things.
     fn ambiguity(&self, value: &Value, unit: &str) -> Option<Refusal> {
-        let step = step_of(unit.get(..1)?)?;
+        let step = unit.get(..1).and_then(step_of).unwrap_or(0);
+        let rest = unit[PREFIXES[step].len()..].to_ascii_lowercase();
         let (si, upper) = (PREFIXES[step], PREFIXES[step].to_uppercase());
-        let sizes =
-            format!("write {upper}iB for 2^{} bytes or {si}B for 10^{}", 10 * step, 3 * step);
-        let (why, remedy) = match (self.dimensions[0], unit[1..].to_ascii_lowercase().as_str()) {
+        let sizes = match step {
+            0 => "write B for bytes".into(),
+            _ => format!("write {upper}iB for 2^{} bytes or {si}B for 10^{}", 10 * step, 3 * step),
+        };
+        let rates = |si: &str| format!("write {si}b/s for bits or {si}B/s for bytes");
+        let either = "it could be bits (b) or bytes (B), which differ by a factor of 8";
+        let (why, remedy) = match (self.dimensions[0], per_second(&rest).unwrap_or(&rest)) {
+            (Dimension::Bytes, _) if per_second(&rest).is_some() => return None,
             (Dimension::Bytes, "") => ("tools disagree on whether it is binary or decimal", sizes),
             (Dimension::Bytes, "b" | "ib") => {
                 ("a small b means bits, but sizes are in bytes", sizes)
             }
-            (Dimension::BitRate, "" | "b/s" | "bps") => (
-                "it could be bits (b) or bytes (B), which differ by a factor of 8",
-                format!("write {si}b/s for bits or {si}B/s for bytes"),
-            ),
+            (Dimension::BitRate, "" | "b") => (either, rates(si)),
+            (Dimension::BitRate, "ib") => (either, rates(&format!("{upper}i"))),
+            (Dimension::BitRate, "t" | "bd" | "baud") => {
+                ("a symbol is one bit in NRZ and two in PAM4", rates(si))
+            }
             _ => return None,
         };
         Some(Refusal::new(format!("{} is ambiguous: {why}", value.brief()), remedy))
@@ -109,36 +138,51 @@ impl Wanted {
 fn lookup(unit: &str) -> Option<(Dimension, u64)> {
     let lower = unit.to_ascii_lowercase();
     let time = |fs| Some((Dimension::Time, fs));
-    match lower.as_str() {
+    match lower.strip_suffix("ec").unwrap_or(&lower) {
         "fs" => time(1),
         "ps" => time(1_000),
         "ns" => time(FS_PER_NS),
         "us" | "\u{b5}s" | "\u{3bc}s" => time(1_000 * FS_PER_NS),
         "ms" => time(1_000_000 * FS_PER_NS),
-        "s" | "sec" => time(FS_PER_SECOND),
-        "min" => time(60 * FS_PER_SECOND),
-        "h" => time(3_600 * FS_PER_SECOND),
-        "cycle" | "cycles" => Some((Dimension::Cycles, 1)),
-        "byte" | "bytes" => Some((Dimension::Bytes, 1)),
-        _ => match lower.strip_suffix("hz") {
-            Some(prefix) => Some((Dimension::Frequency, 1000u64.pow(step_of(prefix)? as u32))),
-            None => data_unit(unit),
+        "s" => time(FS_PER_SECOND),
+        _ => match lower.as_str() {
+            "min" => time(60 * FS_PER_SECOND),
+            "h" => time(3_600 * FS_PER_SECOND),
+            "cycle" | "cycles" => Some((Dimension::Cycles, 1)),
+            _ => match lower.strip_suffix("hz") {
+                Some(prefix) => Some((Dimension::Frequency, 1000u64.pow(step_of(prefix)? as u32))),
+                None => data_unit(unit),
+            },
         },
     }
 }
 
+/// `unit` without one of `endings`, which may be in any letter case.
+fn without<'a>(unit: &'a str, endings: &[&str]) -> Option<&'a str> {
+    let lower = unit.to_ascii_lowercase();
+    endings.iter().find_map(|ending| Some(&unit[..lower.strip_suffix(ending)?.len()]))
+}
+
+fn per_second(unit: &str) -> Option<&str> {
+    without(unit, &["/s", "/sec", "ps"])
+}
+
 /// Letter case matters here, because it tells bits from bytes.
 fn data_unit(unit: &str) -> Option<(Dimension, u64)> {
-    let Some(amount) = unit.strip_suffix("/s").or_else(|| unit.strip_suffix("ps")) else {
-        return Some((Dimension::Bytes, multiplier(unit.strip_suffix('B')?)?));
+    let Some(amount) = per_second(unit) else {
+        let prefix = without(unit, &["byte", "bytes"]).or_else(|| unit.strip_suffix('B'));
+        return Some((Dimension::Bytes, multiplier(prefix?)?));
     };
-    if let Some(prefix) = amount.strip_suffix('B') {
-        return Some((Dimension::ByteRate, multiplier(prefix)?));
+    // Someone who writes "gb/s" or "GB/S" was not minding the case, so their "b" says nothing.
+    let shouts = !unit.contains(|c: char| c.is_ascii_lowercase());
+    let whispers = unit.starts_with(['m', 'g', 't', 'p']);
+    let bytes =
+        without(amount, &["byte", "bytes"]).or(amount.strip_suffix('B').filter(|_| !shouts));
+    let bits = without(amount, &["bit", "bits"]).or(amount.strip_suffix('b').filter(|_| !whispers));
+    match bytes {
+        Some(prefix) => Some((Dimension::ByteRate, multiplier(prefix)?)),
+        None => Some((Dimension::BitRate, multiplier(bits?)?)),
     }
-    // Someone who writes "gb/s" was not minding the case, so their "b" says nothing.
-    let minds_case = |prefix: &&str| !prefix.starts_with(['m', 'g', 't', 'p']);
-    let prefix = amount.strip_suffix("bit").or_else(|| amount.strip_suffix('b').filter(minds_case));
-    Some((Dimension::BitRate, multiplier(prefix?)?))
 }
 
 fn multiplier(prefix: &str) -> Option<u64> {

@@ -1,5 +1,7 @@
 //! A mix of values of any other kind, each with a weight.
 
+use serde_json::{Value as Json, json};
+
 use super::number;
 use crate::{Kind, Refusal, Value};
 
@@ -11,9 +13,13 @@ pub fn weighted<K: Kind>(item: K) -> impl Kind<Output = Vec<(K::Output, f64)>> {
 
 struct Weighted<K>(K);
 
+fn weight() -> impl Kind<Output = f64> {
+    number(0.0..=1e12)
+}
+
 impl<K: Kind> Weighted<K> {
     fn entry(&self, item: &Value, weight: &Value) -> Result<(K::Output, f64), Refusal> {
-        Ok((self.0.read(item)?, number(0.0..=1e12).read(weight)?))
+        Ok((self.0.read(item)?, self::weight().read(weight)?))
     }
 }
 
@@ -22,6 +28,17 @@ impl<K: Kind> Kind for Weighted<K> {
 
     fn accepts(&self) -> String {
         format!("{}; or a list of those, or a table of their weights", self.0.accepts())
+    }
+
+    fn schema(&self) -> Json {
+        let (item, weight) = (self.0.schema(), weight().schema());
+        let pair =
+            json!({ "type": "array", "items": [item, weight], "minItems": 2, "maxItems": 2 });
+        let mut table = json!({ "type": "object", "additionalProperties": weight });
+        if item.get("enum").is_some() {
+            table["propertyNames"] = item.clone();
+        }
+        json!({ "anyOf": [item, { "type": "array", "items": { "anyOf": [item, pair] } }, table] })
     }
 
     fn read(&self, value: &Value) -> Result<Self::Output, Refusal> {
@@ -37,6 +54,14 @@ impl<K: Kind> Kind for Weighted<K> {
             Value::List(items) => items.iter().map(listed).collect::<Result<_, _>>()?,
             item => vec![self.entry(item, &one)?],
         };
+        if let Value::Table(pairs) = value {
+            let is_repeat = |&at: &usize| mix[..at].iter().any(|(item, _)| *item == mix[at].0);
+            if let Some(at) = (1..mix.len()).find(is_repeat) {
+                let name = Value::Text(pairs[at].0.clone()).brief();
+                let problem = format!("{name} is also there in another spelling");
+                return Err(Refusal::new(problem, "keep one of the two"));
+            }
+        }
         mix.retain(|&(_, weight)| weight > 0.0);
         if mix.is_empty() {
             return Err(Refusal::new("has nothing in it", "give something a weight above 0"));

@@ -5,6 +5,7 @@ use nvlsim_rtl_model::{Element, Time};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Kind, Literal, Refusal, Value, section};
 use nvlsim_traffic::{AddressMap, Operation};
+use serde_json::{Value as Json, json};
 
 use super::{ALIASES, GpuNumber, atomic_op};
 use crate::keys::element;
@@ -49,6 +50,11 @@ impl Kind for Address {
         "a number, \"gpu1+0x100\" or \"group0+0x40\", less than 512 GiB into its window".into()
     }
 
+    fn schema(&self) -> Json {
+        let pattern = r"^((gpu|group)[0-9]+( *\+ *(0x)?[0-9a-fA-F_]+)?|(0x)?[0-9a-fA-F_]+)$";
+        json!({ "type": ["integer", "string"], "minimum": 0, "pattern": pattern })
+    }
+
     fn read(&self, value: &Value) -> Result<u64, Refusal> {
         let address = match value {
             Value::Text(text) => AddressMap::parse(text),
@@ -67,6 +73,10 @@ impl Kind for Values {
 
     fn accepts(&self) -> String {
         "a number, or a list of numbers".into()
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "anyOf": [literal().schema(), list(literal()).schema()] })
     }
 
     fn read(&self, value: &Value) -> Result<Vec<Literal>, Refusal> {
