@@ -1,3 +1,4 @@
+.PHONY: doc-commands slow slow-doc-commands properties
 .PHONY: run test lint bench validate docs snapshots header install c-test waves mutants cosim python
 
 # The main job: an all-reduce sweep on a DGX H100.
@@ -6,6 +7,23 @@ run:
 
 test:
 	cargo test --workspace --locked
+
+# Runs the commands of the README and docs/. For some pages only: make doc-commands PAGE=faults
+doc-commands:
+	cargo test --workspace --locked --test cli manual:: -- --ignored --skip the_slow_commands --nocapture
+
+# What takes too long for CI.
+slow: slow-doc-commands properties studies slurm
+
+slow-doc-commands:
+	cargo test --workspace --locked --test cli the_slow_commands -- --ignored --nocapture
+
+# The property tests, with seeds other than that of `make test`. Only that seed has to hit every bin.
+SEEDS = $(shell seq 2 21)
+PROPERTIES = properties:: any_switch_delivers both_deliver_on _the_host any_text_gives text_stays_text quantities_read_back
+properties:
+	for seed in $(SEEDS); do echo "seed $$seed"; PROPTEST_RNG_SEED=$$seed \
+	    cargo test --workspace --locked --quiet --tests -- $(PROPERTIES) --skip every_bin || exit; done
 
 # Checks that GTKWave's fst2vcd reads our waveforms.
 waves:
@@ -26,7 +44,7 @@ ARGS = --docs docs
 validate:
 	cargo run --release --locked --package nvlsim-validation -- $(ARGS)
 
-# Regenerates docs/parameters.md.
+# Regenerates docs/parameters.md and docs/scenario.schema.json.
 docs:
 	UPDATE_DOCS=1 cargo test --workspace --locked --test cli parameter_reference
 

@@ -48,6 +48,12 @@ pub fn main(policies: Policies) -> ExitCode {
     cli::main(policies)
 }
 
+/// The grammar of the command line, for the tests of the manual.
+#[doc(hidden)]
+pub fn command() -> clap::Command {
+    cli::command()
+}
+
 /// Runs a scenario to its end.
 ///
 /// # Errors

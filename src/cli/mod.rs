@@ -7,6 +7,7 @@ mod buffers;
 mod collective;
 mod collective_page;
 mod compare;
+mod completions;
 mod coverage;
 mod deadline;
 mod gpus;
@@ -19,6 +20,7 @@ mod page;
 mod results;
 mod run;
 mod runner;
+mod schema;
 mod show;
 mod size;
 mod sizes;
@@ -33,7 +35,7 @@ mod wave;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// A cycle-approximate model of an NVLink/NVSwitch fabric that carries real data
 #[derive(Parser)]
@@ -66,8 +68,10 @@ enum Command {
     /// Set a real nccl-tests log beside the model, size by size
     Validate(Box<validate::Args>),
     /// Run one scenario, and print each link's state, rate and counters
+    #[command(after_help = "Example:\n  nvlsim links examples/link-down.toml")]
     Links(run::Args),
     /// Run one scenario, and print how full its buffers and tables were
+    #[command(after_help = "Example:\n  nvlsim buffers examples/head-of-line.toml")]
     Buffers(run::Args),
     /// Find the smallest buffer, replay depth or table that meets a goal
     Size(Box<size::Args>),
@@ -85,6 +89,10 @@ enum Command {
     Topo(topo::Args),
     /// Print the resolved configuration as a scenario, with each value's origin
     Show(show::Args),
+    /// Print a JSON Schema, with which an editor completes and checks scenarios
+    Schema(schema::Args),
+    /// Print a script with which a shell completes commands, flags and presets
+    Completions(completions::Args),
 }
 
 /// Why a command stopped short.
@@ -119,6 +127,10 @@ fn note(line: impl std::fmt::Display) {
     _ = writeln!(io::stderr(), "{line}");
 }
 
+pub(crate) fn command() -> clap::Command {
+    Cli::command()
+}
+
 pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
     options::POLICIES.get_or_init(|| policies);
     let out = &mut io::stdout().lock();
@@ -139,6 +151,8 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
         Command::Vectors(args) => vectors::run(&args, out),
         Command::Systems(args) => show::systems(&args, out),
         Command::Show(args) => show::show(&args, out),
+        Command::Schema(args) => schema::run(&args, out),
+        Command::Completions(args) => completions::run(&args, out),
     };
     match outcome.and_then(|passed| Ok(out.flush().map(|()| passed)?)) {
         Ok(true) => ExitCode::SUCCESS,

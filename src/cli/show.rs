@@ -35,6 +35,7 @@ pub(super) fn show(args: &Args, out: &mut impl Write) -> Outcome {
 }
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  nvlsim systems --json")]
 pub(super) struct SystemsArgs {
     /// Print one JSON object
     #[arg(long)]

@@ -40,14 +40,21 @@ pub(super) struct Args {
 #[derive(clap::Subcommand)]
 enum Block {
     /// The CRC of a header and a payload
+    #[command(after_help = "Example:\n  nvlsim vectors crc --protocol mine.toml --out crc.hex")]
     Crc,
     /// Packets and control headers, as fields and as flits
+    #[command(after_help = "Example:\n  nvlsim vectors packet --count 100 --seed 7")]
     Packet,
     /// The scrambler, a flit at a time
+    #[command(after_help = "Example:\n  nvlsim vectors scrambler --out scrambler.hex")]
     Scrambler,
     /// The RS(544,514) encoder and decoder
+    #[command(after_help = "Example:\n  nvlsim vectors rs --count 100")]
     Rs,
     /// One end of a link, cycle by cycle
+    #[command(
+        after_help = "Example:\n  nvlsim vectors link --vcs 2 --replay-flits 128 --count 10000"
+    )]
     Link {
         /// Virtual channels [default: 2, if the protocol has them]
         #[arg(long, value_name = "N")]
@@ -63,6 +70,9 @@ enum Block {
         replay_timeout: u64,
     },
     /// A crossbar's allocator, cycle by cycle
+    #[command(
+        after_help = "Example:\n  nvlsim vectors allocator --name islip --ports 8 --iterations 2"
+    )]
     Allocator {
         /// islip, pim, wavefront or oldest
         #[arg(long, default_value = "islip")]
@@ -75,6 +85,9 @@ enum Block {
         iterations: u32,
     },
     /// The reduction ALU
+    #[command(
+        after_help = "Example:\n  nvlsim vectors reduction --element bf16,f16 --op sum --operands 8"
+    )]
     Reduction {
         /// Element formats [default: those of multimem.ld_reduce]
         #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = blocks::element)]

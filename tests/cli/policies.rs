@@ -4,9 +4,11 @@
 #[path = "../../examples/own_policies.rs"]
 mod example;
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use nvlsim::policy::*;
 use nvlsim::{Error, Policies, Report, Scenario, Status};
-use nvlsim_verification::stress::{Family, Stressed, stress};
+use nvlsim_verification::stress::{Family, Stressed, check, stress};
 
 fn with(scenario: Scenario, policies: &Policies, settings: &str) -> Result<Scenario, Error> {
     settings.split_whitespace().try_fold(scenario.with_policies(policies), Scenario::set)
@@ -77,11 +79,27 @@ impl SprayPolicy for Boastful {
     }
 }
 
+/// Keeps to one link, which depends on what ran before, so no two runs are alike.
+struct Fickle(usize);
+
+impl SprayPolicy for Fickle {
+    fn choose(&mut self, _: &Packet, _: &[u16], _: &Outlook<'_>) -> usize {
+        self.0
+    }
+
+    fn keeps(&self) -> Ordering {
+        Ordering::Address
+    }
+}
+
 fn rogues() -> Policies {
+    let made = AtomicUsize::new(0);
     Policies::new()
         .allocator("idle", |(), _| ByFirst(|_| None))
         .allocator("wild", |(), _| ByFirst(|it| Some(Match { output: it.output + 1000, ..it })))
         .allocator("fixed-priority", |(), _| ByFirst(Some))
+        .allocator("crashing", |(), _| ByFirst(|_| panic!("a bug of the policy")))
+        .spray("fickle", move |(), _| Fickle(made.fetch_add(1, Relaxed).pow(2) % 1009))
         .spray("boastful", |(), _| Boastful(0))
 }
 
@@ -111,4 +129,37 @@ fn a_broken_promise_of_order_is_found_and_can_be_run_again() {
     assert!(problem.contains("overtook"), "{problem}");
     let scenario = Scenario::from_text("case", &scenario).unwrap().with_policies(&rogues());
     assert_eq!(nvlsim::run(&scenario).unwrap().status, Status::Mismatch);
+}
+
+#[test]
+fn what_one_run_cannot_show_is_reproduced_by_the_checks() {
+    let settings = "routing.spray=fickle workload.cycles=60 topology.gpus=2 topology.links=[3]";
+    let (problem, scenario) = failure(Family::Traffic, &rogues(), settings).unwrap();
+    assert!(problem.contains("the result differs"), "{problem}");
+    let scenario = Scenario::from_text("case", &scenario).unwrap().with_policies(&rogues());
+    assert!(nvlsim::run(&scenario).unwrap().passed());
+    assert!(check(&scenario).unwrap().unwrap_err().contains("the result differs"));
+    check(&scenario.set("routing.spray=hash").unwrap()).unwrap().unwrap();
+}
+
+#[test]
+fn a_case_that_panics_is_printed_with_its_bound_on_waits() {
+    let (problem, text) = failure(Family::Contest, &rogues(), "switch.allocator=crashing").unwrap();
+    assert!(problem.contains("a bug of the policy") && text.contains("max_wait_cycles"), "{text}");
+    let scenario = Scenario::from_text("case", &text).unwrap().with_policies(&rogues());
+    let again = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(&scenario)));
+    assert_eq!(again.unwrap_err().downcast_ref(), Some(&"a bug of the policy"));
+}
+
+#[test]
+fn the_schema_has_a_program_s_own_policies_and_their_keys() {
+    let switch = |policies: Policies| policies.json_schema()["properties"]["switch"].take();
+    let (own, built_in) = (switch(example::policies()), switch(Policies::new()));
+    let has_arbiter = |it: &serde_json::Value| {
+        it["properties"]["allocator"]["enum"].as_array().unwrap().contains(&"longest-queue".into())
+    };
+    assert!(has_arbiter(&own) && !has_arbiter(&built_in));
+    assert_eq!(own["properties"]["age_weight"]["minimum"], 0.0);
+    assert!(built_in["properties"]["age_weight"].is_null());
+    assert_eq!(own["additionalProperties"], false);
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # For `make python`: builds the wheel, installs it in a clean virtual environment, and there lints
-# and tests it and runs its examples. PROFILE=dev takes the debug build. PYTHON is the interpreter.
+# and tests it and runs its examples. PROFILE=dev builds it unoptimised. PYTHON is the interpreter.
 set -euo pipefail
 
 cd "$(dirname "$0")/../.."
@@ -9,7 +9,7 @@ target=$(cargo metadata --no-deps --format-version 1 | sed 's/.*"target_director
 out=$target/python
 case ${PROFILE:-release} in
     release) profile=library ;;
-    dev) profile=dev ;;
+    dev) profile=unoptimized ;;
     *)
         echo "error: PROFILE is '$PROFILE'; give release or dev" >&2
         exit 2

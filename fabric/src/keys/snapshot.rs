@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use nvlsim_settings::{Error, Kind, Refusal, Settings, Value, section};
+use serde_json::{Value as Json, json};
 
 section! {
     /// How far `nvlsim snapshot check` lets results move. It has no effect on a run.
@@ -112,6 +113,10 @@ impl Kind for Overall {
         "a percentage, such as \"2%\"".to_owned()
     }
 
+    fn schema(&self) -> Json {
+        json!({ "type": ["string", "number"], "pattern": r"^[0-9.eE+-]+\s*%$", "minimum": 0, "maximum": 0 })
+    }
+
     fn read(&self, value: &Value) -> Result<Tolerance, Refusal> {
         match Tolerance::read(value) {
             Some(percent @ Tolerance::Percent(_)) => Ok(percent),
@@ -134,6 +139,10 @@ impl Kind for OfMetric {
         "a percentage such as \"2%\", an amount in the metric's unit, or \"any\"".to_owned()
     }
 
+    fn schema(&self) -> Json {
+        json!({ "type": ["string", "number"], "pattern": r"^([0-9.eE+-]+\s*%?|any)$", "minimum": 0 })
+    }
+
     fn read(&self, value: &Value) -> Result<Tolerance, Refusal> {
         Tolerance::read(value).ok_or_else(|| refuse(self, value))
     }
@@ -146,6 +155,10 @@ impl Kind for PerMetric {
 
     fn accepts(&self) -> String {
         format!("a table of metrics, each with {}", OfMetric.accepts())
+    }
+
+    fn schema(&self) -> Json {
+        json!({ "type": "object", "additionalProperties": OfMetric.schema() })
     }
 
     fn read(&self, value: &Value) -> Result<Self::Output, Refusal> {

@@ -135,6 +135,11 @@ impl OpenFabric {
         self.fabric.config.warnings()
     }
 
+    /// How many GPUs there are, with the open one.
+    pub fn gpus(&self) -> usize {
+        self.fabric.config.parts()[0]
+    }
+
     /// How many links the open GPU has.
     pub fn links(&self) -> usize {
         self.adapter().pins.len()

@@ -138,6 +138,7 @@ impl Topology {
 
     /// The ports that `path` names: one, or all of a node's. An error is a problem and a remedy.
     pub(crate) fn find_sockets(&self, path: &str) -> Result<&[Socket], (String, String)> {
+        let path = path.trim();
         let (node, port) =
             path.split_once('.').map_or((path, None), |(node, port)| (node, Some(port)));
         let Some(node) = self.find_node(node) else {
@@ -166,7 +167,7 @@ impl Topology {
 
     /// The node with this path.
     pub(crate) fn find_node(&self, path: &str) -> Option<Node> {
-        Node::parse(path).filter(|&node| match node {
+        Node::parse(path.trim()).filter(|&node| match node {
             Node::Gpu(gpu) => gpu < self.gpus,
             Node::Switch(switch) => switch < self.switches,
         })

@@ -73,7 +73,13 @@ impl OpenFabric {
     /// Those of them that lead to `gpu`.
     fn links_to(&self, gpu: &Object<'_>) -> PyResult<Vec<u16>> {
         let gpu = gpu_number(gpu)?;
-        Ok(self.fabric().links_to(gpu).to_vec())
+        let fabric = self.fabric();
+        let gpus = fabric.gpus();
+        if usize::from(gpu) >= gpus {
+            let problem = format!("`gpu` is {gpu}, and the fabric has {gpus}, counted from 0");
+            return Err(bad_input(problem));
+        }
+        Ok(fabric.links_to(gpu).to_vec())
     }
 
     /// Their wire format.

@@ -128,6 +128,9 @@ def test_the_open_fabric_refuses_mistakes() -> None:
         )
     with pytest.raises(InputError, match="`link` is 99"):
         fabric.flit(99)
+    with pytest.raises(InputError, match="`gpu` is 99"):
+        fabric.links_to(99)
+    assert fabric.links_to(2) == []
     with pytest.raises(InputError, match="GPU 2 is the open one"):
         fabric.peek(2, 0, 1)
     end = fabric.new_link()

@@ -10,7 +10,7 @@ mod faults;
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 
-use nvlsim_fabric::{Config, Error, Fabric, Report, Scenario};
+use nvlsim_fabric::{Config, Error, Fabric, Report, Scenario, Status};
 use nvlsim_rtl_model::Time;
 use proptest::test_runner::{RngSeed, TestCaseError, TestError, TestRunner};
 
@@ -46,7 +46,7 @@ pub enum Stressed {
     Failed {
         /// What went wrong.
         problem: String,
-        /// The simplest such case that was found, as a scenario file.
+        /// The simplest such case that was found, as a scenario file that [`check`] fails too.
         scenario: String,
     },
 }
@@ -63,7 +63,8 @@ pub fn stress(
     adjust: impl Fn(Scenario) -> Result<Scenario, Error>,
 ) -> Result<Stressed, Error> {
     let scenario = |settings: &str| {
-        adjust(settings.split_whitespace().try_fold(Scenario::new(), Scenario::set)?)
+        let case = adjust(settings.split_whitespace().try_fold(Scenario::new(), Scenario::set)?)?;
+        if family == Family::Contest { with_bound_on_waits(case) } else { Ok(case) }
     };
     let (checked, refusal) = (Cell::new(0), Cell::new(None));
     let coverage = RefCell::new(Coverage::default());
@@ -83,9 +84,6 @@ pub fn stress(
             TestCaseError::reject("the settings do not fit this case")
         })?;
         let report = found.map_err(TestCaseError::fail)?;
-        if family == Family::Contest {
-            check_waits(&report).map_err(TestCaseError::fail)?;
-        }
         checked.set(checked.get() + report.number("checked").unwrap_or(0.0) as u64);
         Ok(())
     });
@@ -93,11 +91,19 @@ pub fn stress(
         Ok(()) => Ok(Stressed::Passed { checked: checked.get(), coverage: coverage.take() }),
         Err(TestError::Abort(_)) => Err(refusal.take().expect("only refusals abort")),
         Err(TestError::Fail(problem, settings)) => {
-            let config =
-                variant(&scenario(&settings)?, "workload.check=true measure.protocol=true")?;
-            Ok(Stressed::Failed { problem: problem.to_string(), scenario: config.show() })
+            let scenario = reproducer(&scenario(&settings)?)?;
+            Ok(Stressed::Failed { problem: problem.to_string(), scenario })
         }
     }
+}
+
+/// `scenario` as a file that needs no other, with the checks of its data and its links turned on.
+///
+/// # Errors
+///
+/// If the scenario is not valid.
+pub fn reproducer(scenario: &Scenario) -> Result<String, Error> {
+    Ok(variant(scenario, "workload.check=true measure.protocol=true")?.show())
 }
 
 fn variant(scenario: &Scenario, settings: &str) -> Result<Config, Error> {
@@ -118,12 +124,17 @@ fn check_covering(
     scenario: &Scenario,
     coverage: &mut Coverage,
 ) -> Result<Result<Report, String>, Error> {
+    // A reproducer turns this probe on for `nvlsim run`.
+    let scenario = &scenario.clone().set("measure.protocol=false")?;
     let run = |settings: &str| crate::run(&variant(scenario, settings)?, in_time);
     let config = variant(scenario, "workload.check=true")?;
     let (rules, sampler) = (Some(LinkRules::new(&config)), Some(Sampler::new(&config)));
     let mut listeners = Listeners { wave: None, rules, sampler };
     let checked = crate::run_with(&config, &mut listeners, in_time)?;
     listeners.sampler.iter().for_each(|sampler| coverage.merge(&sampler.coverage));
+    if checked.status == Status::Ok && !checked.passed() {
+        return Ok(Err(checked.unmet.join("\n  ")));
+    }
     if !checked.passed() {
         let (status, findings) = (checked.status.name(), checked.messages.join("\n  "));
         return Ok(Err(format!("the run ended with status `{status}`:\n  {findings}")));
@@ -150,16 +161,15 @@ fn check_covering(
 }
 
 /// A packet is at the head of its queue for at most twice the starvation limit and the claims of all
-/// other queues, each of which waits for one packet and then crosses.
-fn check_waits(report: &Report) -> Result<(), String> {
-    let switch = &report.config["switch"];
+/// other queues, each of which waits for one packet and then crosses. As an expectation, that bound
+/// is part of the scenario that is printed.
+fn with_bound_on_waits(case: Scenario) -> Result<Scenario, Error> {
+    let switch = &case.resolve()?.to_json()["switch"];
+    if switch["priority"] == "strict" {
+        return Ok(case);
+    }
     let [ports, vcs, buffer, limit] = ["ports", "vcs", "buffer_flits", "starvation_limit"]
         .map(|key| switch[key].as_u64().unwrap_or(0));
     let bound = (buffer / 9) * (2 * limit + ports * vcs * 2 * 17);
-    match report.counter("sw0.max_wait_cycles") {
-        Some(wait) if wait > bound && switch["priority"] != "strict" => Err(format!(
-            "a packet starved: it waited {wait} cycles, and no wait should pass {bound}"
-        )),
-        _ => Ok(()),
-    }
+    case.set_by_flag("no starvation", "expect.sw0.max_wait_cycles", &format!("{{max={bound}}}"))
 }

@@ -5,11 +5,12 @@ use std::ops::ControlFlow;
 use nvlsim_fabric::Fabric;
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::MessageEvent;
+use nvlsim_verification::stress::reproducer;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use crate::harness::{assert_near, passing_settings as run, resolve};
+use crate::harness::{assert_near, passing_settings as run, resolve, scenario};
 
 const CROSSBAR: &str = "system=crossbar workload.kind=synthetic workload.warmup_cycles=2000";
 
@@ -237,12 +238,18 @@ proptest! {
 
     #[test]
     fn any_switch_delivers_the_same_under_every_schedule(switch in switches()) {
-        let with = |kernel: &str| run(&format!("system=dgx-h100 {switch} workload.check=true {kernel}"));
-        let report = with("");
-        for kernel in ["kernel.schedule=every-cycle", "kernel.shuffle=true"] {
-            let other = with(kernel);
-            let moved = report.counters.iter().zip(&other.counters).find(|(a, b)| a != b);
-            prop_assert!(report == other, "{kernel} moved {moved:?}");
-        }
+        // The assertions, and those of the model, say what is wrong. This adds where.
+        let outcome = std::panic::catch_unwind(|| assert_the_same_under_every_schedule(&switch));
+        prop_assert!(outcome.is_ok(), "\n{}", reproducer(&scenario("dgx-h100", &switch)).unwrap());
+    }
+}
+
+fn assert_the_same_under_every_schedule(switch: &str) {
+    let with = |kernel| run(&format!("system=dgx-h100 {switch} workload.check=true {kernel}"));
+    let report = with("");
+    for kernel in ["kernel.schedule=every-cycle", "kernel.shuffle=true"] {
+        let other = with(kernel);
+        let moved = report.counters.iter().zip(&other.counters).find(|(a, b)| a != b);
+        assert!(report == other, "{kernel} moved {moved:?}");
     }
 }

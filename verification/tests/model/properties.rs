@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use nvlsim_fabric::Scenario;
 use nvlsim_verification::Coverage;
-use nvlsim_verification::stress::{Family, Stressed, check, stress};
+use nvlsim_verification::stress::{Family, Stressed, check, reproducer, stress};
 
 fn with(scenario: Scenario, settings: &str) -> Result<Scenario, nvlsim_fabric::Error> {
     settings.split_whitespace().try_fold(scenario, Scenario::set)
@@ -26,13 +26,15 @@ const PROPERTIES: [(Family, u32, &str); 8] = [
     (Family::Contest, 60, ""),
 ];
 
-/// Runs a property, once for all the tests that ask. `PROPTEST_CASES` asks for more cases.
+/// Runs a property, once for all the tests that ask. `PROPTEST_CASES` asks for more cases, and
+/// `PROPTEST_RNG_SEED` for others.
 fn holds(family: Family, settings: &str) -> &'static Coverage {
     static OUTCOMES: [OnceLock<Stressed>; PROPERTIES.len()] = [const { OnceLock::new() }; _];
     let place = PROPERTIES.iter().position(|it| (it.0, it.2) == (family, settings)).unwrap();
     let cases =
         std::env::var("PROPTEST_CASES").map_or(PROPERTIES[place].1, |it| it.parse().unwrap());
-    let run = || stress(family, cases, 1, |scenario| with(scenario, settings)).unwrap();
+    let seed = std::env::var("PROPTEST_RNG_SEED").map_or(1, |it| it.parse().unwrap());
+    let run = || stress(family, cases, seed, |scenario| with(scenario, settings)).unwrap();
     match OUTCOMES[place].get_or_init(run) {
         Stressed::Passed { checked, coverage, .. } => {
             assert!(*checked > 100 * u64::from(cases), "{checked}");
@@ -94,7 +96,9 @@ fn the_properties_hit_every_bin_that_can_be_hit_and_no_other() {
 fn wide_switches_and_the_h100_keep_the_same_promises() {
     let holds = |settings: String| {
         let scenario = with(Scenario::new(), &format!("system=dgx-h100 {settings}")).unwrap();
-        check(&scenario).unwrap().unwrap();
+        if let Err(problem) = check(&scenario).unwrap() {
+            panic!("{problem}\n{}", reproducer(&scenario).unwrap());
+        }
     };
     for ports in [65, 130, 512] {
         holds(format!(

@@ -291,8 +291,8 @@ fn enables(bits: &Logic) -> Result<Option<u128>, Fault> {
         Err(Fault::Unknown("enables"))
     } else if (0..bits.width()).all(|byte| bits.bit(byte) == Some(true)) {
         Ok(None)
-    } else if bits.significant_bits() > 128 {
-        Err(malformed("enables", "all bytes, or some of the first 128", bits.hex()))
+    } else if bits.width() > 128 {
+        Err(malformed("enables", "all bytes, in a store of over 128", bits.hex()))
     } else {
         Ok(Some(u128::from(bits.slice(64, 64).number()) << 64 | u128::from(bits.number())))
     }

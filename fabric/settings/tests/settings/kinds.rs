@@ -86,7 +86,16 @@ fn delays_take_time_or_cycles() {
 
 #[test]
 fn rates_keep_bits_and_bytes_apart() {
-    for text in ["400Gb/s", "400Gbps", "400 Gbit/s", "50 GB/s", "50GBps"] {
+    for text in [
+        "400Gb/s",
+        "400Gbps",
+        "400 Gbit/s",
+        "50 GB/s",
+        "50GBps",
+        "400 GBIT/S",
+        "400Gb / sec",
+        "50 gbytes/s",
+    ] {
         assert_eq!(rate(..).parse(text), Ok(Rate::from_bits_per_second(400_000_000_000)));
     }
     assert_eq!(shown(rate(..), "50000 MB/s"), "\"50GB/s\"");

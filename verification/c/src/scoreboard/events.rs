@@ -9,7 +9,7 @@ use crate::blocks::split;
 use crate::codes;
 use crate::handle::with;
 use crate::pointer::{array, string};
-use crate::status::{Result, Status, bad_argument, call};
+use crate::status::{Result, Status, call};
 use crate::transaction::{RawTransaction, narrow, transaction_at};
 
 fn observe(
@@ -54,15 +54,7 @@ pub unsafe extern "C" fn nvlsim_scoreboard_transaction(
 ) -> Status {
     observe(scoreboard, cycle, port, || {
         // SAFETY: the crate's contract.
-        let transaction = unsafe { transaction_at(transaction, data, data_bytes)? };
-        if transaction.enables.is_some() && transaction.data.len() > u128::BITS as usize {
-            return Err(bad_argument(format_args!(
-                "`enables` covers 128 bytes, and the rest of these {} would not be compared; \
-                 leave it zero if every byte is enabled",
-                transaction.length
-            )));
-        }
-        Ok(Event::Transaction(transaction))
+        unsafe { transaction_at(transaction, data, data_bytes) }.map(Event::Transaction)
     })
 }
 

@@ -220,7 +220,13 @@ fn a_scoreboard_refuses_enables_that_would_hide_data() {
             let store = RawTransaction { enables: [0xff; 16], ..write(length) };
             nvlsim_scoreboard_transaction(scoreboard, 0, 0, &store, [7; 256].as_ptr(), 256)
         };
-        ok(observe(128));
-        refused(observe(129), NVLSIM_BAD_ARGUMENT, "the rest of these 129");
+        let (mut words, mut found) = (null(), 0);
+        for (length, findings) in [(128, 0), (129, 1)] {
+            ok(observe(length));
+            ok(nvlsim_scoreboard_next_finding(scoreboard, &mut found));
+            assert_eq!(found, findings);
+        }
+        ok(nvlsim_scoreboard_finding(scoreboard, c"rule".as_ptr(), &mut words));
+        assert_eq!(text(words), "bad-event");
     }
 }

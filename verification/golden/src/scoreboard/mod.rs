@@ -15,6 +15,9 @@ use crate::score::{Outcome, Score};
 use crate::verdict::Log;
 use crate::{Bench, Carries, Device, Direction, Event, Finding, Rule, Verdict, Waiver};
 
+/// A store with byte enables has at most one byte for each of their bits.
+const MASKED_BYTES: u16 = u128::BITS as u16;
+
 /// All that a reset forgets.
 #[derive(Debug)]
 struct Flight {
@@ -215,6 +218,12 @@ impl Scoreboard {
             }
             (.., Event::Flit(flit)) if flit.len() != flit_bytes => {
                 bad().field("flit_bytes", flit_bytes, flit.len())
+            }
+            (.., Event::Transaction(it)) if it.enables.is_some() && it.length > MASKED_BYTES => {
+                bad().field("length", format!("at most {MASKED_BYTES}"), it.length).note(
+                    "`enables` covers no more, and the other bytes would not be compared; \
+                     leave it out if every byte is enabled",
+                )
             }
             _ => return None,
         })

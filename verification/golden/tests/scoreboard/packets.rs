@@ -215,7 +215,9 @@ fn waivers_cover_their_rule_port_and_time_and_are_counted() {
 #[test]
 fn a_monitor_that_is_miswired_is_told() {
     let packet = || Event::Transaction(write(0));
+    let long = Transaction { length: 129, data: vec![7; 129], enables: Some(!0), ..write(0) };
     for (cycle, port, event, field) in [
+        (9, 0, Event::Transaction(long), "length"),
         (9, 2, packet(), "port"),
         (3, 0, packet(), "cycle"),
         (9, 0, Event::Flit(vec![0; 16]), "carries"),
