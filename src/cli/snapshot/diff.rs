@@ -71,8 +71,7 @@ pub(super) struct Comparison {
     pub(super) stored: Snapshot,
     /// The recorded points that no run has matched yet.
     waiting: BTreeMap<String, usize>,
-    /// The keys that any matched run had, and the changes that are already listed.
-    keys: BTreeSet<String>,
+    /// The changes that are already listed.
     told: BTreeSet<String>,
     diff: Diff,
 }
@@ -81,13 +80,7 @@ impl Comparison {
     pub(super) fn new(stored: Snapshot) -> Self {
         let waiting =
             stored.points.iter().enumerate().map(|(index, it)| (it.at.clone(), index)).collect();
-        Self {
-            stored,
-            waiting,
-            keys: BTreeSet::new(),
-            told: BTreeSet::new(),
-            diff: Diff::default(),
-        }
+        Self { stored, waiting, told: BTreeSet::new(), diff: Diff::default() }
     }
 
     pub(super) fn add(&mut self, now: &Point, settings: &[Setting], tolerances: &Tolerances) {
@@ -101,13 +94,13 @@ impl Comparison {
         };
         self.diff.compare(&now.at, &before.results, &now.results, of_metric);
         self.diff.compare(&now.at, &before.outputs, &now.outputs, |_| EXACT);
-        self.keys.extend(settings.iter().map(|it| it.set.key.clone()));
+        let shared = &self.stored.settings;
+        let mut changes = Vec::new();
         for set in settings.iter().map(|it| &it.set) {
-            let before = get(&before.settings, &set.key).or(get(&self.stored.settings, &set.key));
+            let before = get(&before.settings, &set.key).or(get(shared, &set.key));
             let level = set.place.level();
-            let is_changed = before.map_or(level > Level::Default, |it| !same(it, &set.value));
-            if is_changed && self.told.insert(format!("{} {before:?} {}", set.key, set.value)) {
-                self.diff.settings.push(Changed {
+            if before.map_or(level > Level::Default, |it| !same(it, &set.value)) {
+                changes.push(Changed {
                     key: set.key.clone(),
                     snapshot: before.cloned(),
                     now: Some(set.value.clone()),
@@ -116,21 +109,21 @@ impl Comparison {
                 });
             }
         }
+        let mut seen: BTreeSet<_> = settings.iter().map(|it| &it.set.key).collect();
+        let unset = before.settings.iter().chain(shared).filter(|(key, _)| seen.insert(key));
+        changes.extend(unset.map(|(key, value)| Changed {
+            key: key.clone(),
+            snapshot: Some(value.clone()),
+            now: None,
+            origin: None,
+            is_doubtful: false,
+        }));
+        changes.retain(|it| self.told.insert(format!("{} {:?} {:?}", it.key, it.snapshot, it.now)));
+        self.diff.settings.extend(changes);
     }
 
     /// Gives the snapshot back.
     pub(super) fn finish(mut self) -> (Diff, Snapshot) {
-        let unset =
-            self.stored.settings.iter().cloned().filter(|(key, _)| !self.keys.contains(key));
-        if !self.keys.is_empty() {
-            self.diff.settings.extend(unset.map(|(key, value)| Changed {
-                key,
-                snapshot: Some(value),
-                now: None,
-                origin: None,
-                is_doubtful: false,
-            }));
-        }
         if self.diff.moved.is_empty() {
             self.diff.settings.retain(|changed| !changed.is_doubtful);
         }

@@ -1,7 +1,8 @@
 //! The snapshot file: TOML that holds the results first, and then the settings, several to a line.
 //!
-//! In a sweep, `[results]` has what all points share, and `[settings]` the first value of each key.
-//! A `[[point]]` adds its own. `[settings]` comes last, so that a file cut short is noticed.
+//! In a sweep, `[results]` has what all points share, and `[settings]` the first value of each key
+//! that all have. A `[[point]]` adds its own. `[settings]` comes last, so that a file cut short is
+//! noticed.
 
 use std::collections::BTreeSet;
 use std::path::Path;

@@ -50,19 +50,30 @@ pub(super) struct Recording {
 
 impl Recording {
     pub(super) fn add(&mut self, mut run: Run) {
+        let own = &mut run.point.settings;
         for Setting { set, is_kept } in run.settings {
             self.kept.extend(is_kept.then(|| set.key.clone()));
-            match get(&self.settings, &set.key) {
-                None => self.settings.push((set.key, set.value)),
-                Some(first) if same(first, &set.value) => {}
-                Some(_) => run.point.settings.push((set.key, set.value)),
+            own.push((set.key, set.value));
+        }
+        if self.points.is_empty() {
+            self.settings.clone_from(own);
+        }
+        // A key that this run lacks is no longer shared, so each earlier point takes it.
+        for (key, value) in self.settings.extract_if(.., |(key, _)| get(own, key).is_none()) {
+            for point in self.points.iter_mut().filter(|it| get(&it.settings, &key).is_none()) {
+                point.settings.push((key.clone(), value.clone()));
             }
         }
+        own.retain(|(key, value)| !get(&self.settings, key).is_some_and(|it| same(it, value)));
+        own.shrink_to_fit();
         self.points.push(run.point);
     }
 
     pub(super) fn finish(mut self) -> Snapshot {
-        self.settings.retain(|(key, _)| self.kept.contains(key));
+        let own = self.points.iter_mut().map(|point| &mut point.settings);
+        for settings in own.chain([&mut self.settings]) {
+            settings.retain(|(key, _)| self.kept.contains(key));
+        }
         Snapshot { model: FINGERPRINT.to_owned(), points: self.points, settings: self.settings }
     }
 }

@@ -225,3 +225,18 @@ fn a_setting_that_moves_only_the_sram_is_named_too() {
     let project = Project::recorded(&[("s.toml", &format!("{COLLECTIVE}algorithm = 'ring'"))]);
     project.says("check . --set switch.vcs=2", 1, &["sram_input_bytes", "switch.vcs 4 2"]);
 }
+
+#[test]
+fn a_key_that_only_some_cases_set_is_followed_case_by_case() {
+    let (set, unset) = ("link.replay_timeout=9us", "link.lanes=2");
+    let cases = |cases: [&str; 3]| {
+        let [a, b, c] = cases;
+        format!("{COLLECTIVE}gpus = 2\n[sweep]\ncases = ['a: {a}', 'b: {b}', 'c: {c}']\n")
+    };
+    let project = Project::recorded(&[("s.toml", &cases([set, unset, set]))]);
+    assert!(!project.says("check .", 0, &[]).contains("changed"));
+    for (now, row) in [([unset, unset, set], "9us (not set)"), ([set; 3], "(not recorded) 9us")] {
+        project.write("s.toml", cases(now));
+        project.says("check .", 0, &["1 setting changed", row]);
+    }
+}
