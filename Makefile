@@ -1,5 +1,5 @@
 .PHONY: doc-commands slow slow-doc-commands properties
-.PHONY: run test lint bench validate docs snapshots header install c-test waves mutants cosim python
+.PHONY: run test lint bench validate docs examples snapshots header install c-test waves mutants cosim python
 
 # The main job: an all-reduce sweep on a DGX H100.
 run:
@@ -48,8 +48,15 @@ validate:
 docs:
 	UPDATE_DOCS=1 cargo test --workspace --locked --test cli parameter_reference
 
+# Checks every scenario in examples/ against its snapshot. It reuses what `make test` built.
+SNAPSHOT = cargo build --locked --workspace --lib --bins --examples && \
+    "$${CARGO_TARGET_DIR:-target}/debug/nvlsim" snapshot
+examples:
+	$(SNAPSHOT) check examples
+
 # Accepts the present results as the snapshots. Say in the commit why they moved.
 snapshots:
+	$(SNAPSHOT) update examples
 	INSTA_UPDATE=always cargo test --workspace --locked
 
 # Regenerates verification/c/include/nvlsim.h.
