@@ -30,6 +30,8 @@ pub struct Fabric {
     pub(crate) open: Option<(u16, Handle<Adapter>)>,
     /// If it is kept: the bytes loaded by each inspection.
     pub(crate) history: Option<Vec<(Time, u64)>>,
+    /// Whether its records stand for bursts of packets.
+    pub(crate) has_bursts: bool,
     /// The most link cycles between two calls of a run's monitor.
     pub(crate) monitor_cycles: u64,
 }
@@ -138,6 +140,7 @@ impl Fabric {
             manager,
             open,
             history: None,
+            has_bursts: false,
             monitor_cycles: u64::MAX,
         }
     }

@@ -4,7 +4,6 @@
 //! whose run gives a [`Report`]. Apart from comparing a copy with its source and a script with its
 //! `expect`, nothing here checks data; `nvlsim-verification` does.
 
-mod bottleneck;
 mod config;
 mod expect;
 mod extrapolation;
@@ -19,6 +18,7 @@ mod policy;
 mod presets;
 mod probes;
 mod protocol_file;
+mod reason;
 mod report;
 mod routing;
 mod run;

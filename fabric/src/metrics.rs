@@ -9,9 +9,9 @@ use nvlsim_rtl_model::Time;
 use nvlsim_traffic::Gpu;
 
 use self::steps::Comparison;
-use crate::bottleneck::bottleneck;
+use crate::reason::Usage;
 use crate::topology::Node;
-use crate::{Collective, Fabric, LinkReport, Metric, Reason, Report, Status, Workload};
+use crate::{Collective, Fabric, LinkReport, Metric, Report, Status, Workload};
 
 type Metrics = Vec<(&'static str, Metric)>;
 
@@ -27,7 +27,7 @@ fn ratio(amount: f64, per: f64) -> Metric {
 impl Fabric {
     /// The report as things stand. Only a copy's data or a script's own `expect` has been checked.
     pub fn report(&self, status: Status, messages: Vec<String>) -> Report {
-        let time = self.finished_at().map_or(self.now(), |time| time.min(self.now()));
+        let time = self.duration();
         let total = |counter: fn(&LinkCounters) -> u64| {
             Metric::from(self.link_ends().map(|(_, link)| counter(link.counters())).sum::<u64>())
         };
@@ -42,16 +42,17 @@ impl Fabric {
         });
         metrics.extend(self.background_metrics());
         let comparison = self.compare();
-        let limit = bottleneck(self, time);
-        let reason =
-            Reason { limit, sentence: String::new(), keys: Vec::new(), busiest_link: None };
+        let usage = Usage::new(self, status);
+        let reason = usage.reason(&self.config);
         metrics.extend([
             ("packets", packets.into()),
             ("crc_errors", total(|counters| counters.crc_errors)),
             ("crc_escapes", total(|counters| counters.crc_escapes)),
             ("replays", total(|counters| counters.replays)),
             ("recoveries", total(|counters| counters.recoveries)),
-            ("bottleneck", Metric::Text(limit)),
+        ]);
+        metrics.extend(usage.metrics(&reason));
+        metrics.extend([
             ("extrapolated", Metric::Flag(false)),
             ("checked", comparison.checked.into()),
             ("wrong", comparison.wrong.into()),
@@ -62,7 +63,7 @@ impl Fabric {
             metrics.push(("reordered", 0.into()));
         }
         let (links, counters) = match self.config.lists_parts {
-            true => (self.link_reports(), self.simulation.counters()),
+            true => (self.link_reports(&usage), self.simulation.counters()),
             false => (Vec::new(), Vec::new()),
         };
         metrics.extend(self.occupancy_metrics(&counters));
@@ -81,6 +82,11 @@ impl Fabric {
         }
     }
 
+    /// The time that the workload took, or has taken so far.
+    pub(crate) fn duration(&self) -> Time {
+        self.finished_at().map_or(self.now(), |time| time.min(self.now()))
+    }
+
     /// What the workload says of its own results.
     pub(crate) fn compare(&self) -> Comparison {
         match self.config.workload.main() {
@@ -89,9 +95,9 @@ impl Fabric {
         }
     }
 
-    fn link_reports(&self) -> Vec<LinkReport> {
+    fn link_reports(&self, usage: &Usage) -> Vec<LinkReport> {
         let hardware = &self.config.hardware;
-        let report = |(end, link): (crate::topology::End, &LinkLayer)| {
+        let report = |((end, link), utilization): ((crate::topology::End, &LinkLayer), f64)| {
             let socket = hardware.topology.sockets(end.node)[usize::from(end.port)];
             let params = &hardware.links[socket.link].params;
             let lanes = if link.capacity() > 0 { link.lanes().count_ones() } else { 0 };
@@ -102,11 +108,10 @@ impl Fabric {
                 lanes,
                 raw_gbs: params.phy.lane_rate.as_bits_per_second() as f64 * f64::from(lanes) / 8e9,
                 flit_bytes: params.flit_bytes,
-                utilization: (link.flit_time() * link.counters().wire_flits()).as_us()
-                    / self.now().as_us().max(1e-9),
+                utilization,
             }
         };
-        self.link_ends().map(report).collect()
+        self.link_ends().zip(usage.utilizations()).map(report).collect()
     }
 
     /// The GB/s of the busiest GPU and direction, overheads included, in a workload that took `time`.

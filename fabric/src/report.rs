@@ -273,9 +273,7 @@ impl Serialize for Report {
         map.serialize_entry("config", &self.config)?;
         map.serialize_entry("metrics", &Pairs(&self.metrics))?;
         map.serialize_entry("reason", &self.reason)?;
-        if !self.latency_histogram.is_empty() {
-            map.serialize_entry("latency_histogram", &self.latency_histogram)?;
-        }
+        map.serialize_entry("latency_histogram", &self.latency_histogram)?;
         if let Some(outputs) = &self.outputs {
             map.serialize_entry("outputs", outputs)?;
         }

@@ -26,6 +26,7 @@ mod size;
 mod sizes;
 mod snapshot;
 mod stress;
+mod summary;
 mod sweep;
 mod topo;
 mod validate;

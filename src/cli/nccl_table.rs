@@ -6,6 +6,8 @@ use nvlsim::{Metric, Report, Status};
 use nvlsim_fabric::{Config, Workload};
 use nvlsim_traffic::collective::{Algorithm, Kind, Operation, Protocol, Schedule};
 
+use super::summary::Largest;
+
 const HEADINGS: &str = "\
 #                                                              out-of-place                       in-place
 #       size         count      type   redop    root     time   algbw   busbw  #wrong     time   algbw   busbw  #wrong
@@ -28,6 +30,7 @@ pub(super) struct Table {
     series: Vec<Series>,
     /// The highest bus bandwidth, with the wire's rate and the bottleneck there.
     peak: Option<(f64, f64, Metric)>,
+    largest: Largest,
 }
 
 /// The rows of one type, operation and root.
@@ -147,6 +150,7 @@ impl Table {
             (true, false) => writeln!(out, "# Exact from here on")?,
             _ => {}
         }
+        self.largest.consider(report)?;
         self.has_mismatch |= report.status == Status::Mismatch;
         if !matches!(report.status, Status::Ok | Status::Mismatch) {
             self.is_incomplete = true;
@@ -221,7 +225,8 @@ impl Table {
                 "# Peak bus bandwidth   : {busbw:.2}, with {wire:.2} GB/s on the wire; limited by {bottleneck}"
             )?;
         }
-        writeln!(out, "#\n# Collective test concluded: {test_name}")
+        writeln!(out, "#\n# Collective test concluded: {test_name}\n#")?;
+        self.largest.print(out)
     }
 }
 

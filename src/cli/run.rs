@@ -9,9 +9,9 @@ use nvlsim_fabric::Config;
 use super::options::{Execution, Overrides};
 use super::page::{Html, Page, Witness};
 use super::runner::{Effort, Runs};
-use super::{Outcome, runner};
+use super::{Outcome, runner, summary};
 
-/// The summary shows this many of the elements that a step loaded. `--json` has more.
+/// This many of the elements that a step loaded are shown. `--json` has more.
 const VALUES_SHOWN: usize = 8;
 
 #[derive(clap::Args)]
@@ -77,10 +77,10 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
-    args.simulate(&args.config()?, out, |out, _, report| summary(out, report), |page, _| page)
+    args.simulate(&args.config()?, out, |out, _, report| details(out, report), |page, _| page)
 }
 
-fn summary(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn details(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let width = report.metrics.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     writeln!(out, "{:width$}  {}", "status", report.status.name())?;
     for (name, metric) in &report.metrics {

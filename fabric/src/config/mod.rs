@@ -22,7 +22,9 @@ use nvlsim_settings::{Error, Expectation, Layer, Placed, Scope, Settings, Value,
 use nvlsim_traffic::Tamper;
 
 pub(crate) use self::hardware::Hardware;
+pub(crate) use self::link::Link;
 pub(crate) use self::reasons::Reasons;
+pub(crate) use self::topology::foreign_keys as foreign_topology_keys;
 use crate::keys::link::OverrideKeys;
 use crate::keys::{KernelKeys, Top};
 use crate::routing::{Needs, Plan, Rules};

@@ -26,7 +26,7 @@ const KEYS: [(&str, &[Shape]); 8] = {
 };
 
 /// The keys that belong to other shapes than the scenario's. A system beneath may have set them.
-pub(super) fn foreign_keys(settings: &Settings) -> Vec<&'static str> {
+pub(crate) fn foreign_keys(settings: &Settings) -> Vec<&'static str> {
     let kind = TopologyKeys::read(settings).map_or(Shape::OneLevel, |keys| keys.kind);
     KEYS.iter().filter(|(_, shapes)| !shapes.contains(&kind)).map(|&(key, _)| key).collect()
 }

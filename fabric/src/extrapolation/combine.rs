@@ -5,11 +5,18 @@ use nvlsim_rtl_model::Time;
 use super::Extrapolation;
 use crate::metrics::number;
 use crate::occupancy::sram;
+use crate::reason::Usage;
 use crate::{Metric, Report, Status, Workload};
 
 impl Extrapolation {
-    /// Adds up `reports` by their weights, for a collective of `time_us`. What cannot be added comes from the last.
-    pub(super) fn combine(&self, reports: Vec<(Report, f64)>, time_us: f64) -> Report {
+    /// Adds up `reports` and `usages` by their weights, for a collective of `time_us`.
+    /// What cannot be added comes from the last.
+    pub(super) fn combine(
+        &self,
+        reports: Vec<(Report, f64)>,
+        usages: &[(Usage, f64)],
+        time_us: f64,
+    ) -> Report {
         let total = |of: &dyn Fn(&Report) -> f64| -> f64 {
             reports.iter().map(|(report, weight)| weight * of(report)).sum::<f64>().max(0.0)
         };
@@ -34,6 +41,8 @@ impl Extrapolation {
         whole.set_metric("extrapolated", Metric::Flag(true));
         whole.set_metric("time_us", Metric::Number(time));
         whole.set_metric("packets", (packets.round() as u64).into());
+        let scales = (self.bursts.flit_scale as f64, self.bursts.packets_per_record);
+        Usage::extrapolated(usages, hardware, time, scales).explain(&self.whole, &mut whole);
         if let (Workload::Collective(collective), Status::Ok) = (&self.whole.workload, whole.status)
         {
             whole.messages.extend(self.bursts.warnings(&self.whole, collective));

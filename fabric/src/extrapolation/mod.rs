@@ -19,6 +19,7 @@ use nvlsim_traffic::collective::{Algorithm, Schedule};
 use self::bursts::Bursts;
 use self::sampling::Sampling;
 use crate::keys::workload::WorkloadKeys;
+use crate::reason::Usage;
 use crate::{Collective, Config, Fabric, Report, Status, Workload};
 
 /// A collective of fewer packets than this is simulated exactly.
@@ -114,14 +115,16 @@ fn packets(schedule: &Schedule) -> f64 {
 impl Extrapolation {
     /// Makes its runs, and reports on the whole collective. `monitor` is as for [`Fabric::run`].
     pub fn run(&self, mut monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>) -> Report {
-        let (mut reports, mut time) = (Vec::new(), 0.0);
+        let (mut reports, mut usages, mut time) = (Vec::new(), Vec::new(), 0.0);
         for (config, weight) in &self.runs {
             let mut fabric = Fabric::new(config);
             fabric.history = self.by_middle.then(|| vec![(Time::ZERO, 0)]);
+            fabric.has_bursts = self.bursts.packets > 1;
             let report = fabric.run(&mut monitor);
+            let usage = Usage::new(&fabric, report.status);
             let its_time = report.number("time_us").unwrap_or(0.0);
             if report.status != Status::Ok {
-                return self.combine(vec![(report, 1.0)], its_time);
+                return self.combine(vec![(report, 1.0)], &[(usage, 1.0)], its_time);
             }
             time += match &fabric.history {
                 Some(history) => {
@@ -131,8 +134,9 @@ impl Extrapolation {
                 None => its_time * weight,
             };
             reports.push((report, *weight));
+            usages.push((usage, *weight));
         }
-        self.combine(reports, time)
+        self.combine(reports, &usages, time)
     }
 }
 

@@ -30,6 +30,8 @@ pub struct LinkCounters {
     pub sleeps: u64,
     /// For each lane, the CRC errors that it had a part in.
     pub lane_crc_errors: [u64; MAX_LANES],
+    /// The [data](crate::Packet::data_bytes) in the packets sent for the first time.
+    pub tx_data_bytes: u64,
     /// Packets sent for the first time.
     pub tx_packets: u64,
     /// Their flits.

@@ -156,6 +156,7 @@ impl LinkLayer {
             self.announce_deferred(now, line);
         }
         self.held.spend(packet.vc(), self.unit.for_packet(flits));
+        self.counters.tx_data_bytes += packet.data_bytes();
         self.counters.tx_packets += 1;
         self.counters.tx_flits += u64::from(flits);
         self.wire.send_packet(now, packet.clone(), line);

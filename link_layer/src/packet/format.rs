@@ -78,6 +78,9 @@ impl Format {
         let data =
             if command.carries_data() { bytes.div_ceil(self.flit_bytes() as u64) } else { 0 };
         record.detail = bytes << BURST_SHIFT;
+        if data > 0 {
+            record = record.with(LENGTH, (data + flit_scale / 2) / flit_scale * UNIT_BYTES);
+        }
         record.with_flits((overhead + data).div_ceil(flit_scale) as u16)
     }
 

@@ -121,6 +121,13 @@ impl Packet {
         self.get(LENGTH) as u16
     }
 
+    /// The bytes of data that it carries. A [burst](Format::in_bursts) counts [`UNIT_BYTES`] for
+    /// each of its record's flits of data.
+    #[inline(always)]
+    pub fn data_bytes(&self) -> u64 {
+        self.get(LENGTH) * u64::from(self.command().carries_data())
+    }
+
     /// If it stands for a [burst](Format::in_bursts) of packets, the bytes of them all.
     #[inline]
     pub fn burst_bytes(&self) -> Option<u64> {

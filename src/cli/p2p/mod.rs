@@ -4,7 +4,7 @@ mod matrix;
 mod test;
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use nvlsim::{Report, Status};
@@ -17,7 +17,7 @@ use super::options::{Execution, Overrides};
 use super::page::{Html, Witness};
 use super::runner::{self, Effort, Runs};
 use super::sizes::parse_size;
-use super::{Failure, Outcome, results};
+use super::{Failure, Outcome, results, summary};
 
 /// At this size the first round trip costs the fastest preset 2% of its rate.
 const DEFAULT_SIZE: u64 = 64 << 20;
@@ -92,6 +92,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     let efforts = firsts.into_iter().flat_map(|first| vec![Effort::of(&first); each]).collect();
 
     let (mut values, mut reports) = (Vec::new(), Vec::new());
+    let mut worst: Vec<Option<Worst>> = tests.iter().map(|_| None).collect();
     let runs = Runs { efforts, config: &config };
     args.html.check()?;
     let (mut witness, mut places) = (Witness::default(), 0..);
@@ -104,6 +105,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     };
     let passed = runner::run_each(&runs, &args.execution, out, watch, |_, _, report| {
         let (test, pair) = (tests[values.len() / each], pairs.simulated[values.len() % each]);
+        Worst::keep(&mut worst[values.len() / each], pair, report);
         values.push(report.number(test.metric()).filter(|_| report.status == Status::Ok));
         reports.extend(json.then(|| of_pair(report, pair)));
         Ok(())
@@ -118,6 +120,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     } else {
         matrices.try_for_each(|matrix| pairs.print(out, &matrix))?;
         pairs.legend(out)?;
+        explain(out, &tests, &worst)?;
     }
     args.html.write(&format!("Copies between GPUs{}", witness.on_system()), |page| {
         let mut results = values.chunks(each);
@@ -125,6 +128,40 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
         witness.add_to(page.matrices(&pairs.gpus, &tests.iter().map(figure).collect::<Vec<_>>()))
     })?;
     Ok(passed)
+}
+
+/// The pair of a test that took the longest, or the first that did not finish.
+struct Worst {
+    pair: [u16; 2],
+    report: Report,
+}
+
+impl Worst {
+    fn keep(worst: &mut Option<Self>, pair: [u16; 2], report: &Report) {
+        let time = |it: &Report| match it.status {
+            Status::Ok => it.number("time_us").unwrap_or(0.0),
+            _ => f64::INFINITY,
+        };
+        if worst.as_ref().is_none_or(|worst| time(report) > time(&worst.report)) {
+            *worst = Some(Self { pair, report: of_pair(report, pair) });
+        }
+    }
+}
+
+/// What limits the slowest pair: of several tests in a line each, and of the first in full.
+fn explain(out: &mut impl Write, tests: &[Test], worst: &[Option<Worst>]) -> io::Result<()> {
+    let all: Vec<_> =
+        tests.iter().zip(worst).filter_map(|(test, it)| Some((test, it.as_ref()?))).collect();
+    if all.len() > 1 {
+        writeln!(out, "\n{:<56} {:>12}  Limited by", "Slowest pair", "Wire's limit")?;
+        for (test, Worst { report, .. }) in &all {
+            let percent = report.number("wire_limit_pct").unwrap_or(0.0);
+            writeln!(out, "{:<56} {percent:>11.1}%  {}", test.name(), report.reason.limit)?;
+        }
+    }
+    let Some((test, Worst { pair: [row, column], report })) = all.first() else { return Ok(()) };
+    writeln!(out, "\n{}: the slowest pair is row {row}, column {column}", test.name())?;
+    summary::print(out, "", "", report)
 }
 
 /// `report` without the counters of what is not a GPU of `pair`. A large system has a million.

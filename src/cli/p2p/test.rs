@@ -59,9 +59,13 @@ impl Test {
     }
 
     pub(super) fn title(self) -> String {
+        format!("{} ({})", self.name(), if self.kind == Kind::Latency { "ns" } else { "GB/s" })
+    }
+
+    pub(super) fn name(self) -> String {
         let what = match (self.kind, self.engine) {
             (Kind::Latency, _) => {
-                return "Latency of a dependent load, row reads from column (ns)".to_owned();
+                return "Latency of a dependent load, row reads from column".to_owned();
             }
             (Kind::Write, Engine::Ce) => "Copy-engine writes",
             (Kind::Read, Engine::Ce) => "Copy-engine reads",
@@ -73,7 +77,7 @@ impl Test {
             (Ways::One, Kind::Write) => "row writes to column",
             (Ways::One, _) => "row reads from column",
         };
-        format!("{what}, {ways} (GB/s)")
+        format!("{what}, {ways}")
     }
 
     /// `base` with the workload of the cell in this row and column.

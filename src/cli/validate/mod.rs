@@ -119,6 +119,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     runner::warn(&[config(0)?, config(rows.len() - 1)?]);
 
     let (mut compared, mut reports) = (Vec::new(), Vec::new());
+    let mut largest = super::summary::Largest::default();
     let runs = Runs { efforts, config: &config };
     args.html.check()?;
     let (mut witness, mut watched) = (Witness::default(), rows.iter());
@@ -139,6 +140,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
             reports.push(report.clone());
             return Ok(());
         }
+        largest.consider(report)?;
         let so_far = &compared[compared.partition_point(|it| it.run < reading.run)..];
         if so_far.len() == 1 {
             reading.print(out)?;
@@ -167,7 +169,9 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
         )?;
     } else if plans.len() > 1 {
         Score::of(&compared).print(out, "Mean error of all runs")?;
+        writeln!(out, "#")?;
     }
+    largest.print(out)?;
     args.html.write(&format!("{name} beside the model"), |page| {
         witness.add_to(page::fill(page, plans.iter().map(|plan| &plan.reading), &compared))
     })?;

@@ -180,6 +180,12 @@ impl Schedule {
             .collect()
     }
 
+    /// From the call to the first step: the launch, and the algorithm's setup.
+    pub fn start(&self) -> Time {
+        let setup = if self.operation.bytes == 0 { Time::ZERO } else { self.plan().setup() };
+        self.library.launch + setup
+    }
+
     /// For each rank, the GPUs that it passes data to, other than by multicast.
     pub fn receivers(&self) -> Vec<Vec<u16>> {
         let plan = self.plan();

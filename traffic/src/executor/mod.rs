@@ -53,6 +53,8 @@ pub(crate) struct Executor {
     pub(crate) progress: u64,
     pub(crate) bytes_moved: u64,
     pub(crate) bytes_loaded: u64,
+    /// The requests of its bursts. Stores of what a load brought are not among them.
+    pub(crate) requests: u64,
     /// Runs while a worker queues for the limit.
     pub(crate) limited: Stopwatch,
     /// The first response that answered nothing.
@@ -83,6 +85,7 @@ impl Executor {
             progress: 0,
             bytes_moved: 0,
             bytes_loaded: 0,
+            requests: 0,
             limited: Stopwatch::default(),
             stray: None,
         }
@@ -99,6 +102,11 @@ impl Executor {
     /// The longest that any worker has spent moving data.
     pub(crate) fn most_work(&self) -> Time {
         self.workers.iter().map(|worker| worker.work).max().unwrap_or_default()
+    }
+
+    /// The longest that any worker has spent in delays.
+    pub(crate) fn most_delay(&self) -> Time {
+        self.workers.iter().map(|worker| worker.delayed).max().unwrap_or_default()
     }
 
     pub(crate) fn awaits_responses(&self) -> bool {
@@ -295,7 +303,10 @@ impl Executor {
         let (step, signals) = worker.next_step().unzip();
         match step {
             None => worker.state = State::Draining,
-            Some(Step::Delay(time)) => self.occupy(number, now + time, around.io),
+            Some(Step::Delay(time)) => {
+                worker.delayed += time;
+                self.occupy(number, now + time, around.io);
+            }
             Some(step @ (Step::Wait { .. } | Step::Receive { .. })) => {
                 worker.state = State::Waiting(step)
             }

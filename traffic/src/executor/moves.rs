@@ -23,6 +23,7 @@ impl Executor {
         first: u64,
         around: &mut Surroundings<'_, '_>,
     ) {
+        let in_flight = self.in_flight;
         let (end, new_loads) = match transfer.remote() {
             Some(remote) => self.issue_burst(number, transfer, first, remote.packing, around),
             None => {
@@ -31,6 +32,7 @@ impl Executor {
             }
         };
         self.progress += 1;
+        self.requests += u64::from(self.in_flight - in_flight);
         self.bytes_moved += end - first;
         let (now, time, worker) =
             (around.io.now(), transfer.rate.time_for(end - first), &mut self.workers[number]);

@@ -43,6 +43,8 @@ pub(crate) struct Worker {
     pub(crate) busy_until: Time,
     /// The time that it has spent moving data.
     pub(crate) work: Time,
+    /// The time of its delays.
+    pub(crate) delayed: Time,
     /// It is in the queue for the limit on requests in flight.
     pub(crate) queued: bool,
     /// The open moves, oldest first.
@@ -59,6 +61,7 @@ impl Worker {
             state: State::Ready,
             busy_until: Time::ZERO,
             work: Time::ZERO,
+            delayed: Time::ZERO,
             queued: false,
             fences: VecDeque::new(),
             redo: VecDeque::new(),

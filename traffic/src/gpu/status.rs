@@ -117,6 +117,16 @@ impl Gpu {
         self.executor.most_work()
     }
 
+    /// The longest that any of its workers has spent in the delays of its program.
+    pub fn worker_delayed(&self) -> Time {
+        self.executor.most_delay()
+    }
+
+    /// The requests that its workers have made, apart from flags and stores of what they loaded.
+    pub fn worker_requests(&self) -> u64 {
+        self.executor.requests
+    }
+
     /// The time up to `now` for which the limit on requests in flight held it back.
     pub fn request_limited(&self, now: Time) -> Time {
         self.executor.limited.total(now).max(self.requester.limited.total(now))

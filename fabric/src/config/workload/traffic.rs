@@ -52,6 +52,16 @@ impl fmt::Debug for Traffic {
 }
 
 impl Traffic {
+    /// The keys that would spread it over more destinations.
+    pub(crate) fn spreading_keys(&self) -> &'static [&'static str] {
+        match &*self.pattern.name {
+            "hot-spot" => &["workload.hot_fraction", "workload.hot_gpus"],
+            "incast" => &["workload.hot_gpus", "workload.pattern"],
+            "matrix" => &["workload.matrix"],
+            _ => &["workload.destinations", "workload.pattern"],
+        }
+    }
+
     /// The stream that is a run's main workload.
     pub(super) fn main(
         settings: &Settings,

@@ -26,6 +26,10 @@ class Result:
     """Each rank's result, if the scenario gave `workload.inputs`."""
     steps: list[dict[str, Any]] = field(default_factory=list, repr=False)
     """The steps of a script."""
+    reason: dict[str, Any] = field(default_factory=dict, repr=False)
+    """What limited the run: `limit`, `sentence`, `keys` and `busiest_link`."""
+    latency_histogram: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    """The latencies of a stream, in buckets with `from_ns`, `to_ns` and `count`."""
 
     @property
     def passed(self) -> bool:
