@@ -1,10 +1,12 @@
 //! Why a run was no faster. See `docs/reason.md`.
 //!
 //! Each resource is a [`Cause`], with the share of the run that it accounts for. The largest is the
-//! limit, except that a queue which is full only because something after it is slow is not.
+//! fabric's limit, except that a queue which is full only because something after it is slow is not.
+//! A workload with an end may instead be limited by its GPUs' own pace, or by latency.
 
 mod gpus;
 mod links;
+mod pace;
 mod switches;
 mod usage;
 
@@ -31,6 +33,16 @@ struct Cause {
 impl Cause {
     fn new(limit: &'static str, share: f64, sentence: String, keys: &[&str]) -> Self {
         Self { limit, share, sentence, keys: keys.iter().map(|&key| key.to_owned()).collect() }
+    }
+
+    /// Whether its share is a time of work, and not of waiting.
+    fn is_rate(&self) -> bool {
+        matches!(self.limit, "wire" | "hot output" | "crossbar" | "reduction ALU")
+    }
+
+    /// A sentence for when the limit lies outside the fabric.
+    fn as_second(&self) -> String {
+        format!("Nothing in the fabric took more than {} ({}).", percent(self.share), self.limit)
     }
 
     /// `other`, if this one's share is less than `margin` of the other's.
@@ -85,10 +97,7 @@ impl Evidence<'_> {
                 if wire.share >= EXPLAINED { wire } else { self.offered_load() }
             }
             Workload::Synthetic(_) | Workload::Idle => self.offered_load(),
-            _ => {
-                let busiest = self.busiest_resource();
-                if busiest.share > MOST { busiest } else { self.latency(&busiest) }
-            }
+            _ => self.against_the_gpus(self.busiest_resource()),
         }
     }
 
@@ -101,19 +110,21 @@ impl Evidence<'_> {
             self.alu(),
             self.replay_buffer(),
             self.credits(),
-            self.issue_rate(),
         ];
         let waits = [self.table(), self.sram(), self.blocked_inputs(), self.requests()];
         let waits = waits.map(|wait| wait.filter(|wait| wait.share > MOST));
         let busiest = rates.into_iter().fold(self.wire(), |best, next| best.or(next, TIE));
-        waits.into_iter().fold(busiest, |best, next| best.or(next, EXPLAINED))
-    }
-}
-
-impl Cause {
-    /// Whether its share is a time of work, and not of waiting.
-    fn is_rate(&self) -> bool {
-        matches!(self.limit, "wire" | "hot output" | "crossbar" | "reduction ALU")
+        let mut busiest = waits.into_iter().fold(busiest, |best, next| best.or(next, EXPLAINED));
+        let others = [self.crossbar(), self.alu(), Some(self.wire())].into_iter().flatten();
+        if busiest.is_rate()
+            && let Some((next, share)) =
+                highest(others.filter(|it| it.limit != busiest.limit), |it| it.share)
+            && share >= EXPLAINED * busiest.share
+        {
+            busiest.sentence +=
+                &format!(" The {} is close behind, at {}.", next.limit, percent(share));
+        }
+        busiest
     }
 }
 

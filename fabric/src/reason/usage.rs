@@ -94,8 +94,7 @@ impl LinkUse {
 /// One GPU. Times are in microseconds.
 #[derive(Clone)]
 pub(super) struct GpuUse {
-    /// The longest that one of its workers moved data, and that one spent between moves on costs
-    /// of the library.
+    /// What its busiest worker spent moving data, and between moves on costs of the library.
     pub(super) moving: f64,
     pub(super) synchronising: f64,
     /// The time at its limit of requests in flight, and the requests that it made.
@@ -107,9 +106,10 @@ pub(super) struct GpuUse {
 
 impl GpuUse {
     fn new(gpu: &Gpu, now: Time, start: Time) -> Self {
+        let (moving, delayed) = gpu.worker_occupied();
         Self {
-            moving: gpu.worker_busy().as_us(),
-            synchronising: gpu.worker_delayed().saturating_sub(start).as_us(),
+            moving: moving.as_us(),
+            synchronising: delayed.saturating_sub(start).as_us(),
             limited: gpu.request_limited(now).as_us(),
             requests: (gpu.requests_issued() + gpu.worker_requests()) as f64,
             worker_flits: gpu.worker_flits() as f64 / gpu.links().count().max(1) as f64,

@@ -104,9 +104,10 @@ impl Executor {
         self.workers.iter().map(|worker| worker.work).max().unwrap_or_default()
     }
 
-    /// The longest that any worker has spent in delays.
-    pub(crate) fn most_delay(&self) -> Time {
-        self.workers.iter().map(|worker| worker.delayed).max().unwrap_or_default()
+    /// The time moving data and the time in delays of the worker with the most of both.
+    pub(crate) fn most_occupied(&self) -> (Time, Time) {
+        let times = self.workers.iter().map(|worker| (worker.work, worker.delayed));
+        times.max_by_key(|&(work, delayed)| work + delayed).unwrap_or_default()
     }
 
     pub(crate) fn awaits_responses(&self) -> bool {

@@ -117,9 +117,9 @@ impl Gpu {
         self.executor.most_work()
     }
 
-    /// The longest that any of its workers has spent in the delays of its program.
-    pub fn worker_delayed(&self) -> Time {
-        self.executor.most_delay()
+    /// For the worker that has waited least for others, its time moving data and its time in delays.
+    pub fn worker_occupied(&self) -> (Time, Time) {
+        self.executor.most_occupied()
     }
 
     /// The requests that its workers have made, apart from flags and stores of what they loaded.
