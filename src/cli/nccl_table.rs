@@ -225,8 +225,9 @@ impl Table {
                 "# Peak bus bandwidth   : {busbw:.2}, with {wire:.2} GB/s on the wire; limited by {bottleneck}"
             )?;
         }
-        writeln!(out, "#\n# Collective test concluded: {test_name}\n#")?;
-        self.largest.print(out)
+        writeln!(out, "#")?;
+        self.largest.print(out)?;
+        writeln!(out, "#\n# Collective test concluded: {test_name}")
     }
 }
 

@@ -21,7 +21,9 @@ fn links_shows_what_faults_did() {
     };
     assert!(row("gpu0.link3 ").starts_with("gpu0.link3 sw0.port3 off 0 0.000"), "{table}");
     assert_eq!(row("gpu1.link0 "), "gpu1.link0 sw0.port4 reduced width 1 13.281");
-    assert_eq!(table.lines().count(), 1 + 2 * 144);
+    let (rows, summary) = table.split_once("\n\n").unwrap();
+    assert_eq!(rows.lines().count(), 1 + 2 * 144);
+    assert!(summary.starts_with("Result:") && summary.contains("\nLimited by:"), "{summary}");
 }
 
 #[test]

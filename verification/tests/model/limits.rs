@@ -135,7 +135,7 @@ fn light_background_does_not_change_the_bottleneck_of_a_collective() {
     for (size, name) in [("16KiB", "latency"), ("1MiB", "wire")] {
         for background in ["", "background=[{load=0.1,pattern='shift',shift=2}]"] {
             let settings = format!(
-                "{COLLECTIVE} workload={{size='{size}',algorithm='nvls'}} collective.launch=40us {background}"
+                "{COLLECTIVE} workload={{size='{size}',algorithm='nvls'}} collective={{launch='1us',nvls={{setup='0us',sync='0us',rate='100GB/s'}}}} {background}"
             );
             assert_eq!(metric(&settings, "bottleneck"), name, "{settings}");
         }

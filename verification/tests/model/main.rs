@@ -11,6 +11,7 @@ mod harness;
 mod limits;
 mod oracles;
 mod properties;
+mod reason;
 mod reduction;
 mod rings;
 mod routing;
