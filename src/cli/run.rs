@@ -55,7 +55,7 @@ impl Args {
         &self,
         config: &Config,
         out: &mut W,
-        print: impl FnMut(&mut W, &Config, &Report) -> io::Result<()>,
+        mut print: impl FnMut(&mut W, &Config, &Report) -> io::Result<()>,
         more: impl FnOnce(Page, &Report) -> Page,
     ) -> Outcome {
         self.html.check()?;
@@ -66,7 +66,12 @@ impl Args {
                 witness.offer(String::new(), config, report);
             }
         };
-        let passed = runner::run_each(&runs, &self.execution, out, watch, print)?;
+        let passed =
+            runner::run_each(&runs, &self.execution, out, watch, |out, config, report| {
+                print(out, config, report)?;
+                writeln!(out)?;
+                summary::print(out, "", "", report)
+            })?;
         if let Some(report) = witness.report() {
             let name = self.scenario.as_ref().map(|file| file.display().to_string());
             let title = name.unwrap_or_else(|| "A run".to_owned()) + &witness.on_system();

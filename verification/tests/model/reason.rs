@@ -69,7 +69,7 @@ const CASES: &[Case] = &[
     Case { limit: "latency", workload: RING, cause: "workload.size=1KiB", relief: "link.latency=25ns", other: FAST_WIRE },
     Case { limit: "latency", workload: RING, cause: "workload.size=16KiB collective.launch=40us", relief: "collective.launch=20us", other: FAST_WIRE },
     // The links are busy for most of this one, but only while the channels have work of their own.
-    Case { limit: "latency", workload: RING, cause: "collective={channels=8,simple={sync='4us',rate='12GB/s',forward_rate='12GB/s'}} workload.size=1MiB", relief: "collective.simple.sync=1us", other: FAST_WIRE },
+    Case { limit: "GPU issue rate", workload: RING, cause: "workload={size='1MiB',protocol='ll128'} collective={channels=8,ll128={sync='2us',rate='5GB/s'}}", relief: "collective.ll128.rate=10GB/s", other: FAST_WIRE },
     Case { limit: "offered load", workload: STREAM, cause: "workload.load=0.3", relief: "workload.load=0.6", other: BIG_BUFFERS },
 ];
 
@@ -128,19 +128,21 @@ fn requests_and_acknowledgements_are_no_payload() {
 fn an_extrapolated_run_has_the_reason_of_the_exact_one() {
     let slots =
         "collective={channels=4,nvls_channels=4,simple.slot_bytes='64KiB',nvls.slot_bytes='32KiB'}";
-    for cause in ["workload.algorithm=ring", "workload.algorithm=nvls"] {
+    for cause in ["workload={algorithm='ring',protocol='simple'}", "workload.algorithm=nvls"] {
         let case = format!("{SMALL} workload={{kind='collective',size='32MiB'}} {slots} {cause}");
         let [rough, exact] = ["", "workload.exact=true"]
             .map(|exact| harness::passing_settings(&format!("{case} {exact}")));
         assert_eq!(rough.metric("extrapolated"), Some(Metric::Flag(true)));
         assert_eq!(rough.reason.limit, exact.reason.limit);
+        // How near the time itself comes is a matter for the tests of extrapolation.
+        let compare = |of: &dyn Fn(&Report) -> f64| assert_near(of(&rough), of(&exact), 0.02);
         for metric in ["wire_limit_pct", "payload_pct"] {
-            assert_near(number(&rough, metric), number(&exact, metric), 0.03);
+            compare(&|report| number(report, metric) * number(report, "time_us"));
         }
-        let [cycles, exact_cycles] =
-            [&rough, &exact].map(|it| it.reason.busiest_link.as_ref().unwrap().total() as f64);
-        assert_near(cycles, exact_cycles, 0.03);
-        assert_near(rough.links[0].utilization, exact.links[0].utilization, 0.03);
+        compare(&|report| report.links[0].utilization * number(report, "time_us"));
+        compare(&|it| {
+            it.reason.busiest_link.as_ref().unwrap().total() as f64 / number(it, "time_us")
+        });
     }
 }
 
