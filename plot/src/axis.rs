@@ -135,6 +135,11 @@ impl Scale {
         Self { low, high, is_log: false, has_zero: false, step: None, values, span }
     }
 
+    /// The pixel at which the axis is broken between zero and the rest, if it is.
+    pub(crate) fn gap(&self) -> Option<f64> {
+        self.has_zero.then(|| tenths((self.span[0] + self.place(self.low)) / 2.0))
+    }
+
     /// The pixel of `value`, to a tenth, or that of the nearer end if it is beyond them.
     pub(crate) fn place(&self, value: f64) -> f64 {
         let [mut from, to] = self.span;

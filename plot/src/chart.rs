@@ -90,8 +90,11 @@ impl Chart {
         }
         let grid: String =
             y_ticks.iter().map(|tick| format!("M{left} {}H{right}", tick.place)).collect();
-        let marks: String =
+        let mut marks: String =
             x_ticks.iter().map(|tick| format!("M{} {bottom}v4", tick.place)).collect();
+        marks.extend(x.gap().map(|gap| format!("M{gap} {bottom}m-4 4l4-8m0 8l4-8")));
+        marks.extend(y.gap().map(|gap| format!("M{left} {gap}m-4 0l8-4m-8 8l8-4")));
+        marks.extend((y.low < 0.0).then(|| format!("M{left} {}H{right}", y.place(0.0))));
         let body = html! {
             text x="4" y="16" font-size="13" font-weight="bold" { (self.fitted(&self.title)) }
             (legend)

@@ -62,11 +62,15 @@ pub fn number(value: f64) -> String {
     to_digits(value, 4)
 }
 
+pub(crate) fn rounded(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
+}
+
 fn to_digits(value: f64, digits: usize) -> String {
-    let rounded = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    let rounded = rounded(value, digits);
     match f64::abs(rounded) {
         0.0 => "0".to_owned(),
-        size if !(1e-3..1e7).contains(&size) => format!("{rounded:e}"),
+        size if !(1e-4..1e7).contains(&size) => format!("{rounded:e}"),
         size if size >= libm::exp10(digits as f64) => format!("{value:.0}"),
         _ => rounded.to_string(),
     }

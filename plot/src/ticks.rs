@@ -2,6 +2,7 @@
 
 use crate::Unit;
 use crate::axis::Scale;
+use crate::label::rounded;
 
 /// Up to this many values are their own ticks, if their labels fit.
 const MOST_OWN: usize = 12;
@@ -48,9 +49,14 @@ impl Scale {
     /// Labels have as many digits as tell them apart.
     fn labelled(&self, unit: &Unit, values: &[f64]) -> Vec<Tick> {
         let zero = (self.has_zero && values.first() != Some(&0.0)).then_some(&0.0);
+        let is_bare = matches!(unit, Unit::Plain | Unit::Count);
+        let has_exponents = is_bare && self.is_log && (self.low < 1e-3 || self.high >= 1e7);
         let to = |digits| -> Vec<Tick> {
-            let tick =
-                |&value| Tick { place: self.place(value), label: unit.label_to(value, digits) };
+            let label = |value: f64| match has_exponents && value != 0.0 {
+                true => format!("{:e}", rounded(value, digits)),
+                false => unit.label_to(value, digits),
+            };
+            let tick = |&value| Tick { place: self.place(value), label: label(value) };
             zero.into_iter().chain(values).map(tick).collect()
         };
         let differ =

@@ -45,6 +45,7 @@ fn ticks_are_round_and_have_units() {
     let doublings = (3..=33).map(|power| (1_u64 << power) as f64);
     assert_eq!(words(&level(Unit::Bytes, doublings)), "32 B|1 KiB|32 KiB|1 MiB|32 MiB|1 GiB");
     assert_eq!(words(&level(Unit::Prefixed("s"), [1e-8, 1e-7, 1e-6])), "10 ns|100 ns|1 µs");
+    assert_eq!(words(&level(Unit::Plain, [1e-5, 1e-4, 1e-3])), "1e-5|1e-4|1e-3");
     let loads = (1..=20).map(|step| f64::from(step) / 20.0);
     assert_eq!(words(&level(Unit::Plain, loads)), "0.1|0.2|0.3|0.4|0.5|0.6|0.7|0.8|0.9|1");
     assert_eq!(words(&level(Unit::Plain, [1.000001, 1.000002])), "1.000001|1.000002");

@@ -36,7 +36,7 @@ impl CollectivePage {
     pub(super) fn write(mut self, html: &Html) -> io::Result<()> {
         let mut keys = VARIED.map(|key| format!("workload.{key}")).to_vec();
         for key in (1..VARIED.len()).rev() {
-            if self.rows.iter().all(|row| row.values[key].is_empty()) {
+            if self.rows.iter().all(|row| row.values[key] == self.rows[0].values[key]) {
                 keys.remove(key);
                 self.rows.iter_mut().for_each(|row| _ = row.values.remove(key));
             }

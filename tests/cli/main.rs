@@ -7,6 +7,7 @@ mod harness;
 mod input;
 mod manual;
 mod p2p;
+mod page;
 mod policies;
 mod scenarios;
 mod size;

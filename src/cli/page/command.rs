@@ -50,7 +50,14 @@ impl Command {
 
     /// `text` without the absolute folders of this command's paths.
     pub(super) fn localise(&self, text: &str) -> String {
-        self.folders.iter().fold(text.to_owned(), |text, folder| text.replace(folder, ""))
+        let is_in_path = |c: char| c.is_alphanumeric() || "._-/".contains(c);
+        self.folders.iter().fold(text.to_owned(), |text, folder| {
+            let parts = text.split_inclusive(folder).map(|part| match part.strip_suffix(folder) {
+                Some(before) if !before.ends_with(is_in_path) => before,
+                _ => part,
+            });
+            parts.collect()
+        })
     }
 
     /// As a POSIX shell takes it.

@@ -64,7 +64,11 @@ pub(super) fn sections(label: &str, config: &Config, report: &Report) -> Markup 
         @if busiest.is_some() || !report.latency_histogram.is_empty() {
             "\n"
             section {
-                (heading(if report.latency_histogram.is_empty() { "Cycles" } else { "Cycles and latency" }))
+                (heading(match (busiest, report.latency_histogram.len()) {
+                    (None, _) => "Latency",
+                    (_, 0) => "Cycles",
+                    _ => "Cycles and latency",
+                }))
                 div.gallery {
                     @if let Some(link) = busiest { div { (cycles(link)) } }
                     @if !report.latency_histogram.is_empty() { (histogram(&report.latency_histogram).svg()) }

@@ -121,11 +121,14 @@ fn users_text_stays_text() {
 fn the_command_is_quoted_and_the_same_on_every_host() {
     let words = "/opt/bin/mine|sweep|/home/me/it's.toml|--threads|2|--vary|a=1,2|--threads=3|--set|b=$c d||--out=/tmp/x";
     let command: Vec<_> = words.split('|').map(String::from).collect();
-    let page =
-        Page::new("/home/me/it's.toml", &command).scenario("a = 1 # /home/me/b.toml:3").render();
+    let page = Page::new("/home/me/it's.toml", &command)
+        .scenario("a = 1 # /home/me/b.toml:3 a/home/me/c")
+        .render();
     let line = r">nvlsim sweep 'it'\''s.toml' --vary a=1,2 --set 'b=$c d' '' --out results<";
     assert!(
-        page.contains(line) && page.contains("# b.toml:3") && !page.contains("/home"),
+        page.contains(line)
+            && page.contains("# b.toml:3 a/home/me/c")
+            && page.matches("/home").count() == 1,
         "{page}"
     );
 }

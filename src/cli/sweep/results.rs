@@ -171,7 +171,8 @@ impl<'a> Results<'a> {
             .curves(table);
         if let seeds @ 2.. = self.study.seeds() {
             page = page.finding(&format!(
-                "Each point is the mean of {seeds} seeds, with its 95% confidence interval."
+                "Each point is the mean of {seeds} seeds, with its 95% confidence interval. \
+                 A run that is shown in full is that of the first seed."
             ));
         }
         let broken = self.failures.iter().filter(|&&index| self.digests[index].is_some()).count();

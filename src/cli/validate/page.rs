@@ -22,6 +22,10 @@ pub(super) fn fill<'a>(
         page =
             page.finding(&format!("{heading}: {score}.")).charts(&heading, inferred, &charts(rows));
     }
+    if compared.chunk_by(|a, b| a.run == b.run).count() > MOST_RUNS {
+        page = page
+            .finding(&format!("Only the first {MOST_RUNS} runs are drawn; --run chooses another."));
+    }
     if compared.first().map(|it| it.run) != compared.last().map(|it| it.run)
         && let Some(score) = Score::of(compared).words()
     {

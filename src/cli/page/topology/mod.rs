@@ -26,7 +26,7 @@ pub(super) fn figure(config: &Config, report: &Report) -> Markup {
     let faulty: Vec<&Link<'_>> =
         graph.links.iter().filter(|it| it.health != Health::Sound).collect();
     html! {
-        p { (counted(gpus, "GPU")) ", " (counted(switches, "switch")) ", " (describe(&all)) "." }
+        p { (counted(gpus, "GPU")) @if switches > 0 { ", " (counted(switches, "switch")) } " and " (describe(&all)) "." }
         p.note { "A line is a bundle of links, as wide as they are many. Its colour is the share of the run for which the busiest of them was sending." }
         (drawing::draw(&graph))
         @if graph.groups.len() < graph.loads.len() {
@@ -49,9 +49,14 @@ pub(super) fn figure(config: &Config, report: &Report) -> Markup {
 fn describe(load: &Load) -> String {
     let faults =
         [(load.down, "down"), (load.impaired, "impaired")].into_iter().filter(|it| it.0 > 0);
-    let faults: String = faults.map(|(count, word)| format!(", {count} {word}")).collect();
+    let faults: Vec<_> = faults.map(|(count, word)| format!("{count} {word}")).collect();
+    let faults =
+        if faults.is_empty() { String::new() } else { format!(" ({})", faults.join(", ")) };
     let [peak, mean] = [load.peak, load.mean()].map(percent);
-    format!("{}{faults}; use is at most {peak} and on average {mean}", counted(load.links, "link"))
+    format!(
+        "{}{faults}, in use for {mean} of the time on average and {peak} at most",
+        counted(load.links, "link")
+    )
 }
 
 /// A cross if a link is down, or else a triangle if one is impaired.

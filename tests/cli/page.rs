@@ -1,0 +1,194 @@
+//! `--html`: what the page says, and that it needs nothing else.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::harness::{COLLECTIVE, assert_ends, folder, nvlsim, success};
+
+const STREAM: &str =
+    "[workload]\nkind = 'synthetic'\nload = 0.5\nwarmup_cycles = 0\ncycles = 300\n";
+
+/// The page in `path`, which must stand alone and have well-formed pictures.
+fn read(path: impl AsRef<Path>) -> String {
+    let page = std::fs::read_to_string(path).unwrap();
+    for loader in ["<script", "<link", "<img", " src=", " href=", "url(", "@import", "NaN"] {
+        assert!(!page.contains(loader), "{loader}");
+    }
+    pictures(&page).for_each(|svg| _ = roxmltree::Document::parse(svg).unwrap());
+    page
+}
+
+fn pictures(page: &str) -> impl Iterator<Item = &str> {
+    page.split_inclusive("</svg>").filter_map(|part| Some(&part[part.find("<svg")?..]))
+}
+
+/// The page of a command that succeeds in a folder with `scenario` as `a.toml`.
+fn page(scenario: &str, arguments: &str) -> String {
+    let folder = folder(&[("a.toml", scenario)]);
+    success(&folder, &format!("{arguments} --html page.html"));
+    read(folder.path().join("page.html"))
+}
+
+/// The note and the colour of each bundle in the topology.
+fn bundles(page: &str) -> Vec<(String, String)> {
+    let svg = pictures(page).find(|svg| svg.contains("The topology")).unwrap();
+    let document = roxmltree::Document::parse(svg).unwrap();
+    let notes = document.descendants().filter(|it| it.has_tag_name("title"));
+    let colour = |note: roxmltree::Node<'_, '_>| {
+        note.parent().unwrap().attribute("stroke").unwrap().to_owned()
+    };
+    notes.map(|note| (note.text().unwrap().to_owned(), colour(note))).collect()
+}
+
+#[track_caller]
+fn assert_has(page: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(page.contains(part), "{part}: {page}"));
+}
+
+#[test]
+fn a_run_has_its_reason_cycles_latencies_and_a_scenario_that_repeats_it() {
+    let folder = folder(&[("a.toml", &format!("system = 'crossbar'\nswitch.ports = 4\n{STREAM}"))]);
+    let json = success(&folder, "run a.toml --seed 5 --json --html page.html");
+    let page = read(folder.path().join("page.html"));
+    let results: serde_json::Value = serde_json::from_str(&json).unwrap();
+    let reason = &results["runs"][0]["reason"];
+    let sentence = reason["sentence"].as_str().unwrap();
+    let payload = format!("<td>{}</td>", reason["busiest_link"]["payload"]);
+    let command = ">nvlsim run a.toml --seed 5 --json --html report.html<";
+    assert!(!sentence.is_empty());
+    assert_has(&page, &[sentence, &payload, "Latency histogram", command]);
+
+    let (_, scenario) = page.split_once("The configuration</summary><pre>").unwrap();
+    let scenario = scenario.split("</pre>").next().unwrap().replace("&quot;", "\"");
+    std::fs::write(folder.path().join("b.toml"), scenario).unwrap();
+    assert_eq!(success(&folder, "run b.toml --json"), json);
+}
+
+#[test]
+fn a_link_that_is_down_is_marked_on_its_bundle() {
+    let page = page(
+        &format!("{COLLECTIVE}[[fault]]\ntarget = 'gpu5.link4'\nkind = 'down'"),
+        "links a.toml",
+    );
+    let bundles = bundles(&page);
+    let down: Vec<_> = bundles.iter().filter(|(note, _)| note.contains("down")).collect();
+    assert!(bundles.len() == 32 && down.len() == 1, "{bundles:?}");
+    assert!(down[0].0.starts_with("gpu5 to sw1: 5 links (1 down)"), "{down:?}");
+    // The legend has two marks.
+    assert_eq!(page.matches("class=\"fault\"").count(), 3);
+    assert_has(&page, &["Links with faults", "Raw Tx KiB"]);
+}
+
+#[test]
+fn p2p_has_the_printed_matrix_and_colours_only_the_links_that_a_copy_uses() {
+    let folder = folder(&[]);
+    let arguments =
+        "p2p --system dgx1-v100 --size 64K --test write --engine ce --ways one --html p.html";
+    let (printed, page) = (success(&folder, arguments), read(folder.path().join("p.html")));
+    let first_row = printed.lines().find(|line| line.starts_with("GPU0 ")).unwrap();
+    let values: Vec<f64> = first_row.split_whitespace().filter_map(|it| it.parse().ok()).collect();
+    let matrix = pictures(&page).next().unwrap();
+    let cells =
+        matrix.split("font-size=\"11\"").skip(1).map(|it| it.split(['>', '<']).nth(1).unwrap());
+    let cells: Vec<f64> = cells.map(|cell| cell.parse().unwrap()).collect();
+    assert_eq!((values.len(), cells.len()), (4, 32));
+    assert!(values.iter().zip(&cells).all(|(a, b)| (a - b).abs() < 0.06), "{values:?} {cells:?}");
+
+    let bundles = bundles(&page);
+    let (busiest, idle) = bundles.split_last().unwrap();
+    assert!(busiest.0.starts_with("gpu0 to gpu1") && idle.len() == 15, "{bundles:?}");
+    assert!(idle.iter().all(|(_, colour)| *colour == idle[0].1 && *colour != busiest.1));
+}
+
+#[test]
+fn a_large_machine_is_drawn_in_groups_that_hold_every_link() {
+    let wiring = "{ kind = 'two-level', gpus = 512, gpus_per_node = 16, links = [1] }";
+    let scenario = format!("system = 'generic'\ntopology = {wiring}\n{STREAM}");
+    let page = page(&scenario, "run a.toml --set workload.cycles=10 --set workload.packet_flits=2");
+    let count =
+        |(note, _): &(String, _)| note.split([':', ' ']).nth(4).unwrap().parse::<usize>().unwrap();
+    assert_eq!(bundles(&page).iter().map(count).sum::<usize>(), 1024);
+    assert_has(&page, &["gpu480–511 to sw30–31: 32 links", "Each GPU and switch"]);
+    assert!(page.len() < 80_000, "{}", page.len());
+}
+
+#[test]
+fn a_size_sweep_is_the_same_page_on_any_threads_and_with_json() {
+    let arguments = "collective all-reduce --system dgx-h100 -b 64 -e 4K -f 8";
+    let one = page("", &format!("{arguments} --threads 1"));
+    assert_has(
+        &one,
+        &["all-reduce on dgx-h100", "Bus bandwidth (GB/s)", "Time (µs)", ">4 KiB<", "At 4KiB"],
+    );
+    assert_eq!(one, page("", &format!("{arguments} --threads=2 --json")).replace(" --json", ""));
+}
+
+#[test]
+fn validate_lays_the_measurements_over_the_model() {
+    let log = "1024 256 float sum -1 20.48 0.05 0.09 0 20.48 0.05 0.09 0\n\
+               2048 512 float sum -1 25.60 0.08 0.14 0 25.60 0.08 0.14 0\n";
+    let page = page(log, "validate a.toml --system dgx-h100 -g 8 --collective all-reduce");
+    assert_has(
+        &page,
+        &["8 GPUs of dgx-h100: mean error", ">measured</text>", ">model</text>", "<td>20.48</td>"],
+    );
+}
+
+#[test]
+fn size_and_buffers_have_pages() {
+    let scenario = format!("system = 'crossbar'\nswitch.ports = 2\n{STREAM}");
+    let size = page(&scenario, "size a.toml switch.buffer_flits --goal accepted_load>=90%");
+    assert_has(&size, &["is the smallest that meets", ">switch.buffer_flits</text>", "Link use"]);
+    assert_has(&page(&scenario, "buffers a.toml"), &["Full cycles", "SRAM per switch"]);
+}
+
+#[test]
+fn a_run_that_fails_has_a_page_that_says_why() {
+    let folder = folder(&[(
+        "a.toml",
+        &format!("{COLLECTIVE}[[fault]]\nat = '1us'\ntarget = 'gpu3'\nkind = 'down'"),
+    )]);
+    assert_ends(nvlsim(&folder, "run a.toml --html a.html"), 1, &["gpu3"]);
+    let page = read(folder.path().join("a.html"));
+    assert_has(&page, &["<dd class=\"bad\">failed</dd>", "<ul class=\"bad\">", "(18 down)"]);
+    assert!(!page.contains("<dt>Bus bandwidth"));
+}
+
+#[test]
+fn a_page_that_cannot_be_written_is_refused_before_the_run() {
+    let folder = folder(&[("a.toml", COLLECTIVE)]);
+    for (file, problem) in
+        [("absent/a.html", "cannot be written"), (".", "folder"), ("a.toml", "no web page")]
+    {
+        let output = nvlsim(&folder, &format!("run a.toml --html {file}"));
+        assert!(output.stdout.is_empty());
+        assert_ends(output, 2, &["--html", problem]);
+    }
+    assert_eq!(std::fs::read_to_string(folder.path().join("a.toml")).unwrap(), COLLECTIVE);
+}
+
+#[cfg(unix)]
+#[test]
+fn names_of_files_stay_text_and_absolute_folders_are_left_out() {
+    let name = "<img onerror='a'>&.toml";
+    let folder = folder(&[
+        (name, "system = '<i>.toml'\n[workload]\nkind = 'collective'\nsize = 64"),
+        ("<i>.toml", "system = 'dgx2'\nlink.lanes = 4"),
+    ]);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_nvlsim"));
+    command
+        .arg("run")
+        .arg(folder.path().join(name))
+        .arg("--html")
+        .arg(folder.path().join("a.html"));
+    assert_ends(command.output().unwrap(), 0, &[]);
+    let page = read(folder.path().join("a.html"));
+    assert_has(
+        &page,
+        &[
+            "<h1>&lt;img onerror='a'&gt;&amp;.toml on &lt;i&gt;.toml</h1>",
+            r"run '&lt;img onerror='\''a'\''",
+        ],
+    );
+    assert!(!page.contains("<i>") && !page.contains(folder.path().to_str().unwrap()));
+}
