@@ -1,7 +1,6 @@
 //! The command line. Results go to standard output, and everything that varies between runs to
 //! standard error.
 
-#[allow(dead_code)]
 mod atomic;
 mod buffers;
 mod collective;

@@ -26,8 +26,7 @@ use self::folder::Folder;
 use self::plan::{Plan, Sweep};
 use self::record::Record;
 use self::results::Results;
-#[allow(unused_imports)]
-pub(super) use self::study::{Point, Study};
+pub(super) use self::study::Study;
 use super::options::{Execution, Overrides};
 use super::page::Portrait;
 use super::runner::{self, Runs};

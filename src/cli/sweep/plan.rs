@@ -180,7 +180,8 @@ impl Plan {
     /// What `[expect]` may name, a run reports.
     fn check_plot(&self, study: &Study, name: &Placed<String>) -> Result<(), Error> {
         let key = format!("expect.{}", name.value);
-        let expectation = Layer::at(&name.place, &key, "{ min = 0 }")?;
+        let expectation = Layer::at(&name.place, &key, "{ min = 0 }")
+            .map_err(|_| name.error("is not a name", "name a metric, such as busbw_gbs"))?;
         let stride = self.points.len() / PLOT_SAMPLES + 1;
         let mut refusal = Ok(());
         for point in self.valid().step_by(stride).chain(self.valid().last()) {

@@ -9,6 +9,8 @@ use super::syntax::{Slip, slip};
 
 /// How near the end a value may fall short or overshoot by rounding, as a part of a step.
 const SLACK: f64 = 1e-6;
+/// Whole numbers up to this are exact in floating point.
+const MOST_EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 const BINARY: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
 
 /// A number and its unit, as written.
@@ -101,7 +103,13 @@ pub(super) fn expand(item: &str) -> Result<Option<Vec<String>>, Slip> {
             format!("write {item}:STEP, with a unit, or {item}:x2 to double"),
         ),
     };
-    values.map(Some)
+    match values? {
+        values if values.len() == 1 && from.number != to.number * from.per(to)? => slip(
+            format!("{item:?} has one value, because its first step passes its end"),
+            "give a smaller step after the colon, as in 0.1..0.9:0.2, or a factor, as in 1e-9..1e-5:x10",
+        ),
+        values => Ok(Some(values)),
+    }
 }
 
 fn linear(from: Term, to: Term, step: Term) -> Result<Vec<String>, Slip> {
@@ -109,6 +117,12 @@ fn linear(from: Term, to: Term, step: Term) -> Result<Vec<String>, Slip> {
     let (first, last, stride) = (spelling.of(from)?, spelling.of(to)?, spelling.of(step)?.abs());
     if stride == 0.0 {
         return slip("the step is zero", "give a step above zero");
+    }
+    if first.abs().max(last.abs()) / stride > MOST_EXACT && first != last {
+        return slip(
+            "the ends have too many digits for this step, or too many points between them",
+            "list the values, or take larger steps",
+        );
     }
     // Rounding to the digits that were written removes the dust of the arithmetic.
     let decimals = from.decimals().max(step.decimals()) as usize + 3;
@@ -238,7 +252,9 @@ mod tests {
             ("1ns..1us:5", "one kind"),
             ("1ns..1KiB", "one kind"),
             ("0..100000", "limit"),
-            ("1..1e300:1e-300", "limit"),
+            ("1..1e300:1e-300", "too many"),
+            ("9007199254740993..9007199254740999", "too many digits"),
+            ("1e-9..1e-5:5", "one value"),
         ] {
             assert!(expand(range).unwrap_err().0.contains(words), "{range}");
         }

@@ -49,7 +49,6 @@ pub(in crate::cli) struct Point {
 
 impl Study {
     /// The scenario's own `[sweep]`. Without one it has a single point.
-    #[allow(dead_code)]
     pub(in crate::cli) fn of(scenario: &Scenario) -> Result<Self, Failure> {
         Self::new(scenario, &Flags::default())
     }

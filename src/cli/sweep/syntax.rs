@@ -31,6 +31,13 @@ pub(super) fn varied(text: &str) -> Result<Vec<(String, Vec<String>)>, Slip> {
                     "remove the extra comma, or write \"\" for no text",
                 );
             }
+            if matches!(item.as_bytes(), [b'0', b'0'..=b'9', ..]) && !values.is_empty() {
+                let problem = format!("{item:?} looks like the rest of the number before it");
+                return slip(
+                    problem,
+                    "commas part values: write 1000 or 1_000, and 0.05 with a point",
+                );
+            }
             values.extend(range::expand(item)?.unwrap_or_else(|| vec![item.to_owned()]));
             if values.len() > super::MAX_POINTS {
                 return range::too_many();

@@ -136,6 +136,8 @@ fn bad_input_is_refused_before_anything_is_written() {
         ("--vary workload.kind=collective", "no point of the study is valid"),
         ("--seeds 2 --set expect.acepted_load=1", "`accepted_load`"),
         ("--seeds 2 --plot acepted_load", "`accepted_load`"),
+        ("--vary workload.cycles=1,000", "rest of the number"),
+        ("--seeds 2 --plot a..b", "not a name"),
         ("--seeds 0", "--seeds 0"),
         ("--seeds 2 --wave a.fst", "unexpected argument"),
         ("--set sweep.vary=['seed=1\twith\tlink.ber=0']", "by itself"),
