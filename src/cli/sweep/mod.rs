@@ -47,7 +47,7 @@ Examples:
   nvlsim sweep examples/head-of-line.toml --vary switch.queues=fifo,voq --seeds 3 --out queues
   nvlsim sweep examples/head-of-line.toml --out radix \\
     --vary 'switch.ports=4..16:x2 with switch.buffer_flits=256..64:x2'
-  nvlsim sweep examples/all-reduce.toml --set workload.size=256KiB --out faults --case healthy \\
+  nvlsim sweep examples/all-reduce.toml --out faults --case healthy \\
     --case 'one link: fault=[{target=\"gpu0.link3\", kind=\"down\"}]'
 
 Run the same command again to resume. A scenario's [sweep] table takes the same text.";
