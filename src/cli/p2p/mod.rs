@@ -82,7 +82,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     let json = std::mem::take(&mut args.execution.json);
     let config = |run: usize| {
         let scenario = tests[run / each].scenario(&base, pairs.simulated[run % each], size)?;
-        let is_shown = run == 0 && args.html.is_asked();
+        let is_shown = run < each && args.html.is_asked();
         scenario.resolve().map(|config| if json || is_shown { config } else { config.brief() })
     };
     // One pair shows what is wrong with a test's settings before anything runs.
@@ -98,7 +98,9 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     let (mut witness, mut places) = (Witness::default(), 0..);
     let watch = |config: &_, report: &Report| {
         let run = places.next().unwrap_or_default();
-        if args.html.is_asked() && (run == 0 || !report.passed()) {
+        let is_slowest =
+            witness.report().is_none_or(|it| report.number("time_us") > it.number("time_us"));
+        if args.html.is_asked() && (run < each && is_slowest || !report.passed()) {
             let ([row, column], test) = (pairs.simulated[run % each], tests[run / each].title());
             witness.offer(format!("row {row}, column {column} of “{test}”"), config, report);
         }

@@ -17,6 +17,8 @@ pub(super) struct Column<'a> {
     numbers: Option<Numbers>,
 }
 
+type Reader<'a> = &'a dyn Fn(&str) -> Option<f64>;
+
 struct Numbers {
     values: Vec<f64>,
     unit: Unit,
@@ -81,9 +83,8 @@ impl Numbers {
             labels.iter().map(|label| label.trim_matches(['"', '\'', ' '])).collect();
         let plain =
             |text: &str| text.replace('_', "").parse().ok().filter(|it: &f64| it.is_finite());
-        let each = |read: &dyn Fn(&str) -> Option<f64>| {
-            texts.iter().map(|text| read(text)).collect::<Option<Vec<_>>>()
-        };
+        let each =
+            |read: Reader<'_>| texts.iter().map(|text| read(text)).collect::<Option<Vec<_>>>();
         let with = |unit, values| Self { values, unit, ending: String::new() };
         let is_size = key.ends_with("size") || key.ends_with("_bytes");
         if !is_size && let Some(values) = each(&plain) {
@@ -99,7 +100,7 @@ impl Numbers {
         }
         let in_bytes = texts.iter().all(|text| text.contains('B'));
         let (rate_unit, bits) = if in_bytes { ("B/s", 8.0) } else { ("b/s", 1.0) };
-        let readers: [(Unit, &dyn Fn(&str) -> Option<f64>); 4] = [
+        let readers: [(Unit, Reader<'_>); 4] = [
             (Unit::Prefixed("s"), &|text| Some(quantity(time(..), text)?.as_fs() as f64 / 1e15)),
             (Unit::Prefixed("Hz"), &|text| Some(quantity(frequency(..), text)?.as_hz() as f64)),
             (Unit::Prefixed(rate_unit), &|text| {

@@ -41,6 +41,7 @@ pub(super) fn title(metric: &str) -> String {
 pub(super) fn amount(metric: &str, value: f64) -> String {
     match words(metric).1 {
         _ if metric.ends_with("_bytes") => Unit::Bytes.label(value),
+        Some("%") if value.abs() >= 1.0 => format!("{value:.1}%"),
         Some("%") => format!("{}%", number(value)),
         Some(unit) => format!("{} {unit}", number(value)),
         None => number(value),
