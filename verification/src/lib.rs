@@ -1,7 +1,7 @@
 //! Runs a fabric with checkers listening: a [`Scoreboard`] for delivery, a shadow memory for loads,
 //! stores and atomics, and the golden reference for all arithmetic. The link protocol's rules,
-//! functional [`Coverage`] and a [`Wave`] listen to the probes. The property tests and snapshots
-//! of the whole model are this crate's tests.
+//! functional [`Coverage`] and a [`Wave`] listen to the probes. The property tests of the
+//! whole model are this crate's tests.
 
 mod collective;
 mod coverage;

@@ -77,10 +77,6 @@ pub fn synthetic(settings: &str) -> Report {
     passing("crossbar", &format!("workload.kind=synthetic {settings}"))
 }
 
-pub fn all_reduce(settings: &str) -> Report {
-    passing("dgx-h100", &format!("workload.kind=collective {settings}"))
-}
-
 /// A collective on a DGX H100 with the [`FIXED`] figures, which must pass.
 pub fn collective(settings: &str) -> Report {
     passing("dgx-h100", &format!("{FIXED} workload.kind=collective {settings}"))

@@ -15,5 +15,4 @@ mod reason;
 mod reduction;
 mod rings;
 mod routing;
-mod snapshots;
 mod traffic;
