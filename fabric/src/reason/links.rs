@@ -3,7 +3,7 @@
 use nvlsim_traffic::collective::Protocol;
 
 use super::usage::LinkUse;
-use super::{Cause, EXPLAINED, Evidence, highest, percent};
+use super::{Cause, Evidence, highest, percent};
 use crate::Workload;
 use crate::config::Link;
 use crate::topology::Node;
@@ -47,7 +47,6 @@ impl Evidence<'_> {
         let (end, peer) = (link.end, link.peer);
         let mut sentence =
             format!("{end} was sending to {peer} for {} of the run.", percent(share));
-        let share = self.beside_background(link, share);
         if let Some(excess) = self.excess_of(link) {
             sentence += &format!(" {peer} received {excess:.1} times as much as any GPU sent.");
             return Cause::new("hot output", share, sentence, &self.hot_keys());
@@ -72,24 +71,7 @@ impl Evidence<'_> {
             sentence += " Half of the LL protocol's payload is flags.";
             keys.push("workload.protocol");
         }
-        if !self.config.workload.background().is_empty() {
-            sentence += " That includes background traffic.";
-            keys.push("background");
-        }
         Cause::new("wire", share, sentence, &keys)
-    }
-
-    /// The part of a busy `share` that delays a workload with an end. Background traffic that
-    /// leaves room only stretches the workload's own flits.
-    fn beside_background(&self, link: &LinkUse, share: f64) -> f64 {
-        let workload = &self.config.workload;
-        let is_stream = matches!(workload.main(), Workload::Synthetic(_));
-        if is_stream || workload.background().is_empty() || share >= EXPLAINED {
-            return share;
-        }
-        let own = highest(&self.usage.gpus, |gpu| gpu.worker_flits).map_or(0.0, |(_, it)| it);
-        let own = link.share(own).min(share);
-        own / (1.0 - (share - own))
     }
 
     /// If `link` leads from a switch to a hot GPU, what that received over the most that any sent.
@@ -119,7 +101,6 @@ impl Evidence<'_> {
             Workload::Copy(_) => vec!["workload.destinations"],
             _ => Vec::new(),
         };
-        keys.extend((!self.config.workload.background().is_empty()).then_some("background"));
         keys.push("link.lane_rate");
         keys
     }

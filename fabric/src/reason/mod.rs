@@ -42,7 +42,11 @@ impl Cause {
 
     /// A sentence for when the limit lies outside the fabric.
     fn as_second(&self) -> String {
-        format!("Nothing in the fabric took more than {} ({}).", percent(self.share), self.limit)
+        format!(
+            "Nothing in the fabric accounts for more than {} ({}).",
+            percent(self.share),
+            self.limit
+        )
     }
 
     /// `other`, if this one's share is less than `margin` of the other's.

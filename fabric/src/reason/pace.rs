@@ -63,11 +63,31 @@ impl Evidence<'_> {
         }
     }
 
+    /// `busiest`, with only the share that delays the workload. Background traffic that leaves
+    /// room merely stretches the workload's own flits.
+    fn beside_background(&self, mut busiest: Cause) -> Cause {
+        let is_shared = matches!(busiest.limit, "wire" | "hot output" | "crossbar");
+        if !is_shared || self.config.workload.background().is_empty() {
+            return busiest;
+        }
+        let own = highest(&self.usage.gpus, |gpu| gpu.worker_flits).map_or(0.0, |(_, it)| it);
+        let all = highest(&self.usage.links, |link| link.flits).map_or(1.0, |(_, it)| it);
+        let own = (own / all).min(1.0);
+        busiest.sentence += &format!(" Of its flits, {} were background.", percent(1.0 - own));
+        busiest
+            .keys
+            .insert(if own < 0.5 { 0 } else { busiest.keys.len() }, "background".to_owned());
+        if busiest.share < EXPLAINED {
+            busiest.share = own * busiest.share / (1.0 - (1.0 - own) * busiest.share);
+        }
+        busiest
+    }
+
     /// The limit of a workload whose `busiest` resource in the fabric is this.
-    pub(super) fn against_the_gpus(&self, mut busiest: Cause) -> Cause {
-        let channel = self.channel();
-        // The waits that the busiest resource cannot account for, and the time that it had to spare.
-        let in_flight = (channel.waiting() - busiest.share).max(0.0);
+    pub(super) fn against_the_gpus(&self, busiest: Cause) -> Cause {
+        let (channel, mut busiest) = (self.channel(), self.beside_background(busiest));
+        // The waits in which the busiest resource was free, and the time that it had to spare.
+        let in_flight = channel.waiting() * (1.0 - busiest.share);
         let spare = (1.0 - channel.starting - busiest.share).max(0.0);
         let by_fabric = (busiest.share / 2.0).min(channel.waiting());
         let by_rate = (channel.moving / 2.0).min(spare);

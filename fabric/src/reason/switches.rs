@@ -4,10 +4,13 @@ use nvlsim_switch::Queues;
 
 use super::usage::{EngineUse, LinkUse};
 use super::{Cause, Evidence, highest, percent};
+use crate::Workload;
 use crate::topology::{End, Node};
 
 /// An allocator keeps up if the crossbar is this many times as fast as the links.
 const AMPLE_SPEEDUP: f64 = 1.5;
+/// An input needs room for this many bursts to offer the allocator a choice.
+const BURSTS_IN_A_BUFFER: f64 = 4.0;
 
 impl Evidence<'_> {
     /// The microseconds for which the packets of `link` held a port of a crossbar.
@@ -42,12 +45,16 @@ impl Evidence<'_> {
         let (hardware, flits) = (&self.config.hardware, self.packet_flits());
         let crossing = hardware.switch_clock.edge((flits / hardware.switch.speedup).ceil() as u64);
         let speedup = flits * hardware.link.flit_time().as_us() / crossing.as_us();
+        let iterates = matches!(&*hardware.allocator.name, "islip" | "pim");
         match hardware.switch.queues {
             _ if hardware.topology.switches == 0 => None,
             Queues::Output => None,
             Queues::Fifo => Some(&["switch.queues", "switch.speedup", "switch.output_flits"]),
             _ if speedup >= AMPLE_SPEEDUP && hardware.switch.output_flits > 0 => None,
-            _ => Some(&["switch.speedup", "switch.output_flits", "switch.iterations"]),
+            // A port takes a packet a cycle at most, so only a better match helps the shortest.
+            _ if flits <= 1.0 && iterates => Some(&["switch.iterations", "switch.allocator"]),
+            _ if flits <= 1.0 => Some(&["switch.allocator", "switch.clock"]),
+            _ => Some(&["switch.speedup", "switch.output_flits", "switch.allocator"]),
         }
     }
 
@@ -74,7 +81,24 @@ impl Evidence<'_> {
         });
         let (link, share) = highest(inputs, |it| it.share(it.sent() + it.without_credits))?;
         let waited = percent(link.share(link.without_credits));
-        self.allocator(share, &format!("{} waited {waited} of the run for a full input", link.end))
+        let symptom = format!("{} waited {waited} of the run for a full input", link.end);
+        let Workload::Synthetic(traffic) = self.config.workload.main() else {
+            return self.allocator(share, &symptom);
+        };
+        // A burst fills an input with packets for one output, and leaves no allocator a choice.
+        let switch = &self.config.hardware.switch_keys;
+        let burst = traffic.stream.burst_packets.unwrap_or(0.0) * self.packet_flits();
+        let is_hogged = self.config.hardware.switch.queues != Queues::Fifo
+            && BURSTS_IN_A_BUFFER * burst > switch.buffer_flits.into();
+        let too_small = || {
+            let sentence = format!(
+                "{symptom}. Its {} flits held packets for outputs that were taken, while others \
+                 were free.",
+                switch.buffer_flits
+            );
+            Cause::new("credits", share, sentence, &["switch.buffer_flits", "switch.shared_flits"])
+        };
+        Some(self.allocator(share, &symptom).filter(|_| !is_hogged).unwrap_or_else(too_small))
     }
 
     /// What is left when a stream is not carried, and the `busiest` resource had time to spare.

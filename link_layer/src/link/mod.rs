@@ -57,16 +57,17 @@ pub struct LinkLayer {
     wire: Wire,
     replay: ReplayBuffer,
     owed: CreditsOwed,
-    counters: LinkCounters,
-    held: CreditsHeld,
-    machine: StateMachine,
-    params: Box<LinkParams>,
+    // These three are seldom touched. They bring the last counters and `held` to one cache line.
     /// When coalescing gives up waiting for more packets.
     ack_due: Time,
     /// While the receiver has lost framing, when it asks for a replay again.
     ask_again: Time,
     /// Credits that are not yet ready to send: when they will be, their channel and their number.
     maturing: VecDeque<(Time, u8, u32)>,
+    counters: LinkCounters,
+    held: CreditsHeld,
+    machine: StateMachine,
+    params: Box<LinkParams>,
     health: Box<Health>,
 }
 

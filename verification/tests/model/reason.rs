@@ -52,12 +52,14 @@ const CASES: &[Case] = &[
     Case { limit: "credits", workload: COPY, cause: "switch.buffer_flits=128", relief: "switch.buffer_flits=256", other: "link.replay_flits=4096" },
     Case { limit: "credits", workload: RING, cause: "endpoint.buffer_flits=64", relief: "endpoint.buffer_flits=128", other: BIG_BUFFERS },
     Case { limit: "credits", workload: STREAM, cause: "switch.buffer_flits=36", relief: "switch.buffer_flits=72", other: "switch.speedup=4" },
+    Case { limit: "credits", workload: STREAM, cause: "topology={gpus=8,links=[1]} workload={pattern='bursty',cycles=20000} link.latency=5ns switch={latency='0ns',vcs=1,buffer_flits=128}", relief: "switch.buffer_flits=2048", other: "switch.speedup=4" },
     Case { limit: "replay buffer", workload: COPY, cause: "link.replay_flits=128", relief: "link.replay_flits=256", other: BIG_BUFFERS },
     Case { limit: "replay buffer", workload: STREAM, cause: "link.sequence_bits=4", relief: "link.sequence_bits=5", other: "link.replay_flits=4096" },
     Case { limit: "replay buffer", workload: COPY, cause: "link={replay_flits=64,ber=1e-7}", relief: "link.replay_flits=128", other: "link.ber=0" },
     Case { limit: "replays", workload: COPY, cause: "link.ber=3e-5", relief: "link.ber=1e-6", other: "switch.speedup=4" },
     Case { limit: "link training", workload: COPY, cause: "link={start_trained=false,training_time='100us'}", relief: "link.training_time=10us", other: BIG_BUFFERS },
     Case { limit: "allocator", workload: STREAM, cause: "switch={queues='fifo',vcs=1,speedup=1,clock='1.4756GHz'}", relief: "switch.queues=voq", other: "link.replay_flits=4096 endpoint.buffer_flits=4096" },
+    Case { limit: "allocator", workload: STREAM, cause: "workload={packet_flits=1,cycles=2000} switch={allocator='pim',vcs=1,clock='1.4756GHz'}", relief: "switch.iterations=4", other: "switch.speedup=4" },
     Case { limit: "crossbar", workload: COPY, cause: "switch.speedup=0.5", relief: "switch.speedup=1", other: FAST_WIRE },
     Case { limit: "reduction table", workload: NVLS, cause: "switch.reduction.entries=4", relief: "switch.reduction.entries=8", other: "switch.reduction.sram_bytes=1MiB" },
     Case { limit: "reduction SRAM", workload: NVLS, cause: "switch.reduction.sram_bytes=1KiB", relief: "switch.reduction.sram_bytes=2KiB", other: "switch.reduction.entries=1024" },
@@ -70,6 +72,8 @@ const CASES: &[Case] = &[
     Case { limit: "latency", workload: RING, cause: "workload.size=16KiB collective.launch=40us", relief: "collective.launch=20us", other: FAST_WIRE },
     // The links are busy for most of this one, but only while the channels have work of their own.
     Case { limit: "GPU issue rate", workload: RING, cause: "workload={size='1MiB',protocol='ll128'} collective={channels=8,ll128={sync='2us',rate='5GB/s'}}", relief: "collective.ll128.rate=10GB/s", other: FAST_WIRE },
+    Case { limit: "latency", workload: RING, cause: "workload.size=4KiB background=[{load=0.6}]", relief: "link.latency=25ns", other: "switch.speedup=4" },
+    Case { limit: "wire", workload: RING, cause: "workload.size=4KiB background=[{load=1}]", relief: "background=[{load=0.5}]", other: "collective.simple.rate=100GB/s" },
     Case { limit: "offered load", workload: STREAM, cause: "workload.load=0.3", relief: "workload.load=0.6", other: BIG_BUFFERS },
 ];
 
