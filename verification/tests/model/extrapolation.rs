@@ -128,7 +128,8 @@ fn hops_round_a_long_ring_are_left_out() {
 #[test]
 fn they_agree_when_credits_the_table_or_a_slow_link_are_the_limit() {
     let ring = "workload={algorithm='ring',protocol='simple',gpus=2,size='64MiB'} \
-        collective.channels=8 collective.simple.slot_bytes=32KiB collective.simple.rate=70GB/s";
+        collective.channels=8 collective.simple.slot_bytes=32KiB collective.simple.rate=70GB/s \
+        collective.simple.sync=0.5us";
     let bottleneck = |report: Report| report.metric("bottleneck").unwrap().to_string();
     assert_eq!(
         bottleneck(agrees("dgx-h100", &format!("{ring} switch.buffer_flits=100"))),
