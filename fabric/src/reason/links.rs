@@ -157,7 +157,9 @@ impl Evidence<'_> {
         };
         let (link, share) = self.worst_link(cycles)?;
         let (doing, keys): (_, &[_]) = match (link.recoveries, link.sleeps) {
-            (1.., _) => ("retrain", &["link.recovery_time", "link.replay_timeout"]),
+            (1.., _) => {
+                ("retrain", &["link.recovery_time", "link.retrain_after", "link.replay_timeout"])
+            }
             (_, 1..) => ("wake", &["link.wake_time", "link.sleep_after"]),
             _ => ("train", &["link.training_time", "link.detect_time", "link.safe_time"]),
         };

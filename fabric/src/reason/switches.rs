@@ -45,7 +45,7 @@ impl Evidence<'_> {
         let (hardware, flits) = (&self.config.hardware, self.packet_flits());
         let crossing = hardware.switch_clock.edge((flits / hardware.switch.speedup).ceil() as u64);
         let speedup = flits * hardware.link.flit_time().as_us() / crossing.as_us();
-        let iterates = matches!(&*hardware.allocator.name, "islip" | "pim");
+        let iterates = matches!(hardware.allocator.name, "islip" | "pim");
         match hardware.switch.queues {
             _ if hardware.topology.switches == 0 => None,
             Queues::Output => None,

@@ -54,7 +54,7 @@ impl fmt::Debug for Traffic {
 impl Traffic {
     /// The keys that would spread it over more destinations.
     pub(crate) fn spreading_keys(&self) -> &'static [&'static str] {
-        match &*self.pattern.name {
+        match self.pattern.name {
             "hot-spot" => &["workload.hot_fraction", "workload.hot_gpus"],
             "incast" => &["workload.hot_gpus", "workload.pattern"],
             "matrix" => &["workload.matrix"],
