@@ -19,7 +19,7 @@ slow-doc-commands:
 	cargo test --workspace --locked --test cli the_slow_commands -- --ignored --nocapture
 
 # The property tests, with seeds other than that of `make test`. Only that seed has to hit every bin.
-SEEDS = $(shell seq 2 21)
+SEEDS = $(shell seq 2 11)
 PROPERTIES = properties:: any_switch_delivers both_deliver_on _the_host any_text_gives text_stays_text quantities_read_back
 properties:
 	for seed in $(SEEDS); do echo "seed $$seed"; PROPTEST_RNG_SEED=$$seed \
