@@ -87,3 +87,9 @@ cosim:
 # Builds the Python wheel, and tests it in a clean virtual environment. It needs Icarus Verilog.
 python:
 	verification/python/check.sh
+
+# Runs sweeps through a one-node Slurm that it starts and stops. It needs root, slurm-wlm and munge.
+.PHONY: slurm
+slurm:
+	cargo build --locked --package nvlsim
+	tests/slurm.sh "$${CARGO_TARGET_DIR:-target}/debug/nvlsim"

@@ -61,7 +61,7 @@ impl Effort {
         Self { exact_because: self.exact_because.or(asked).or(records), ..self }
     }
 
-    fn weight(self) -> f64 {
+    pub(super) fn weight(self) -> f64 {
         let most = if self.exact_because.is_some() { f64::MAX } else { EXTRAPOLATION_PACKETS };
         BUILD_PACKETS + self.packets.min(most)
     }

@@ -11,6 +11,7 @@ mod page;
 mod policies;
 mod scenarios;
 mod size;
+mod slurm;
 mod snapshot;
 mod spellings;
 mod stress;

@@ -32,7 +32,14 @@ impl Layer {
         let path = path.as_ref();
         let name = path.to_string_lossy();
         let text = file::read(path, "TOML").map_err(|refusal| unreadable(level, &name, refusal))?;
-        let mut source = Source::new(level, &name, &spacing::plain(&text));
+        Self::file_with_text(level, path, &text)
+    }
+
+    /// The file at `path` as it was when it held `text`. The files that it names are found from there.
+    pub fn file_with_text(level: Level, path: &Path, text: &str) -> Result<Self, Error> {
+        let name = path.to_string_lossy();
+        file::check_size(text.len()).map_err(|refusal| unreadable(level, &name, refusal))?;
+        let mut source = Source::new(level, &name, &spacing::plain(text));
         source.path = Some(path.into());
         Self::parse(source)
     }

@@ -3,8 +3,12 @@
 use std::path::Path;
 
 /// Flags that cannot change a result, and the value that each is shown with, if it is shown.
-const NEUTRAL: [(&str, Option<&str>); 3] =
-    [("--threads", None), ("--html", Some("report.html")), ("--out", Some("results"))];
+const NEUTRAL: [(&str, Option<&str>); 4] = [
+    ("--threads", None),
+    ("--slurm-tasks", None),
+    ("--html", Some("report.html")),
+    ("--out", Some("results")),
+];
 
 /// This process's command line, for [`Page::new`](super::Page::new).
 pub(in crate::cli) fn command() -> Vec<String> {
@@ -23,6 +27,9 @@ impl Command {
         while let Some(word) = given.next() {
             let flag = word.split('=').next().unwrap_or_default();
             match NEUTRAL.iter().find(|(known, _)| *known == flag) {
+                _ if word == "--slurm" => {}
+                // The rest is for sbatch.
+                _ if word == "--" && command.iter().any(|word| word == "--slurm") => break,
                 _ if word == "--" => words.extend([word].into_iter().chain(&mut given).cloned()),
                 Some((_, shown)) => {
                     if flag == word {

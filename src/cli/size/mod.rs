@@ -100,6 +100,9 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
         note(format_args!("warning: {warning}"));
     }
     args.html.check()?;
+    if scenario.settings()?.is_set_by_user("sweep") {
+        note("note: this sizes the scenario without its [sweep]");
+    }
     let is_finished = match search.run(&mut runs) {
         Ok(()) => true,
         Err(Stop::Timeout) => false,

@@ -3,6 +3,7 @@
 //! A saved point is named by a hash of all that decides it, so two writers of one name write the
 //! same bytes. Only the tables and the page, which belong to one study, are written under a lock.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
@@ -128,6 +129,16 @@ impl Folder {
         let is_whole =
             saved.format == FORMAT && saved.check == checksum(id, &saved.contents).ok()?;
         is_whole.then_some(saved.contents)
+    }
+
+    /// The ids that have a file, whole or not, and whichever host wrote it.
+    pub(super) fn saved(&self) -> BTreeSet<String> {
+        // An NFS client trusts its old listing for up to a minute, unless it writes to the folder.
+        _ = atomic::check_writable(self.file(Id(0)));
+        let entries = fs::read_dir(self.path.join(POINTS)).into_iter().flatten().flatten();
+        let id =
+            |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(".json")?.into());
+        entries.filter_map(id).collect()
     }
 
     /// Keeps other sweeps from writing tables until what it returns is dropped. Some clusters' file

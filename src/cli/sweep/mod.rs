@@ -11,6 +11,7 @@ mod print;
 mod range;
 mod record;
 mod results;
+mod slurm;
 mod statistics;
 mod study;
 mod syntax;
@@ -20,7 +21,8 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use nvlsim::Status;
+use nvlsim::{Scenario, Status};
+use nvlsim_settings::{Layer, Level};
 
 use self::folder::Folder;
 use self::plan::{Plan, Sweep};
@@ -77,17 +79,32 @@ pub(super) struct Args {
     /// Simulate every packet of a large collective, and extrapolate nothing
     #[arg(long)]
     exact: bool,
+    #[command(flatten)]
+    slurm: slurm::Flags,
+}
+
+impl Args {
+    /// The study in the scenario's `file`, with the flags over it.
+    fn study(&self, file: Option<Layer>) -> Result<Study, Failure> {
+        let scenario = file.into_iter().fold(Scenario::new(), Scenario::with_layer);
+        Study::new(&self.overrides.on(scenario)?, &self.study)
+    }
 }
 
 pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     let started = Instant::now();
-    let study = Study::new(&args.overrides.on_file(args.scenario.as_deref())?, &args.study)?;
+    if let Some(submission) = &args.slurm.slurm_task {
+        return slurm::task::run(args, submission);
+    }
+    let file = args.scenario.as_ref().map(|path| Layer::file(Level::Scenario, path)).transpose()?;
+    let study = args.study(file.clone())?;
     if !study.varies() {
         let remedy =
             "pass --vary KEY=A,B,C, --case or --seeds, or give the scenario a [sweep] table";
         return Err(Failure::bad_input("sweep", "nothing is varied", remedy));
     }
     Folder::check(&args.out)?;
+    args.slurm.check()?;
     let sweep = Sweep::new(study, args.exact)?;
     let mut execution = Execution { threads: args.threads, ..Execution::default() };
 
@@ -110,7 +127,18 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
         folder.withdraw_results()?;
     }
     execution.timeout = args.timeout.map(|limit| limit.saturating_sub(started.elapsed()));
-    let ran_out = run_points(&sweep, &folder, &pending, &execution)?;
+    let request = slurm::Request {
+        flags: &args.slurm,
+        sweep: &sweep,
+        folder: &folder,
+        scenario: file.as_ref().map(Layer::contents),
+        threads: args.threads,
+        deadline: args.timeout.and_then(|limit| started.checked_add(limit)),
+    };
+    let ran_out = match args.slurm.slurm {
+        true => request.run(&pending)?,
+        false => run_points(&sweep, &folder, &pending, &execution)?,
+    };
     finish(&Results::gather(&sweep, &plan, &folder, ran_out), args.json, out)
 }
 

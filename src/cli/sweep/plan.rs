@@ -48,6 +48,12 @@ impl Sweep {
         Id::of(&[&self.program, &config.identity(), &self.counters.join(" ")])
     }
 
+    pub(super) fn is_done(&self, point: &Runnable, folder: &Folder) -> bool {
+        let portrait = self.portrait(point.index, point.id);
+        folder.load::<Record>(point.id).is_some()
+            && portrait.is_none_or(|id| folder.load::<Portrait>(id).is_some())
+    }
+
     /// The id of the point's part of the page, if the page shows its run.
     pub(super) fn portrait(&self, index: usize, id: Id) -> Option<Id> {
         let seeds = self.study.seeds();
@@ -200,12 +206,7 @@ impl Plan {
 
     /// The valid points that `folder` lacks, or has only in part.
     pub(super) fn pending(&self, sweep: &Sweep, folder: &Folder) -> Vec<Runnable> {
-        let is_done = |point: &Runnable| {
-            let portrait = sweep.portrait(point.index, point.id);
-            folder.load::<Record>(point.id).is_some()
-                && portrait.is_none_or(|id| folder.load::<Portrait>(id).is_some())
-        };
-        self.valid().filter(|point| !is_done(point)).collect()
+        self.valid().filter(|point| !sweep.is_done(point, folder)).collect()
     }
 }
 
