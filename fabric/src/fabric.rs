@@ -34,6 +34,8 @@ pub struct Fabric {
     pub(crate) has_bursts: bool,
     /// The most link cycles between two calls of a run's monitor.
     pub(crate) monitor_cycles: u64,
+    /// When the monitor has asked to be called.
+    pub(crate) appointment: Time,
 }
 
 impl Fabric {
@@ -142,6 +144,7 @@ impl Fabric {
             history: None,
             has_bursts: false,
             monitor_cycles: u64::MAX,
+            appointment: Time::NEVER,
         }
     }
 

@@ -4,6 +4,7 @@
 //! whose run gives a [`Report`]. Apart from comparing a copy with its source and a script with its
 //! `expect`, nothing here checks data; `nvlsim-verification` does.
 
+mod activity;
 mod config;
 mod expect;
 mod extrapolation;
@@ -27,6 +28,7 @@ mod topology;
 mod watchdog;
 mod wiring;
 
+pub use activity::Activity;
 pub use config::Config;
 pub use config::collective::Collective;
 pub use config::workload::*;

@@ -8,11 +8,11 @@
 use std::sync::Arc;
 
 use nvlsim_link_layer::{Notice, Order};
-use nvlsim_rtl_model::{Binder, Channel, Context, Counters, In, Module, Out, Time};
+use nvlsim_rtl_model::{Binder, Channel, Context, Counters, In, Module, Out, Probe, Time};
 
-use crate::Config;
 use crate::routing::{Needs, Obstacle, Plan, Rules};
 use crate::topology::{Node, Topology};
+use crate::{Activity, Config};
 
 /// A module's two channels, and the GPUs or the switch in it.
 pub(crate) type Charge = ((Channel<Order>, Channel<Notice>), Vec<Node>);
@@ -44,6 +44,7 @@ pub(crate) struct Manager {
     reroutes: u64,
     /// Why the workload cannot go on.
     pub(crate) failure: Option<String>,
+    pub(crate) probe: Probe<Activity>,
 }
 
 impl Manager {
@@ -66,6 +67,7 @@ impl Manager {
                 .collect(),
             round: None,
             reroutes: 0,
+            probe: Probe::new(false),
             failure: config.plan.obstacle.as_ref().map(Obstacle::to_string),
         }
     }
@@ -82,6 +84,9 @@ impl Manager {
         let Plan { routes, obstacle } =
             Plan::new(&self.topology, &self.needs, &self.rules, &capacity);
         self.failure = obstacle.as_ref().map(Obstacle::to_string);
+        self.probe.record(ctx.now(), || {
+            self.failure.clone().map_or(Activity::Reroute, Activity::NoRoute)
+        });
         if self.failure.is_none() {
             self.reroutes += 1;
             for Managed { orders, nodes, .. } in &self.managed {
@@ -117,7 +122,10 @@ impl Module for Manager {
             }
         }
         match self.round {
-            None if has_changed && self.failure.is_none() => self.start_round(ctx, None),
+            None if has_changed && self.failure.is_none() => {
+                self.probe.record(ctx.now(), || Activity::Flush);
+                self.start_round(ctx, None);
+            }
             Some(Round { awaited: 0, is_idle: true, arrivals, quiet_at })
                 if quiet_at == Some(arrivals) =>
             {

@@ -122,7 +122,7 @@ impl Fabric {
     }
 
     /// Visits each site's port. Returns the first site that is on a switch.
-    fn each_port(&mut self, mut visit: impl FnMut(usize, &mut Port)) -> usize {
+    pub(crate) fn each_port(&mut self, mut visit: impl FnMut(usize, &mut Port)) -> usize {
         let mut sites = 0..;
         for &board in &self.boards {
             let ports = self.simulation[board].gpus_mut().iter_mut().flat_map(|it| it.ports_mut());

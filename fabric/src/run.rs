@@ -33,8 +33,9 @@ impl Fabric {
             let inspection =
                 self.now() + step.max(Time::from_fs(self.now().as_fs() / INSPECTION_SHARE));
             while self.now() < inspection {
-                self.simulation
-                    .run_until(inspection.min(self.simulation.next_edge().saturating_add(slice)));
+                let pause = inspection.min(self.simulation.next_edge().saturating_add(slice));
+                let is_asked = (self.now() + Time::INSTANT..pause).contains(&self.appointment);
+                self.simulation.run_until(if is_asked { self.appointment } else { pause });
                 if monitor(self).is_break() {
                     let done = self.completion() * 100.0;
                     let message = format!(
@@ -73,6 +74,12 @@ impl Fabric {
                 return self.report(Status::Stalled, waits);
             }
         }
+    }
+
+    /// Has the run call its monitor at exactly `time` too, if it gets there. That changes no result.
+    /// Only the last time given counts.
+    pub fn call_monitor_at(&mut self, time: Time) {
+        self.appointment = time;
     }
 
     /// How much of the workload is done, from 0 to 1.

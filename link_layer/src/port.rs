@@ -1,10 +1,10 @@
 //! A link end bound to the kernel's channels, for a module to hold one or many of.
 
-use nvlsim_rtl_model::{Binder, Channel, Design, In, Out, Ports, Time};
+use nvlsim_rtl_model::{Binder, Channel, Design, In, Out, Ports, Probe, Time};
 
 use crate::{
-    Buffers, Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, LinkRecord, Packet,
-    Stall, Status, serdes,
+    Buffers, Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, LinkRecord,
+    LinkState, Packet, Stall, Status, serdes,
 };
 
 /// One end of a cable, ready to plug into a module.
@@ -127,6 +127,11 @@ impl Port {
     /// See [`LinkLayer::drain_probe`].
     pub fn drain_probe(&mut self, now: Time, take: impl FnMut(Time, LinkRecord)) {
         self.link.drain_probe(now, take);
+    }
+
+    /// See [`LinkLayer::state_probe`].
+    pub fn state_probe(&mut self) -> &mut Probe<LinkState> {
+        self.link.state_probe()
     }
 
     /// What the port waits for from the other end, in words, for the watchdog.

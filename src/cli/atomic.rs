@@ -39,7 +39,51 @@ pub(super) fn check_writable(path: impl AsRef<Path>) -> io::Result<()> {
     fs::remove_file(create_beside(&followed(path))?.0)
 }
 
-fn is_stream(path: &Path) -> bool {
+/// A file that is written bit by bit, and takes the place that [`write`] would give it only when it is
+/// committed.
+pub(super) struct Draft {
+    file: File,
+    /// Its temporary name and its final one. A device or a pipe has neither.
+    names: Option<(PathBuf, PathBuf)>,
+}
+
+impl Draft {
+    pub(super) fn create(path: &Path) -> io::Result<Self> {
+        check_writable(path)?;
+        if is_stream(path) {
+            return Ok(Self { file: File::create(path)?, names: None });
+        }
+        let path = followed(path);
+        let (temporary, file) = create_beside(&path)?;
+        Ok(Self { file, names: Some((temporary, path)) })
+    }
+
+    pub(super) fn commit(mut self) -> io::Result<()> {
+        self.names.iter().try_for_each(|(temporary, path)| fs::rename(temporary, path))?;
+        self.names = None;
+        Ok(())
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        if let Some((temporary, _)) = &self.names {
+            _ = fs::remove_file(temporary);
+        }
+    }
+}
+
+pub(super) fn is_stream(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 

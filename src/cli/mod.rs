@@ -16,6 +16,7 @@ mod nccl_table;
 mod options;
 mod p2p;
 mod page;
+mod recordings;
 mod results;
 mod run;
 mod runner;
@@ -30,7 +31,6 @@ mod sweep;
 mod topo;
 mod validate;
 mod vectors;
-mod wave;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

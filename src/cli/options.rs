@@ -9,7 +9,7 @@ use nvlsim_settings::Layer;
 use nvlsim_settings::kinds::{count, text};
 
 use super::Failure;
-use super::wave::WaveArgs;
+use super::recordings::RecordingArgs;
 
 /// What this program's scenarios can name. It is set before the arguments are read.
 pub(super) static POLICIES: OnceLock<Policies> = OnceLock::new();
@@ -96,7 +96,7 @@ pub(super) struct Execution {
     #[arg(long)]
     pub(super) exact: bool,
     #[command(flatten)]
-    pub(super) wave: WaveArgs,
+    pub(super) recordings: RecordingArgs,
 }
 
 impl Execution {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use nvlsim::{Error, Metric, Report, Status};
 use nvlsim_fabric::{Config, Workload};
-use nvlsim_verification::Wave;
+use nvlsim_verification::Recordings;
 
 use super::options::Execution;
 use super::{Failure, Outcome, note};
@@ -57,7 +57,7 @@ impl Effort {
 
     fn under(self, execution: &Execution) -> Self {
         let asked = execution.exact.then_some("--exact asks for that");
-        let records = execution.wave.is_asked().then_some("--wave records it");
+        let records = execution.recordings.exact_because();
         Self { exact_because: self.exact_because.or(asked).or(records), ..self }
     }
 
@@ -121,8 +121,8 @@ pub(super) fn run_each<W: Write>(
         "{{\n  \"format\": {RESULT_FORMAT},\n  \"version\": \"{}\",\n  \"runs\": [",
         env!("CARGO_PKG_VERSION")
     );
-    let wave = execution.wave.create(runs.efforts.len(), || (runs.config)(0))?;
-    let outcome = in_order(runs, execution, wave, |config, report| {
+    let recordings = execution.recordings.create(runs.efforts.len(), || (runs.config)(0))?;
+    let outcome = in_order(runs, execution, recordings, |config, report| {
         if execution.json {
             let text = serde_json::to_string_pretty(&report)?.replace('\n', "\n    ");
             out.write_all(
@@ -192,15 +192,15 @@ fn announce(efforts: &[Effort]) {
     }
 }
 
-/// Simulates `runs` as `execution` says, and gives their reports to `take` in order. With a `wave`
-/// there is only one.
+/// Simulates `runs` as `execution` says, and gives their reports to `take` in order. With any
+/// `recordings` there is only one.
 fn in_order(
     runs: &Runs<'_>,
     execution: &Execution,
-    wave: Option<Wave>,
+    recordings: Recordings,
     mut take: impl FnMut(&Config, Report) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    simulate(runs, execution, wave, true, |_, ended| {
+    simulate(runs, execution, recordings, true, |_, ended| {
         let (config, report) = ended?;
         Ok(take(&config, report)?)
     })
@@ -212,13 +212,13 @@ pub(super) fn as_they_end(
     execution: &Execution,
     take: impl FnMut(usize, Ended) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    simulate(runs, execution, None, false, take)
+    simulate(runs, execution, Recordings::default(), false, take)
 }
 
 fn simulate(
     runs: &Runs<'_>,
     execution: &Execution,
-    mut wave: Option<Wave>,
+    mut recordings: Recordings,
     keeps_order: bool,
     mut take: impl FnMut(usize, Ended) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
@@ -228,8 +228,10 @@ fn simulate(
     let (turns, (sender, news)) = (&Turns::default(), mpsc::channel());
     std::thread::scope(|scope| {
         for sender in vec![sender; threads] {
-            let wave = wave.take();
-            scope.spawn(move || work(runs, execution.exact, wave, turns, threads * LEAD, &sender));
+            let recordings = std::mem::take(&mut recordings);
+            scope.spawn(move || {
+                work(runs, execution.exact, recordings, turns, threads * LEAD, &sender)
+            });
         }
         let (mut progress, mut finished) = (Progress::new(&efforts), BTreeMap::new());
         let mut listen = || loop {
@@ -264,7 +266,7 @@ fn simulate(
 fn work(
     runs: &Runs<'_>,
     exact: bool,
-    mut wave: Option<Wave>,
+    mut recordings: Recordings,
     turns: &Turns,
     lead: usize,
     sender: &mpsc::Sender<(usize, News)>,
@@ -278,7 +280,8 @@ fn work(
         }
         let result = (runs.config)(run).and_then(|config| {
             let config = if exact { config.exact() } else { config };
-            let report = nvlsim_verification::record(&config, wave.take(), |fabric| {
+            let recordings = std::mem::take(&mut recordings);
+            let report = nvlsim_verification::record(&config, recordings, |fabric| {
                 if told.elapsed() >= REFRESH {
                     told = Instant::now();
                     _ = sender.send((run, News::Progress(fabric.completion())));

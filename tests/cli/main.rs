@@ -17,6 +17,7 @@ mod spellings;
 mod stress;
 mod sweep;
 mod test_plan;
+mod timeline;
 mod topo;
 mod validate;
 mod vector_values;

@@ -58,6 +58,18 @@ pub enum Step {
     Move(Move),
 }
 
+/// What a worker turns to, as its probe records it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Turn {
+    /// A step.
+    Step(Step),
+    /// Its program has ended, and it waits for its last acknowledgements.
+    Drain,
+    /// It has finished.
+    Finish,
+}
+
 /// Where a [`Move`] loads or stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -28,6 +28,8 @@ pub enum Instruction {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Outcome {
+    /// When its turn came.
+    pub began_at: Option<Time>,
     /// When it was complete.
     pub done_at: Option<Time>,
     /// What a load, an `ld_reduce` or an atomic returned.
@@ -39,7 +41,7 @@ pub struct Outcome {
 pub(crate) struct Script {
     id: u16,
     params: GpuParams,
-    instructions: Vec<Instruction>,
+    pub(crate) instructions: Vec<Instruction>,
     pub(crate) outcomes: Vec<Outcome>,
     /// The instruction being issued, and how many of its bytes have been.
     next: usize,
@@ -91,6 +93,7 @@ impl Script {
     ) {
         let now = outlet.io.now();
         while let Some(instruction) = self.instructions.get(self.next) {
+            self.outcomes[self.next].began_at.get_or_insert(now);
             let has_passed = match instruction {
                 Instruction::Access(_) => self.issue(requester, memory, outlet),
                 Instruction::Fence => self.open == 0,

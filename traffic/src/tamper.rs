@@ -1,6 +1,7 @@
 //! Deliberate damage behind the link layer, which proves that the checkers can fail.
 
 use nvlsim_link_layer::{Command, Packet};
+use nvlsim_rtl_model::Time;
 
 use crate::FLAGS;
 
@@ -36,22 +37,24 @@ impl Tamper {
 /// A GPU's tampers that have yet to strike.
 pub(crate) struct Saboteur {
     pub(crate) pending: Vec<Tamper>,
+    pub(crate) struck: Vec<(Time, Tamper)>,
     seen: u64,
 }
 
 impl Saboteur {
     pub(crate) fn new(pending: Vec<Tamper>) -> Self {
-        Self { pending, seen: 0 }
+        Self { pending, struck: Vec::new(), seen: 0 }
     }
 
     /// What is delivered in place of `packet`.
     #[cold]
-    pub(crate) fn pass(&mut self, packet: Packet) -> Vec<Packet> {
+    pub(crate) fn pass(&mut self, now: Time, packet: Packet) -> Vec<Packet> {
         let is_data = packet.command().carries_data() && !FLAGS.contains(&packet.address);
         let counts = is_data || packet.command() == Command::Message;
         let mut packets = vec![packet];
         if counts {
             for tamper in self.pending.extract_if(.., |tamper| tamper.packet == self.seen) {
+                self.struck.push((now, tamper));
                 match tamper.damage {
                     Damage::Corrupt => packets.iter_mut().for_each(corrupt),
                     Damage::Drop => packets.clear(),

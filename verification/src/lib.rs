@@ -13,6 +13,7 @@ mod multicast;
 mod scoreboard;
 mod shadow;
 pub mod stress;
+mod timeline;
 mod wave;
 
 use std::ops::ControlFlow;
@@ -24,7 +25,9 @@ use crate::collective::CollectiveChecker;
 pub use crate::coverage::{Bin, Coverage};
 use crate::ledger::Ledger;
 use crate::listeners::Listeners;
+pub use crate::listeners::Recordings;
 pub use crate::scoreboard::Scoreboard;
+pub use crate::timeline::{Timeline, TimelineFile, TimelineOptions};
 pub use crate::wave::{Wave, WaveError, WaveOptions};
 
 /// Builds and runs `config`, checks its data if it asks for that, and holds it to its `[expect]`.
@@ -38,21 +41,21 @@ pub fn run(
     config: &Config,
     monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
-    record(config, None, monitor)
+    record(config, Recordings::default(), monitor)
 }
 
-/// As [`run`], into a `wave` that was created for `config`, and which it ends. A run with one is
-/// never extrapolated. If the file cannot be written, it stops with [`Status::Failed`].
+/// As [`run`], into `recordings` that were created for `config`, and which it ends. A run with any
+/// is never extrapolated. If a file cannot be written, it stops with [`Status::Failed`].
 ///
 /// # Errors
 ///
 /// As [`run`].
 pub fn record(
     config: &Config,
-    wave: Option<Wave>,
+    recordings: impl Into<Recordings>,
     monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
-    run_with(config, &mut Listeners::new(config, wave), monitor)
+    run_with(config, &mut Listeners::new(config, recordings.into()), monitor)
 }
 
 /// Refuses what [`run`] would refuse, so that a caller can know before it replaces a file.
@@ -66,7 +69,7 @@ pub fn check_expectations(config: &Config) -> Result<(), Error> {
         if let Some(checker) = collective_checker(config).filter(|_| config.is_checked()) {
             checker.add_errors(&Verdict::default(), &mut blank);
         }
-        Listeners::new(config, None).add_to(config, &mut blank);
+        Listeners::new(config, Recordings::default()).add_to(config, &mut blank);
         blank
     })
 }
@@ -119,7 +122,7 @@ fn run_with(
         ledger.add_to(&mut report);
     }
     listeners.add_to(config, &mut report);
-    listeners.end_wave(&mut report);
+    listeners.end_recordings(&fabric, &mut report);
     report.unmet = config.unmet_expectations(&report);
     Ok(report)
 }

@@ -4,22 +4,40 @@ use std::ops::ControlFlow;
 
 use nvlsim_fabric::{Config, Fabric, Report, Status};
 
-use crate::Wave;
 use crate::coverage::Sampler;
 use crate::link_rules::LinkRules;
+use crate::{Timeline, Wave};
+
+/// The files that a run is [recorded](crate::record) into.
+#[derive(Default)]
+#[non_exhaustive]
+pub struct Recordings {
+    /// Its signals.
+    pub wave: Option<Wave>,
+    /// Its steps, link use and faults.
+    pub timeline: Option<Timeline>,
+}
+
+impl From<Option<Wave>> for Recordings {
+    fn from(wave: Option<Wave>) -> Self {
+        Self { wave, timeline: None }
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Listeners {
     pub(crate) wave: Option<Wave>,
+    pub(crate) timeline: Option<Timeline>,
     pub(crate) rules: Option<LinkRules>,
     pub(crate) sampler: Option<Sampler>,
 }
 
 impl Listeners {
     /// Those that `config` asks for.
-    pub(crate) fn new(config: &Config, wave: Option<Wave>) -> Self {
+    pub(crate) fn new(config: &Config, recordings: Recordings) -> Self {
         Self {
-            wave,
+            wave: recordings.wave,
+            timeline: recordings.timeline,
             rules: config.checks_protocol().then(|| LinkRules::new(config)),
             sampler: config.measures_coverage().then(|| Sampler::new(config)),
         }
@@ -29,12 +47,19 @@ impl Listeners {
         self.rules.is_some() || self.sampler.is_some()
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.wave.is_none() && !self.want_every_site()
+    fn want_any_site(&self) -> bool {
+        self.wave.is_some() || self.want_every_site()
     }
 
-    pub(crate) fn start(&self, fabric: &mut Fabric) {
-        if !self.is_empty() {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.timeline.is_none() && !self.want_any_site()
+    }
+
+    pub(crate) fn start(&mut self, fabric: &mut Fabric) {
+        if let Some(timeline) = &mut self.timeline {
+            timeline.start(fabric);
+        }
+        if self.want_any_site() {
             let is_recorded = |site| self.wave.as_ref().is_some_and(|wave| wave.wants(site));
             fabric.start_probes(|site| self.want_every_site() || is_recorded(site));
         }
@@ -42,7 +67,10 @@ impl Listeners {
 
     /// Hears what `fabric` has done since the last call. Breaks if the run should not go on.
     pub(crate) fn listen(&mut self, fabric: &mut Fabric) -> ControlFlow<()> {
-        if self.is_empty() {
+        if self.timeline.as_mut().is_some_and(|timeline| !timeline.catch_up(fabric)) {
+            return ControlFlow::Break(());
+        }
+        if !self.want_any_site() {
             return ControlFlow::Continue(());
         }
         for (time, site, record) in fabric.drain_probes() {
@@ -62,13 +90,13 @@ impl Listeners {
         }
     }
 
-    /// Ends the waveform, and fails `report` if any write failed. A mismatch or a stall keeps its status.
-    pub(crate) fn end_wave(&mut self, report: &mut Report) {
+    /// Ends the files, and fails `report` if any write failed.
+    pub(crate) fn end_recordings(&mut self, fabric: &Fabric, report: &mut Report) {
         if let Some(Err(error)) = self.wave.take().map(Wave::finish) {
-            if matches!(report.status, Status::Ok | Status::Timeout) {
-                report.status = Status::Failed;
-            }
-            report.messages.extend(error.to_string().lines().map(str::to_owned));
+            fail(report, &error.to_string());
+        }
+        if let Some(Err(error)) = self.timeline.take().map(|it| it.finish(fabric, report)) {
+            fail(report, &format!("cannot write the timeline: {error}"));
         }
     }
 
@@ -84,4 +112,12 @@ impl Listeners {
             sampler.coverage.add_to(report);
         }
     }
+}
+
+/// A mismatch or a stall keeps its status.
+fn fail(report: &mut Report, message: &str) {
+    if matches!(report.status, Status::Ok | Status::Timeout) {
+        report.status = Status::Failed;
+    }
+    report.messages.extend(message.lines().map(str::to_owned));
 }

@@ -115,6 +115,13 @@ impl LinkLayer {
         self.wire.slots.elapsed(now) - self.counters.wire_flits() - blocked
     }
 
+    /// Its [wire flits](LinkCounters::wire_flits), less those whose slots have yet to start at `now`.
+    pub fn flits_started(&self, now: Time) -> u64 {
+        let slots = &self.wire.slots;
+        let ahead = slots.free.saturating_sub(slots.timing.slots.cycle_from(now));
+        self.counters.wire_flits().saturating_sub(ahead)
+    }
+
     /// Whether the receiver has lost framing and waits for a replay.
     pub fn is_hunting(&self) -> bool {
         self.ask_again != Time::NEVER

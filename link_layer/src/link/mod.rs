@@ -14,7 +14,7 @@ mod tests;
 use std::collections::VecDeque;
 use std::hint::cold_path;
 
-use nvlsim_rtl_model::{Random, Time};
+use nvlsim_rtl_model::{Probe, Random, Time};
 
 pub use self::counters::LinkCounters;
 use self::occupancy::Occupancy;
@@ -24,7 +24,7 @@ use crate::credit::{CreditUnit, CreditsHeld, CreditsOwed};
 use crate::replay::ReplayBuffer;
 use crate::state::StateMachine;
 use crate::wire::Wire;
-use crate::{EndParams, Line, LinkParams, LinkRecord, Packet, Stall, Status};
+use crate::{EndParams, Line, LinkParams, LinkRecord, LinkState, Packet, Stall, Status};
 
 /// As a number of duplicates: every packet is dropped until a replay starts.
 const DEAF: u16 = u16::MAX;
@@ -69,6 +69,7 @@ pub struct LinkLayer {
     machine: StateMachine,
     params: Box<LinkParams>,
     health: Box<Health>,
+    states: Probe<LinkState>,
 }
 
 impl LinkLayer {
@@ -106,6 +107,7 @@ impl LinkLayer {
             maturing: VecDeque::new(),
             machine: StateMachine::new(params, end.side),
             health: Box::default(),
+            states: Probe::new(false),
         }
     }
 

@@ -1,6 +1,6 @@
 //! A link end's probes. With none on, the paths of a healthy packet never come here.
 
-use nvlsim_rtl_model::Time;
+use nvlsim_rtl_model::{Probe, Time};
 
 use super::LinkLayer;
 use super::occupancy::Occupancy;
@@ -36,6 +36,17 @@ impl LinkLayer {
         if let Some(recorder) = self.wire.recorder() {
             recorder.drain(now, take);
         }
+    }
+
+    /// The probe of its states alone, which costs a packet nothing. It may repeat a state.
+    pub fn state_probe(&mut self) -> &mut Probe<LinkState> {
+        &mut self.states
+    }
+
+    /// Shows the probes that the state may have changed.
+    pub(super) fn note_state(&mut self, now: Time) {
+        self.states.record(now, || self.machine.state);
+        self.record_levels(now);
     }
 
     /// Whether a probe is on. It then needs each status on the edge that it arrives.

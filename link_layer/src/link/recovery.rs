@@ -138,7 +138,7 @@ impl LinkLayer {
         let was_lost = std::mem::replace(&mut self.health.is_lost, is_lost);
         self.counters.link_downs += u64::from(is_lost && !was_lost && now > Time::ZERO);
         self.take_ack(None);
-        self.record_levels(now);
+        self.note_state(now);
     }
 
     fn change_state(&mut self, now: Time, line: &mut impl Line) {
@@ -165,7 +165,7 @@ impl LinkLayer {
                     self.ask_again = if self.is_hunting() { now } else { Time::NEVER };
                 }
             }
-            self.record_levels(now);
+            self.note_state(now);
         }
     }
 
@@ -199,6 +199,7 @@ impl LinkLayer {
         {
             self.counters.sleeps += 1;
             self.machine.enter(LinkState::Sleep, Time::NEVER);
+            self.states.record(now, || LinkState::Sleep);
             self.wire.set_muted(now, true);
             self.replay.set_open(false);
         }

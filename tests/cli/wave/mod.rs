@@ -49,7 +49,7 @@ fault = [{ target = "gpu0.link0", kind = "flip" }]
 "#;
 
 /// A run that completes, one that fails midway, one that fails before time starts, and one that stalls.
-const ENDINGS: [(&str, &str); 4] = [
+pub const ENDINGS: [(&str, &str); 4] = [
     ("ok", "run troubled.toml"),
     ("failed", "run troubled.toml --set fault=[{target='gpu1',kind='down',at='200ns'}]"),
     ("failed", "run troubled.toml --set fault=[{target='gpu1',kind='down'}]"),
@@ -58,7 +58,7 @@ const ENDINGS: [(&str, &str); 4] = [
 
 const NS: u64 = 1_000_000;
 
-fn scenarios() -> TempDir {
+pub fn scenarios() -> TempDir {
     let deadlock = std::fs::read_to_string(Path::new(ROOT).join("examples/deadlock.toml")).unwrap();
     folder(&[("troubled.toml", TROUBLED), ("simple.toml", SIMPLE), ("deadlock.toml", &deadlock)])
 }

@@ -11,13 +11,13 @@ mod worker;
 use std::collections::{BTreeMap, VecDeque};
 
 use nvlsim_link_layer::{Command, Packet, TAGS, UNIT_BYTES};
-use nvlsim_rtl_model::{Agenda, Stopwatch, Time};
+use nvlsim_rtl_model::{Agenda, Probe, Stopwatch, Time};
 
 use self::mailboxes::Mailboxes;
 use self::worker::{OPEN_MOVES, State, Worker};
 use crate::links::{Io, Links};
 use crate::responder::Responder;
-use crate::{GpuParams, MAILBOXES, Peer, Program, REQUEST_VC, Step};
+use crate::{GpuParams, MAILBOXES, Peer, Program, REQUEST_VC, Step, Turn};
 
 /// Nothing waits for a signal's acknowledgement, so they share one.
 const SIGNAL_TAG: u16 = TAGS as u16 - 1;
@@ -59,6 +59,7 @@ pub(crate) struct Executor {
     pub(crate) limited: Stopwatch,
     /// The first response that answered nothing.
     pub(crate) stray: Option<Packet>,
+    pub(crate) probe: Probe<(usize, Turn)>,
 }
 
 impl Executor {
@@ -88,6 +89,7 @@ impl Executor {
             requests: 0,
             limited: Stopwatch::default(),
             stray: None,
+            probe: Probe::new(false),
         }
     }
 
@@ -223,7 +225,10 @@ impl Executor {
             match &worker.state {
                 State::Finished(_) => return,
                 State::Draining if !worker.fences.is_empty() => return,
-                State::Draining => self.workers[number].state = State::Finished(around.io.now()),
+                State::Draining => {
+                    self.probe.record(around.io.now(), || (number, Turn::Finish));
+                    self.workers[number].state = State::Finished(around.io.now());
+                }
                 State::Ready if worker.fences.len() == OPEN_MOVES => return,
                 State::Ready => self.begin_step(number, around),
                 &State::Waiting(Step::Wait { flag, value, .. })
@@ -302,6 +307,7 @@ impl Executor {
         self.progress += 1;
         let (now, worker) = (around.io.now(), &mut self.workers[number]);
         let (step, signals) = worker.next_step().unzip();
+        self.probe.record(now, || (number, step.clone().map_or(Turn::Drain, Turn::Step)));
         match step {
             None => worker.state = State::Draining,
             Some(Step::Delay(time)) => {

@@ -206,7 +206,7 @@ impl Gpu {
 
     #[cold]
     fn arrive_damaged(&mut self, io: &mut Io<'_>, link: usize, packet: Packet, meter: &mut Meter) {
-        let packets = self.saboteur.as_mut().map(|saboteur| saboteur.pass(packet));
+        let packets = self.saboteur.as_mut().map(|saboteur| saboteur.pass(io.now(), packet));
         packets.into_iter().flatten().for_each(|packet| self.arrive(io, link, packet, meter));
     }
 

@@ -6,7 +6,7 @@ use nvlsim_link_layer::{LinkLayer, Port, Sender};
 use nvlsim_rtl_model::{Probe, Time};
 
 use super::{Gpu, MessageEvent};
-use crate::{Memory, Outcome, Tamper};
+use crate::{Instruction, Memory, Outcome, Tamper, Turn};
 
 impl Gpu {
     /// The link layer of each link.
@@ -27,6 +27,16 @@ impl Gpu {
     /// The record of its messages and accesses, if its job asks for one.
     pub fn probe(&mut self) -> &mut Probe<MessageEvent> {
         &mut self.probe
+    }
+
+    /// The record of its workers' turns, each with the worker's number. It starts off.
+    pub fn worker_probe(&mut self) -> &mut Probe<(usize, Turn)> {
+        &mut self.executor.probe
+    }
+
+    /// Its script.
+    pub fn instructions(&self) -> &[Instruction] {
+        self.script.as_ref().map_or(&[], |script| &script.instructions)
     }
 
     /// What has become of each instruction of its script.
@@ -135,6 +145,11 @@ impl Gpu {
     /// The tampers that have not struck, because too few packets came.
     pub fn pending_tampers(&self) -> &[Tamper] {
         self.saboteur.as_ref().map_or(&[], |saboteur| &saboteur.pending)
+    }
+
+    /// Those that have struck, and when.
+    pub fn struck_tampers(&self) -> &[(Time, Tamper)] {
+        self.saboteur.as_ref().map_or(&[], |saboteur| &saboteur.struck)
     }
 
     /// What has gone wrong for good, in words.

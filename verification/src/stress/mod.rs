@@ -129,7 +129,7 @@ fn check_covering(
     let run = |settings: &str| crate::run(&variant(scenario, settings)?, in_time);
     let config = variant(scenario, "workload.check=true")?;
     let (rules, sampler) = (Some(LinkRules::new(&config)), Some(Sampler::new(&config)));
-    let mut listeners = Listeners { wave: None, rules, sampler };
+    let mut listeners = Listeners { rules, sampler, ..Listeners::default() };
     let checked = crate::run_with(&config, &mut listeners, in_time)?;
     listeners.sampler.iter().for_each(|sampler| coverage.merge(&sampler.coverage));
     if checked.status == Status::Ok && !checked.passed() {

@@ -1,0 +1,74 @@
+//! Which group and track each part of a fabric has.
+
+use nvlsim_fabric::{Config, Workload};
+
+use super::trace::Track;
+
+/// The group of what belongs to no GPU or switch. The GPUs' groups follow, and then the switches'.
+pub(super) const FABRIC: usize = 0;
+/// In a GPU's group its links' tracks come first, and then those of its workers or its script.
+const FIRST_WORKER: usize = nvlsim_traffic::MAX_LINKS;
+
+/// The tracks of the fabric's group.
+#[derive(Clone, Copy)]
+pub(super) enum Row {
+    Run,
+    Faults,
+    Manager,
+    StepsLeftOut,
+    StatesLeftOut,
+}
+
+impl Row {
+    pub(super) fn track(self) -> Track {
+        let name = match self {
+            Self::Run => "run",
+            Self::Faults => "faults",
+            Self::Manager => "manager",
+            Self::StepsLeftOut => "steps",
+            Self::StatesLeftOut => "link states",
+        };
+        Track { group: FABRIC, number: self as usize, name: name.to_owned() }
+    }
+}
+
+pub(super) struct Layout {
+    pub(super) groups: Vec<String>,
+    /// For each site, the track of its states.
+    pub(super) sites: Vec<Track>,
+    worker: &'static str,
+}
+
+impl Layout {
+    pub(super) fn new(config: &Config) -> Self {
+        let [gpus, switches, _] = config.parts();
+        let gpu_names = (0..gpus).map(|id| format!("gpu{id}"));
+        let switch_names = (0..switches).map(|id| format!("sw{id}"));
+        let groups: Vec<_> =
+            std::iter::once("fabric".to_owned()).chain(gpu_names).chain(switch_names).collect();
+        let (mut group, mut number, mut sites) = (FABRIC, 0, Vec::new());
+        for site in config.sites() {
+            let (node, name) = site.path.split_once('.').expect("a site is a part of a node");
+            while groups[group] != node {
+                (group, number) = (group + 1, 0);
+            }
+            sites.push(Track { group, number, name: name.to_owned() });
+            number += 1;
+        }
+        let is_collective = matches!(config.workload().main(), Workload::Collective(_));
+        Self { groups, sites, worker: if is_collective { "channel" } else { "worker" } }
+    }
+
+    pub(super) fn worker(&self, gpu: u16, worker: usize) -> Track {
+        Self::on_gpu(gpu, worker, format!("{}{worker}", self.worker))
+    }
+
+    /// A GPU with a script has no workers. Steps that overlap take several lanes.
+    pub(super) fn script(gpu: u16, lane: usize) -> Track {
+        Self::on_gpu(gpu, lane, format!("script{lane}"))
+    }
+
+    fn on_gpu(gpu: u16, number: usize, name: String) -> Track {
+        Track { group: FABRIC + 1 + usize::from(gpu), number: FIRST_WORKER + number, name }
+    }
+}
