@@ -54,6 +54,15 @@ SNAPSHOT = cargo build --locked --workspace --lib --bins --examples && \
 examples:
 	$(SNAPSHOT) check examples
 
+# Runs the worked studies, and redraws the plots of docs/studies.md.
+.PHONY: studies
+studies:
+	cargo build --locked --workspace --lib --bins --examples
+	target="$${CARGO_TARGET_DIR:-target}"; for study in examples/studies/*.toml; do \
+	    name=$$(basename $$study .toml); \
+	    "$$target/debug/nvlsim" sweep $$study --out "$$target/studies/$$name" && \
+	    cp "$$target/studies/$$name/plot.svg" docs/studies/$$name.svg || exit; done
+
 # Accepts the present results as the snapshots. Say in the commit why they moved.
 snapshots:
 	$(SNAPSHOT) update examples

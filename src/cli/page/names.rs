@@ -2,11 +2,12 @@
 
 use nvlsim_plot::{Axis, Unit, number};
 
-const WORDS: [(&str, &str); 13] = [
+const WORDS: [(&str, &str); 14] = [
     ("busbw", "Bus bandwidth"),
     ("algbw", "Algorithm bandwidth"),
     ("wire", "Rate on the wire"),
     ("wire_limit", "Share of the wire's limit"),
+    ("payload", "Payload share of the busiest link"),
     ("bandwidth", "Bandwidth"),
     ("time", "Time"),
     ("latency", "Latency"),
