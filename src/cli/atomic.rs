@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub(super) fn write(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> io::Result<()> {
     let path = path.as_ref();
     if is_stream(path) {
-        return fs::write(path, bytes);
+        return open_stream(path)?.write_all(bytes.as_ref());
     }
     replace(&followed(path), |file| file.write_all(bytes.as_ref()))
 }
@@ -51,7 +51,7 @@ impl Draft {
     pub(super) fn create(path: &Path) -> io::Result<Self> {
         check_writable(path)?;
         if is_stream(path) {
-            return Ok(Self { file: File::create(path)?, names: None });
+            return Ok(Self { file: open_stream(path)?, names: None });
         }
         let path = followed(path);
         let (temporary, file) = create_beside(&path)?;
@@ -84,7 +84,39 @@ impl Drop for Draft {
 }
 
 pub(super) fn is_stream(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+    standard_stream(path).is_some()
+        || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+fn open_stream(path: &Path) -> io::Result<File> {
+    standard_stream(path).unwrap_or_else(|| File::create(path))
+}
+
+/// Standard output or error, if `path` names it. It may lead to a log, which opening it anew would
+/// empty, and a rename replace.
+#[cfg(unix)]
+fn standard_stream(path: &Path) -> Option<io::Result<File>> {
+    use std::os::fd::AsFd;
+    let copy = match path.to_str()? {
+        "/dev/stdout" | "/dev/fd/1" | "/proc/self/fd/1" => {
+            io::stdout().as_fd().try_clone_to_owned()
+        }
+        "/dev/stderr" | "/dev/fd/2" | "/proc/self/fd/2" => {
+            io::stderr().as_fd().try_clone_to_owned()
+        }
+        _ => return None,
+    };
+    Some(copy.map(File::from))
+}
+
+#[cfg(not(unix))]
+fn standard_stream(_: &Path) -> Option<io::Result<File>> {
+    None
+}
+
+/// In any letter case.
+pub(super) fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 fn followed(path: &Path) -> PathBuf {

@@ -120,8 +120,7 @@ impl RecordingArgs {
             return Err(Failure::BadInput(format!("--timeline-to: {error}")));
         }
         // This keeps a slip such as `--timeline scenario.toml` from replacing the scenario.
-        let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-        if !is_json && !atomic::is_stream(path) {
+        if !atomic::has_extension(path, "json") && !atomic::is_stream(path) {
             let problem = format!("{} is not the name of a JSON file", path.display());
             return Err(Failure::bad_input("--timeline", &problem, "end the name in .json"));
         }

@@ -7,11 +7,15 @@ use std::{fs, io};
 use nvlsim::Scenario;
 
 use super::file::{self, EXTENSION};
+use crate::cli::atomic::has_extension;
 use crate::cli::options::POLICIES;
 
 /// Tables that only a scenario has a use for.
 const SCENARIO_TABLES: [&str; 6] =
     ["workload", "expect", "sweep", "snapshot", "step", "background"];
+
+/// How the names start of what macOS and Emacs leave beside a file, with that file's extension.
+const LITTER: [&[u8]; 2] = [b"._", b".#"];
 
 /// What a path turned out to be.
 pub(super) enum Found {
@@ -54,10 +58,6 @@ pub(super) fn scan(paths: &[PathBuf]) -> Vec<(PathBuf, Found)> {
 fn identity(path: &Path) -> PathBuf {
     let folder = Path::new(".").join(path).parent().and_then(|folder| folder.canonicalize().ok());
     folder.zip(path.file_name()).map_or_else(|| path.to_owned(), |(folder, name)| folder.join(name))
-}
-
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 /// Whether `path` has the name of a scenario or of a snapshot.
@@ -133,6 +133,10 @@ fn list(folder: &Path) -> io::Result<(PathBuf, BTreeSet<PathBuf>)> {
 }
 
 fn file(path: &Path) -> Option<Found> {
+    let name = path.file_name()?.as_encoded_bytes();
+    if LITTER.iter().any(|start| name.starts_with(start)) {
+        return None;
+    }
     if has_extension(path, EXTENSION) {
         return scenario_of(path).is_none().then_some(Found::Orphan);
     }

@@ -22,6 +22,8 @@ fn a_scan_is_recursive_and_sorted_and_skips_what_is_no_scenario() {
         ("wire.toml", include_str!("../../../examples/protocols/crc32.toml")),
         ("bench.toml", include_str!("../../../verification/rtl/benches/switch.toml")),
         (".git/hidden.toml", SYNTHETIC),
+        ("._z.toml", "\0\u{5}\u{16}\u{7}"),
+        (".#z.snapshot", "me@host.1"),
         ("target/CACHEDIR.TAG", ""),
         ("target/built.toml", SYNTHETIC),
     ]);

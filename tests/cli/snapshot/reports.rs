@@ -88,6 +88,20 @@ fn users_text_stays_text() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_report_on_standard_output_keeps_the_log_that_this_leads_to() {
+    let project = Project::recorded(&[("s.toml", SYNTHETIC)]);
+    let script =
+        "{ echo before; \"$0\" snapshot check . --markdown /dev/stdout; echo after; } >log";
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_nvlsim")]).current_dir(&project.0);
+    assert!(shell.status().unwrap().success());
+    let log = project.read("log");
+    assert!(log.starts_with("before\n## nvlsim snapshot check passed\n"), "{log}");
+    assert!(log.ends_with("`./s.toml`\npassed    ./s.toml\n\n1 passed.\nafter\n"), "{log}");
+}
+
 #[test]
 fn a_report_that_cannot_be_written_is_refused_before_any_run() {
     let project = Project::recorded(&[("s.toml", SYNTHETIC)]);
