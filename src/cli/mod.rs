@@ -50,6 +50,8 @@ Examples:
   nvlsim collective all-reduce --system dgx-h100 -b 8 -e 64M -f 2
   nvlsim show --system dgx-h100 > scenario.toml
   nvlsim run scenario.toml --set link.ber=1e-6 --json
+  nvlsim sweep examples/head-of-line.toml --vary switch.queues=fifo,voq --out queues
+  nvlsim snapshot check examples/hot-spot.toml
 
 Exit status: 0 success; 1 a check failed or the run could not finish; 2 bad input.";
 
