@@ -120,6 +120,8 @@ fn a_size_sweep_is_the_same_page_on_any_threads_and_with_json() {
         &one,
         &["all-reduce on dgx-h100", "Bus bandwidth (GB/s)", "Time (µs)", ">4 KiB<", "At 4KiB"],
     );
+    // With no histogram beside them, the cycles have the whole width.
+    assert_has(one.split_once("<h2>Cycles <").unwrap().1, &["</h2><div><div><p"]);
     assert_eq!(one, page("", &format!("{arguments} --threads=2 --json")).replace(" --json", ""));
 }
 
@@ -155,11 +157,25 @@ fn a_run_that_fails_has_a_page_that_says_why() {
 }
 
 #[test]
+fn a_sweep_says_why_each_point_has_no_result() {
+    let folder = folder(&[("a.toml", &format!("system = 'crossbar'\nswitch.ports = 2\n{STREAM}"))]);
+    assert_ends(nvlsim(&folder, "sweep a.toml --vary switch.buffer_flits=2,4,64 --out o"), 1, &[]);
+    let page = read(folder.path().join("o/report.html"));
+    let (summary, points) = page.split_once("<h2>Points</h2>").unwrap();
+    assert_has(summary, &["2 of 3 points gave no result", "holds 2 flits"]);
+    assert_has(points, &["holds 2 flits", "holds 4 flits"]);
+}
+
+#[test]
 fn a_page_that_cannot_be_written_is_refused_before_the_run() {
     let folder = folder(&[("a.toml", COLLECTIVE)]);
-    for (file, problem) in
-        [("absent/a.html", "cannot be written"), (".", "folder"), ("a.toml", "no web page")]
-    {
+    for (file, problem) in [
+        ("absent/a.html", "cannot be written"),
+        (".", "folder"),
+        ("a.toml", "no web page"),
+        ("t.json --timeline t.json", "another kind of file"),
+        ("w.vcd --wave w.vcd", "another kind of file"),
+    ] {
         let output = nvlsim(&folder, &format!("run a.toml --html {file}"));
         assert!(output.stdout.is_empty());
         assert_ends(output, 2, &["--html", problem]);
@@ -169,7 +185,7 @@ fn a_page_that_cannot_be_written_is_refused_before_the_run() {
 
 #[cfg(unix)]
 #[test]
-fn names_of_files_stay_text_and_absolute_folders_are_left_out() {
+fn names_of_files_stay_text_and_the_command_gives_the_same_page() {
     let name = "<img onerror='a'>&.toml";
     let folder = folder(&[
         (name, "system = '<i>.toml'\n[workload]\nkind = 'collective'\nsize = 64"),
@@ -183,12 +199,14 @@ fn names_of_files_stay_text_and_absolute_folders_are_left_out() {
         .arg(folder.path().join("a.html"));
     assert_ends(command.output().unwrap(), 0, &[]);
     let page = read(folder.path().join("a.html"));
-    assert_has(
-        &page,
-        &[
-            "<h1>&lt;img onerror='a'&gt;&amp;.toml on &lt;i&gt;.toml</h1>",
-            r"run '&lt;img onerror='\''a'\''",
-        ],
-    );
-    assert!(!page.contains("<i>") && !page.contains(folder.path().to_str().unwrap()));
+    assert_has(&page, &["/&lt;img onerror='a'&gt;&amp;.toml on &lt;i&gt;.toml</h1>"]);
+    assert!(!page.contains("<i>"));
+
+    let line = page.split_once("class=\"command\">").unwrap().1.split("</pre>").next().unwrap();
+    let line = line.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+    let elsewhere = tempfile::tempdir().unwrap();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &line.replacen("nvlsim", "\"$0\"", 1), env!("CARGO_BIN_EXE_nvlsim")]);
+    assert_ends(shell.current_dir(&elsewhere).output().unwrap(), 0, &[]);
+    assert_eq!(read(elsewhere.path().join("report.html")), page);
 }

@@ -8,7 +8,11 @@ use nvlsim::Report;
 use nvlsim_fabric::Config;
 
 use super::{Page, command};
-use crate::cli::{Failure, atomic};
+use crate::cli::Failure;
+use crate::cli::atomic::{self, has_extension};
+
+/// Those of a command's inputs and recordings, which its page would replace.
+const OTHER_EXTENSIONS: [&str; 5] = ["toml", "snapshot", "json", "vcd", "fst"];
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Html {
@@ -22,7 +26,7 @@ impl Html {
         self.html.is_some()
     }
 
-    /// Refuses a file that cannot be written, or that may be the command's own input.
+    /// Refuses a file that cannot be written, or that may be the command's own input or recording.
     pub(in crate::cli) fn check(&self) -> Result<(), Failure> {
         let Some(path) = &self.html else { return Ok(()) };
         let refuse = |problem: &str, remedy| {
@@ -33,6 +37,9 @@ impl Html {
                 "exists, and is no web page",
                 "name another file, such as report.html",
             ));
+        }
+        if OTHER_EXTENSIONS.iter().any(|other| has_extension(path, other)) {
+            return Err(refuse("is named as another kind of file", "end the name in .html"));
         }
         atomic::check_writable(path).map_err(|error| {
             refuse(
@@ -55,10 +62,10 @@ impl Html {
 }
 
 fn holds_something_else(path: &Path) -> bool {
-    let is_named_so = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("html"));
     let mut start = Vec::new();
     path.is_file()
-        && !is_named_so
+        && !atomic::is_stream(path)
+        && !has_extension(path, "html")
         && File::open(path).and_then(|file| file.take(14).read_to_end(&mut start)).is_ok()
         && !b"<!doctype html".starts_with(&start.to_ascii_lowercase())
 }

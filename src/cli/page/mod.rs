@@ -21,7 +21,6 @@ use nvlsim::Report;
 use nvlsim_fabric::Config;
 use nvlsim_plot::{Chart, printable};
 
-use self::command::Command;
 pub(super) use self::command::command;
 pub(super) use self::curves::plot;
 pub(super) use self::flag::{Html, Witness};
@@ -38,7 +37,7 @@ const MOST_SCENARIO_LINES: usize = 20_000;
 /// A page that is being put together. Each part keeps the order in which it was added to.
 pub(super) struct Page {
     title: String,
-    command: Command,
+    command: String,
     summary: Vec<Markup>,
     sections: Vec<Markup>,
     tables: Vec<Markup>,
@@ -47,22 +46,22 @@ pub(super) struct Page {
 
 impl Page {
     /// `command` starts with the program. The page calls that `nvlsim`, and leaves out what cannot
-    /// change a result: `--threads`, the names of outputs, and the folders of absolute paths.
+    /// change a result: `--threads`, Slurm's flags, and the names of the page and its folder.
     pub(super) fn new(title: &str, command: &[String]) -> Self {
-        let command = Command::new(command);
+        let command = command::line(command);
         let (summary, sections, tables) = Default::default();
-        Self { title: command.localise(title), command, summary, sections, tables, scenario: None }
+        Self { title: title.to_owned(), command, summary, sections, tables, scenario: None }
     }
 
     /// Adds a sentence to the top of the page.
     pub(super) fn finding(mut self, sentence: &str) -> Self {
-        self.summary.push(html! { p { (self.command.localise(sentence)) } });
+        self.summary.push(html! { p { (sentence) } });
         self
     }
 
     /// Sets the scenario that reproduces the page, such as `Config::show` gives.
     pub(super) fn scenario(self, text: &str) -> Self {
-        let scenario = Some(lines(&self.command.localise(text), MOST_SCENARIO_LINES));
+        let scenario = Some(lines(text, MOST_SCENARIO_LINES));
         Self { scenario, ..self }
     }
 
@@ -84,10 +83,7 @@ impl Page {
     }
 
     pub(super) fn charts(mut self, heading: &str, caption: &str, charts: &[Chart]) -> Self {
-        self.sections.push(section(
-            heading,
-            html! { p.note { (self.command.localise(caption)) } (gallery(charts)) },
-        ));
+        self.sections.push(section(heading, html! { p.note { (caption) } (gallery(charts)) }));
         self
     }
 
@@ -114,11 +110,8 @@ impl Page {
     /// Adds one run's reason, topology, cycles and latencies. `label` tells it from a study's other
     /// runs, as `workload.load = 0.9` does; it is empty if the page is about this run alone.
     pub(super) fn run(mut self, label: &str, config: &Config, report: &Report) -> Self {
-        let label = self.command.localise(label);
-        let lines = report.messages.iter().chain(&report.unmet);
-        let messages: Vec<_> = lines.map(|line| self.command.localise(line)).collect();
-        self.summary.push(run::summary(&label, report, &messages));
-        self.sections.push(run::sections(&label, config, report));
+        self.summary.push(run::summary(label, report));
+        self.sections.push(run::sections(label, config, report));
         self
     }
 
@@ -132,7 +125,7 @@ impl Page {
     pub(super) fn render(&self) -> String {
         let version = concat!("nvlsim ", env!("CARGO_PKG_VERSION"));
         let reproduce = html! {
-            pre.command { (self.command.line()) }
+            pre.command { (self.command) }
             @if let Some(scenario) = &self.scenario {
                 details { summary { "The configuration" } (scenario) }
             }
@@ -172,7 +165,7 @@ pub(super) struct Portrait {
 
 impl Portrait {
     pub(super) fn new(label: &str, config: &Config, report: &Report) -> Self {
-        let Page { summary, sections, .. } = Page::new("", &command()).run(label, config, report);
+        let Page { summary, sections, .. } = Page::new("", &[]).run(label, config, report);
         let texts = |parts: Vec<Markup>| parts.into_iter().map(Markup::into_string).collect();
         Self { summary: texts(summary), sections: texts(sections) }
     }

@@ -8,13 +8,14 @@ use nvlsim_plot::{number, shorten};
 
 use super::names::{amount, counted, words};
 use super::table::spread;
-use super::{Row, Table};
+use super::{Estimate, Row, Table};
 
 const MOST_ROWS: usize = 400;
 /// Failed points have up to this many rows besides.
 const MOST_FAILED_ROWS: usize = 100;
 const MOST_METRICS: usize = 40;
 const LONGEST_VALUE: usize = 120;
+const LONGEST_MESSAGE: usize = 400;
 
 pub(super) fn summary(table: &Table) -> Markup {
     let (ok, failed): (Vec<&Row>, Vec<&Row>) = table.rows.iter().partition(|row| row.is_ok());
@@ -42,6 +43,7 @@ pub(super) fn summary(table: &Table) -> Markup {
                 (failed.len()) " of " (counted(table.rows.len(), "point")) " gave no result: "
                 (tally(failed.iter().map(|row| &row.status))) ". The first is " code { (place(first)) } "."
             }
+            @if !first.why.is_empty() { p { (shorten(&first.why, LONGEST_MESSAGE)) } }
         }
     }
 }
@@ -86,20 +88,25 @@ pub(super) fn section(table: &Table) -> Markup {
                 "\n"
                 tr class=[(!row.is_ok()).then_some("bad")] {
                     @for key in 0..table.keys.len() { td.text { (shorten(row.value(key), LONGEST_VALUE)) } }
-                    td.text { (row.status) } td.text { (row.bottleneck) }
-                    @for metric in &metrics {
-                        td {
-                            @if let Some(result) = row.result(metric) {
-                                (cell(result.mean))
-                                @if let Some(half) = result.half_width { " ± " (number(two_digits(half))) }
-                            }
-                        }
+                    td.text { (row.status) }
+                    @if row.is_ok() {
+                        td.text { (row.bottleneck) }
+                        @for metric in &metrics { td { @if let Some(result) = row.result(metric) { (estimate(result)) } } }
+                    } @else {
+                        td.why colspan=(1 + metrics.len()) { (shorten(&row.why, LONGEST_MESSAGE)) }
                     }
                 }
             }
         } }
     };
     super::section("Points", body)
+}
+
+fn estimate(result: Estimate) -> Markup {
+    html! {
+        (cell(result.mean))
+        @if let Some(half) = result.half_width { " ± " (number(two_digits(half))) }
+    }
 }
 
 /// Counts are written in full.

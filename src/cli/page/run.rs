@@ -19,7 +19,8 @@ const PARTS: [(&str, &str); 6] = [
     ("#dde2e8", "nothing to send"),
 ];
 
-pub(super) fn summary(label: &str, report: &Report, messages: &[String]) -> Markup {
+pub(super) fn summary(label: &str, report: &Report) -> Markup {
+    let messages = [&report.messages[..], &report.unmet].concat();
     let mut names = vec![report.headline(), "wire_limit_pct"];
     match report.headline() {
         "accepted_load" => names.extend(["latency_mean_cycles", "latency_p99_cycles"]),
@@ -69,7 +70,7 @@ pub(super) fn sections(label: &str, config: &Config, report: &Report) -> Markup 
                     (_, 0) => "Cycles",
                     _ => "Cycles and latency",
                 }))
-                div.gallery {
+                div class=[(!report.latency_histogram.is_empty()).then_some("gallery")] {
                     @if let Some(link) = busiest { div { (cycles(link)) } }
                     @if !report.latency_histogram.is_empty() { (histogram(&report.latency_histogram).svg()) }
                 }

@@ -20,6 +20,8 @@ pub(in crate::cli) struct Row {
     pub(in crate::cli) values: Vec<String>,
     /// Anything but `ok` marks the point as failed.
     pub(in crate::cli) status: String,
+    /// Why it failed, if that is known.
+    pub(in crate::cli) why: String,
     pub(in crate::cli) bottleneck: String,
     pub(in crate::cli) metrics: Vec<(String, Estimate)>,
 }
@@ -75,7 +77,8 @@ impl Row {
             Some((name.to_string(), Estimate { mean: metric.as_f64()?, half_width: None }))
         });
         let (status, bottleneck) = (report.status.name().into(), report.reason.limit.into());
-        Self { values, status, bottleneck, metrics: numbers.collect() }
+        let why = report.messages.first().cloned().unwrap_or_default();
+        Self { values, status, why, bottleneck, metrics: numbers.collect() }
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {

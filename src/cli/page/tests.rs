@@ -9,6 +9,7 @@ fn table(keys: &[&str], rows: impl IntoIterator<Item = String>) -> Table {
     let row = |(place, values): (usize, String)| Row {
         values: values.split('|').map(String::from).collect(),
         status: "ok".into(),
+        why: String::new(),
         bottleneck: "wire".into(),
         metrics: vec![("busbw_gbs".into(), Estimate { mean: place as f64, half_width: None })],
     };
@@ -102,6 +103,7 @@ fn users_text_stays_text() {
     let mut study = table(&[text, text], ["1", "2", "3"].map(|it| format!("{text}{it}|{text}")));
     study.headline = vec![text.into()];
     study.rows[0].status = text.into();
+    study.rows[0].why = text.into();
     study.rows[1].bottleneck = text.into();
     study.rows.iter_mut().for_each(|row| row.metrics[0].0 = text.into());
     let page = Page::new(text, &["a".into(), text.into()]).finding(text).scenario(text);
@@ -118,17 +120,11 @@ fn users_text_stays_text() {
 }
 
 #[test]
-fn the_command_is_quoted_and_the_same_on_every_host() {
+fn the_command_is_quoted_and_has_only_what_can_change_a_result() {
     let words = "/opt/bin/mine|sweep|/home/me/it's.toml|--threads|2|--vary|a=1,2|--threads=3|--set|b=$c d||--out=/tmp/x";
     let command: Vec<_> = words.split('|').map(String::from).collect();
-    let page = Page::new("/home/me/it's.toml", &command)
-        .scenario("a = 1 # /home/me/b.toml:3 a/home/me/c")
-        .render();
-    let line = r">nvlsim sweep 'it'\''s.toml' --vary a=1,2 --set 'b=$c d' '' --out results<";
-    assert!(
-        page.contains(line)
-            && page.contains("# b.toml:3 a/home/me/c")
-            && page.matches("/home").count() == 1,
-        "{page}"
-    );
+    let page = Page::new("title", &command).render();
+    let line =
+        r">nvlsim sweep '/home/me/it'\''s.toml' --vary a=1,2 --set 'b=$c d' '' --out results<";
+    assert!(page.contains(line), "{page}");
 }

@@ -35,6 +35,8 @@ pub(super) struct Combination {
     pub(super) finished: usize,
     /// That of the first seed that did not finish, or else of the first that did not pass.
     pub(super) status: String,
+    /// That seed's first message.
+    why: String,
     /// One for each of [`Results::metrics`]: a number's estimate, and any other's commonest value.
     pub(super) cells: Vec<(Option<Estimate>, String)>,
 }
@@ -97,10 +99,11 @@ impl<'a> Results<'a> {
 
     fn combination(&self, first: usize, estimator: &mut Estimator) -> Combination {
         let mut cells = vec![(Samples::default(), Vec::<(String, u32)>::new()); self.metrics.len()];
-        let (mut finished, mut status) = (0, "ok".to_owned());
+        let (mut finished, mut status, mut why) = (0, "ok".to_owned(), String::new());
         for record in (first..first + self.study.seeds()).map(|index| self.record(index)) {
             if status == "ok" || status == UNMET && !record.finished() {
                 status.clone_from(&record.status);
+                why = record.messages.first().cloned().unwrap_or_default();
             }
             if !record.finished() {
                 continue;
@@ -126,7 +129,7 @@ impl<'a> Results<'a> {
             (estimate, commonest.unwrap_or_default().0)
         });
         let values = self.study.point(first).settings.into_iter().map(|(_, value)| value).collect();
-        Combination { values, finished, status, cells: cells.collect() }
+        Combination { values, finished, status, why, cells: cells.collect() }
     }
 
     pub(super) fn bottleneck<'c>(&self, combination: &'c Combination) -> &'c str {
@@ -155,6 +158,7 @@ impl<'a> Results<'a> {
                 bottleneck: self.bottleneck(&combination).into(),
                 // A broken expectation leaves the results sound, so they are drawn.
                 status: if combination.status == UNMET { "ok".into() } else { combination.status },
+                why: combination.why,
                 values: combination.values,
             }
         };

@@ -40,6 +40,8 @@ pub(super) struct Compared {
     pub(super) status: Status,
     #[serde(skip)]
     pub(super) limit: &'static str,
+    #[serde(skip)]
+    pub(super) why: String,
 }
 
 impl Compared {
@@ -60,6 +62,7 @@ impl Compared {
             protocol: text("protocol"),
             extrapolated: report.metric("extrapolated") == Some(Metric::Flag(true)),
             status: report.status,
+            why: report.messages.first().cloned().unwrap_or_default(),
             limit: report.reason.limit,
         }
     }

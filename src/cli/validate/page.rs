@@ -100,6 +100,7 @@ fn table(compared: &[Compared]) -> Table {
                 algorithm,
             ],
             status: it.status.name().to_owned(),
+            why: it.why.clone(),
             bottleneck: it.limit.to_owned(),
             metrics: figures.into_iter().filter_map(metric).collect(),
         }
