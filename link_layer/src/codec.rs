@@ -38,6 +38,7 @@ fn malformed(field: Field, flit: &[u8]) -> Malformed {
 }
 
 /// The value of `field`, which may be wider than the `count` values that the model knows.
+#[inline]
 fn below(count: usize, field: Field, flit: &[u8]) -> Result<u16, Malformed> {
     let value = field.get(flit);
     if value < count as u64 { Ok(value as u16) } else { Err(malformed(field, flit)) }
@@ -163,7 +164,10 @@ impl Decoder {
 
     /// How many flits lie between `header` and the next one.
     pub fn payload_flits(&self, header: &[u8]) -> usize {
-        let Some(command) = self.command_of(header) else { return 0 };
+        self.command_of(header).map_or(0, |command| self.flits_after(command, header))
+    }
+
+    fn flits_after(&self, command: Command, header: &[u8]) -> usize {
         let layout = self.protocol.layout();
         let units = if command.carries_data() { layout.length.get(header) } else { 0 };
         (layout.extensions.get(header) + layout.masked.get(header)) as usize
@@ -183,8 +187,24 @@ impl Decoder {
 
     /// The item made of `header` and its [`payload_flits`](Self::payload_flits).
     pub fn item(&self, header: &[u8], payload: &[u8]) -> Result<Item, Malformed> {
+        let mut data = Vec::new();
+        Ok(match self.item_apart(header, payload, &mut data)? {
+            Item::Packet(packet) if packet.payload.is_none() && !data.is_empty() => {
+                Item::Packet(packet.carrying(Some(data.into())))
+            }
+            item => item,
+        })
+    }
+
+    /// Like [`item`](Self::item), but a packet with no byte enables leaves its data in `data`.
+    pub(crate) fn item_apart(
+        &self,
+        header: &[u8],
+        payload: &[u8],
+        data: &mut Vec<u8>,
+    ) -> Result<Item, Malformed> {
         if let Some(command) = self.command_of(header) {
-            return self.packet(command, header, payload).map(Item::Packet);
+            return self.packet(command, header, payload, data).map(Item::Packet);
         }
         let definition = self.protocol.definition();
         let (layout, opcodes) = (&definition.layout, &definition.opcodes);
@@ -202,39 +222,42 @@ impl Decoder {
         Ok(item)
     }
 
+    #[inline]
     fn command_of(&self, header: &[u8]) -> Option<Command> {
-        let opcode = Some(self.protocol.layout().opcode.get(header));
-        let commands = &self.protocol.definition().opcodes.commands;
-        commands.iter().position(|&code| code == opcode).map(|index| Command::ALL[index])
+        self.protocol.command(self.protocol.layout().opcode.get(header))
     }
 
-    fn packet(&self, command: Command, header: &[u8], payload: &[u8]) -> Result<Packet, Malformed> {
+    fn packet(
+        &self,
+        command: Command,
+        header: &[u8],
+        payload: &[u8],
+        data: &mut Vec<u8>,
+    ) -> Result<Packet, Malformed> {
         let (layout, flit_bytes) = (self.protocol.layout(), self.protocol.flit_bytes());
-        if payload.len() != self.payload_flits(header) * flit_bytes {
+        if payload.len() != self.flits_after(command, header) * flit_bytes {
             return Err(malformed(layout.length, header));
         }
         let (extensions, rest) =
             payload.split_at(layout.extensions.get(header) as usize * flit_bytes);
-        let (enables, data) = rest.split_at(layout.masked.get(header) as usize * flit_bytes);
+        let (enables, data_flits) = rest.split_at(layout.masked.get(header) as usize * flit_bytes);
         let extension = extensions.get(..flit_bytes);
         let high = extension.map_or(0, |flit| layout.address_high.get(flit));
         let address = (high << layout.address.width | layout.address.get(header)) * UNIT_BYTES;
         let scale = if command.acknowledges() { 1 } else { UNIT_BYTES };
         let length = (layout.length.get(header) * scale) as u16;
-        let mut data = data.to_vec();
-        self.protocol.order_bytes(&mut data);
+        data_flits.clone_into(data);
+        self.protocol.order_bytes(data);
         data.truncate(length.into());
         let packet = if enables.is_empty() {
-            self.format
-                .packet(command, address, length)
-                .carrying((!data.is_empty()).then(|| data.into()))
+            self.format.packet(command, address, length)
         } else {
             let mut enables = enables.to_vec();
             self.protocol.order_bits(&mut enables);
             let enables = word_at(&enables, 0).reverse_bits();
             // A sender leaves out any first or last unit that has no byte enabled.
             self.format
-                .masked_store(command, address, enables, Some(&data))
+                .masked_store(command, address, enables, Some(data))
                 .filter(|store| store.is_masked() && store.units() == layout.length.get(header))
                 .ok_or(malformed(layout.masked, header))?
         };

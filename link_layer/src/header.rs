@@ -53,24 +53,39 @@ impl Field {
     /// Its value in `flit`, which must be whole.
     #[inline]
     pub fn get(self, flit: &[u8]) -> u64 {
-        let (at, shift) = self.window(flit.len());
-        (word_at(flit, at) >> shift) as u64 & self.max()
+        let words = flit.as_rchunks().1;
+        let Some((at, shift)) = self.place(words.len()) else { return 0 };
+        let mut value = u64::from_be_bytes(words[at]) >> shift;
+        if shift + self.width > 64 {
+            value |= u64::from_be_bytes(words[at - 1]) << (64 - shift);
+        }
+        value & self.mask()
     }
 
     /// Sets it to the low bits of `value` in `flit`, which must be whole.
     #[inline]
     pub fn put(self, flit: &mut [u8], value: impl Into<u64>) {
-        let (at, shift) = self.window(flit.len());
-        let others = word_at(flit, at) & !(u128::from(self.max()) << shift);
-        let word = others | u128::from(value.into() & self.max()) << shift;
-        flit[at..][..16].copy_from_slice(&word.to_be_bytes());
+        let (words, value) = (flit.as_rchunks_mut().1, value.into());
+        let Some((at, shift)) = self.place(words.len()) else { return };
+        let mut merge = |at: usize, mask: u64, bits: u64| {
+            words[at] = (u64::from_be_bytes(words[at]) & !mask | bits & mask).to_be_bytes();
+        };
+        merge(at, self.mask() << shift, value << shift);
+        if shift + self.width > 64 {
+            merge(at - 1, self.mask() >> (64 - shift), value >> (64 - shift));
+        }
     }
 
-    /// The first of 16 bytes that hold it, and its lowest bit among them.
+    /// Unless it is absent, which of a flit's `words` of eight bytes has its lowest bit, and where.
     #[inline]
-    fn window(self, flit_bytes: usize) -> (usize, u32) {
-        let below = (self.low as usize / 8).min(flit_bytes - 16);
-        (flit_bytes - 16 - below, self.low - below as u32 * 8)
+    fn place(self, words: usize) -> Option<(usize, u32)> {
+        (self.width > 0).then(|| (words - 1 - self.low as usize / 64, self.low % 64))
+    }
+
+    /// Its [`max`](Self::max), if it is not absent.
+    #[inline]
+    fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.width)
     }
 }
 

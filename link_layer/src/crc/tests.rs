@@ -61,11 +61,14 @@ fn skipped_bits_do_not_enter() {
     for reflect_in in [false, true] {
         let crc = Crc::new(CrcParams { reflect_in, ..CrcParams::default() }).unwrap();
         let (mut register, mut bits) = (crc.start(5), Vec::new());
-        for skipped in 0..=u8::MAX {
-            let byte = random.bits() as u8;
-            register.take_byte(byte, skipped);
-            let places = (0..8).map(|step| if reflect_in { 1 << step } else { 0x80 >> step });
-            bits.extend(places.filter(|it| skipped & it == 0).map(|it| byte & it != 0));
+        let fields = (0..64).flat_map(|low| [1, 25, 64].map(|width| !0 >> (64 - width) << low));
+        for skipped in fields.chain([0, 0x5a5a_0ff0_8001_7ffe]).map(u64::to_be_bytes) {
+            let bytes = random.bits().to_be_bytes();
+            register.take_except(bytes, skipped);
+            for (byte, skipped) in bytes.into_iter().zip(skipped) {
+                let places = (0..8).map(|step| if reflect_in { 1 << step } else { 0x80 >> step });
+                bits.extend(places.filter(|it| skipped & it == 0).map(|it| byte & it != 0));
+            }
         }
         assert_eq!(register.value(), nvlsim_reference::crc(25, 0x172_313b, 5, bits));
     }

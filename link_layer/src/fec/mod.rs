@@ -23,6 +23,7 @@ mod tests;
 
 pub use decoder::decode;
 pub use encoder::encode;
+pub(crate) use encoder::{GROUP_SYMBOLS, Parity, pack, parity_groups, unpack};
 pub use interleaver::{Decoded, Interleaver};
 
 /// The bits of a symbol.

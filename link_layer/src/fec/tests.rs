@@ -52,6 +52,20 @@ fn parity_agrees_with_an_independent_encoder() {
 }
 
 #[test]
+fn the_tables_agree_with_long_division() {
+    let (mut random, generator) = (Random::new(1, "tables"), encoder::generator());
+    for data in (0..50).map(|_| symbols(&mut random, DATA_SYMBOLS)) {
+        assert_eq!(encoder::parity(&data), encoder::divide(&generator, &data));
+    }
+}
+
+#[test]
+#[should_panic = "a symbol has 10 bits"]
+fn a_wide_symbol_is_refused() {
+    encode(&[1024; DATA_SYMBOLS]);
+}
+
+#[test]
 fn up_to_15_symbols_are_corrected() {
     let mut random = Random::new(1, "correct");
     for errors in (0..=15).cycle().take(1600).chain([15; 500]) {

@@ -26,6 +26,8 @@ struct Checked {
     crc: Crc,
     /// A header that has only the bits of its CRC field set.
     crc_mask: Vec<u8>,
+    /// The command of each opcode, up to the last that has one.
+    commands: Vec<Option<Command>>,
 }
 
 impl Default for Protocol {
@@ -48,7 +50,15 @@ impl Protocol {
     fn assemble(definition: Definition, crc: Crc) -> Self {
         let mut crc_mask = vec![0; definition.flit_bytes as usize];
         definition.layout.crc.put(&mut crc_mask, u64::MAX);
-        Self(Arc::new(Checked { definition, crc, crc_mask }))
+        let opcodes = &definition.opcodes.commands;
+        let last = opcodes.iter().flatten().copied().max().unwrap_or(0);
+        let mut commands = vec![None; last as usize + 1];
+        for (&command, code) in Command::ALL.iter().zip(opcodes) {
+            if let Some(code) = *code {
+                commands[code as usize] = Some(command);
+            }
+        }
+        Self(Arc::new(Checked { definition, crc, crc_mask, commands }))
     }
 
     /// The same format in flits that are no narrower, whose first bits hold the fields, and with
@@ -102,6 +112,12 @@ impl Protocol {
         self.definition().opcodes.commands[command as usize]
     }
 
+    /// The command that has `opcode`, if any.
+    #[inline]
+    pub(crate) fn command(&self, opcode: u64) -> Option<Command> {
+        *self.0.commands.get(opcode as usize)?
+    }
+
     /// Makes packets of the least overhead.
     pub fn format(&self) -> Format {
         let near_bits = self.layout().address.width + UNIT_BYTES.ilog2();
@@ -150,8 +166,12 @@ impl Protocol {
         if self.coverage() == Coverage::OwnPacket {
             self.take_header(&mut register, header);
         }
-        for flit in payload.chunks_exact(flit_bytes) {
-            self.words(flit).for_each(|word| register.take_word(word));
+        if self.definition().bit_order == BitOrder::MsbFirst {
+            register.take(payload);
+        } else {
+            for flit in payload.chunks_exact(flit_bytes) {
+                self.words(flit).for_each(|word| register.take_word(word));
+            }
         }
         if self.coverage() == Coverage::PreviousPayload {
             self.take_header(&mut register, header);
@@ -164,7 +184,7 @@ impl Protocol {
             if mask == [0; 8] {
                 register.take_word(word);
             } else {
-                word.into_iter().zip(mask).for_each(|(byte, mask)| register.take_byte(byte, mask));
+                register.take_except(word, mask);
             }
         }
     }

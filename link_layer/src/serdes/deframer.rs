@@ -1,6 +1,7 @@
 //! Checks each header's CRC, and turns flits back into frames and statuses.
 
 use std::collections::VecDeque;
+use std::mem::{replace, take};
 
 use super::ledger::Start;
 use crate::{
@@ -45,6 +46,8 @@ pub(super) struct Deframer {
     /// That header as it was sent and, if its CRC covers its own packet, as it was received.
     header: Vec<u8>,
     received_header: Vec<u8>,
+    /// The data of the packet that was decoded last.
+    data: Vec<u8>,
     /// The last idle that passed after no payload, if any. Another like it needs no second look.
     last_idle: Vec<u8>,
     heard: Status,
@@ -65,6 +68,7 @@ impl Deframer {
             awaited: 0,
             header: Vec::new(),
             received_header: Vec::new(),
+            data: Vec::new(),
             last_idle: Vec::new(),
             heard: Status::default(),
             credits: [0; MAX_VCS],
@@ -84,15 +88,37 @@ impl Deframer {
         }
     }
 
+    /// Takes the first of some undamaged flits for as long as they tell nothing, and returns how
+    /// many that is. Those are a payload's, or repeats of the last idle.
+    pub(super) fn take_quiet(&mut self, bytes: &[u8], sent: &[u8]) -> usize {
+        let flit_shift = self.protocol.flit_bytes().trailing_zeros();
+        if self.awaited > 0 {
+            // The last flit may close its packet.
+            let flits =
+                (self.awaited - usize::from(self.covers_own())).min(bytes.len() >> flit_shift);
+            self.collect(&bytes[..flits << flit_shift], &sent[..flits << flit_shift]);
+            self.awaited -= flits;
+            return flits;
+        }
+        let [bytes, sent, idle] = [bytes, sent, &self.last_idle].map(|it| it.as_chunks::<16>().0);
+        let chunks = bytes.iter().zip(sent).zip(idle.iter().cycle());
+        let repeats = chunks.take_while(|((bytes, sent), idle)| bytes == idle && sent == idle);
+        (16 * repeats.count()) >> flit_shift
+    }
+
+    fn collect(&mut self, bytes: &[u8], as_sent: &[u8]) {
+        let Span { payload, sent, .. } = &mut self.span;
+        if sent.is_some() || bytes != as_sent {
+            sent.get_or_insert_with(|| payload.clone()).extend_from_slice(as_sent);
+        }
+        payload.extend_from_slice(bytes);
+    }
+
     pub(super) fn take(&mut self, flit: &Flit<'_>, mut tell: impl FnMut(News)) {
         self.span.is_poisoned |= flit.is_poisoned;
         self.span.lanes |= flit.lanes;
         if self.awaited > 0 {
-            let Span { payload, sent, .. } = &mut self.span;
-            if sent.is_some() || flit.bytes != flit.sent {
-                sent.get_or_insert_with(|| payload.clone()).extend_from_slice(flit.sent);
-            }
-            payload.extend_from_slice(flit.bytes);
+            self.collect(flit.bytes, flit.sent);
             self.awaited -= 1;
             if self.awaited > 0 || !self.covers_own() {
                 return;
@@ -150,9 +176,13 @@ impl Deframer {
 
     /// Judges a packet whose CRC covers its own payload.
     fn close_packet(&mut self, tell: &mut impl FnMut(News)) {
-        let (header, sent) = (self.received_header.clone(), self.header.clone());
-        if self.judge(&header, &sent, tell) {
+        let (header, sent) = (take(&mut self.received_header), take(&mut self.header));
+        let passes = self.judge(&header, &sent, tell);
+        if passes {
             self.hear(&sent, tell);
+        }
+        (self.received_header, self.header) = (header, sent);
+        if passes {
             self.release_open(tell);
         }
     }
@@ -160,7 +190,7 @@ impl Deframer {
     fn release_open(&mut self, tell: &mut impl FnMut(News)) {
         if let Some(slot) = self.open.take() {
             let payload = self.span.sent.as_ref().unwrap_or(&self.span.payload);
-            let item = self.decoder.item(&self.header, payload);
+            let item = self.decoder.item_apart(&self.header, payload, &mut self.data);
             let Ok(Item::Packet(decoded)) = item else { panic!("a packet decoded as {item:?}") };
             tell(self.release(slot, &decoded));
         }
@@ -176,7 +206,8 @@ impl Deframer {
         if self.open_packet(flit) {
             return self.hear(header, tell);
         }
-        match self.decoder.item(header, &[]).expect("the encoder made this header") {
+        let item = self.decoder.item_apart(header, &[], &mut self.data);
+        match item.expect("the encoder made this header") {
             Item::Idle => {
                 if self.span.payload.is_empty() {
                     self.last_idle.extend_from_slice(header);
@@ -220,7 +251,7 @@ impl Deframer {
     fn hear(&mut self, header: &[u8], tell: &mut impl FnMut(News)) {
         let status = self.decoder.status(header, |vc| self.credits[usize::from(vc)]);
         self.credits[usize::from(status.vc)] = status.credits;
-        if std::mem::replace(&mut self.heard, status) != status {
+        if replace(&mut self.heard, status) != status {
             tell(News::Status(status));
         }
     }
@@ -236,13 +267,14 @@ impl Deframer {
     /// The record of the packet whose header had `slot`, which must be what was decoded.
     fn release(&mut self, slot: u64, decoded: &Packet) -> News {
         let (sent_in, record) = self.records.pop_front().expect("a packet came with no record");
-        assert!(sent_in == slot && agree(&record, decoded), "{record:?} decoded as {decoded:?}");
+        let is_same = sent_in == slot && agree(&record, decoded, &self.data);
+        assert!(is_same, "{record:?} decoded as {decoded:?}");
         News::Frame(Frame::Packet(record))
     }
 }
 
-/// Whether `decoded` is all that the wire can tell of `record`.
-fn agree(record: &Packet, decoded: &Packet) -> bool {
+/// Whether `decoded`, with `data` unless it has its own, is all that the wire can tell of `record`.
+fn agree(record: &Packet, decoded: &Packet, data: &[u8]) -> bool {
     let fields = |packet: &Packet| {
         let is_count = packet.command().acknowledges();
         let length = if is_count { packet.length().into() } else { packet.units() };
@@ -250,13 +282,13 @@ fn agree(record: &Packet, decoded: &Packet) -> bool {
         let shape = (packet.flits(), packet.address / UNIT_BYTES, length);
         (packet.command(), packet.operation(), packet.enables(), route, shape)
     };
-    let data = decoded.payload.as_ref().map_or(&[][..], |payload| payload.bytes());
+    let data = decoded.payload.as_ref().map_or(data, |payload| payload.bytes());
     let has_data = match &record.payload {
         Some(payload) => {
             let offset = record.address.wrapping_sub(decoded.address) as usize;
             data.get(offset..).is_some_and(|data| data.starts_with(payload.bytes()))
         }
-        None => data.iter().all(|&byte| byte == 0),
+        None => data.iter().fold(0, |ones, byte| ones | byte) == 0,
     };
     fields(record) == fields(decoded) && has_data
 }

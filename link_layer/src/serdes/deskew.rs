@@ -6,8 +6,7 @@
 
 use std::collections::VecDeque;
 
-use bitvec::prelude::*;
-
+use super::bits::{read, straddle};
 use super::marker::{self, PATTERN_BYTES, TRAINING_BYTES};
 use super::{Word, levels};
 use crate::Phy;
@@ -16,8 +15,6 @@ use crate::Phy;
 const TRAINING_TOLERANCE: u32 = 64;
 /// The most in a marker's pattern. Noise comes this close once in 10^9 tries.
 const MARKER_TOLERANCE: u32 = 8;
-/// Bytes that have been read are dropped this many at a time.
-const TRIM_BYTES: usize = 256;
 
 /// The latest that a lane can be.
 pub(super) fn window_bits(phy: &Phy) -> usize {
@@ -62,13 +59,16 @@ impl Deskew {
         }
     }
 
-    pub(super) fn push(&mut self, word: Word) {
-        if self.head >= TRIM_BYTES {
+    pub(super) fn push(&mut self, word: &Word) {
+        // Bytes that have been read are dropped once they outnumber those that must then move.
+        if 2 * self.head >= self.bytes.len() {
             self.bytes.drain(..std::mem::take(&mut self.head));
         }
         self.has_signal |= !word.bytes.is_empty();
         self.bytes.extend_from_slice(&word.bytes);
-        self.hits.extend(word.hits);
+        if !word.hits.is_empty() {
+            self.hits.extend(&word.hits);
+        }
     }
 
     pub(super) fn lock(&self) -> Option<Lock> {
@@ -108,25 +108,30 @@ impl Deskew {
 
     /// How many bits of the next rows differ from `pattern`, if `lock` is right.
     fn distance(&self, lock: Lock, pattern: &[u8]) -> u32 {
-        let seen = self.bytes[self.head..].view_bits::<Msb0>()[lock.skew_bits..].chunks(64);
-        let inversion = u64::from_be_bytes([lock.inversion; 8]);
-        let wrong = |(&expected, seen): (&[u8; 8], &BitSlice<u8, Msb0>)| {
-            (u64::from_be_bytes(expected) ^ seen.load_be::<u64>() ^ inversion).count_ones()
+        let inversion = u32::from_be_bytes([lock.inversion; 4]);
+        let wrong = |(place, &expected): (usize, &[u8; 4])| {
+            let seen = read(&self.bytes[self.head..], lock.skew_bits + 32 * place, 32) as u32;
+            (u32::from_be_bytes(expected) ^ seen ^ inversion).count_ones()
         };
-        pattern.as_chunks().0.iter().zip(seen).map(wrong).sum()
+        pattern.as_chunks().0.iter().enumerate().map(wrong).sum()
     }
 
-    /// Copies the next rows, aligned and upright, to every `stride`th byte of `out`.
-    pub(super) fn read(&self, lock: Lock, out: &mut [u8], stride: usize) {
-        let (bytes, shift) = (&self.bytes[self.head + lock.skew_bits / 8..], lock.skew_bits % 8);
-        let out = out.iter_mut().step_by(stride);
-        if shift == 0 {
-            out.zip(bytes).for_each(|(out, byte)| *out = byte ^ lock.inversion);
-        } else {
-            for (out, pair) in out.zip(bytes.windows(2)) {
-                *out = (pair[0] << shift | pair[1] >> (8 - shift)) ^ lock.inversion;
+    /// The next `rows`, aligned and upright. They are put right in place, so [`skip`](Self::skip)
+    /// must follow.
+    #[inline]
+    pub(super) fn read(&mut self, lock: Lock, rows: usize) -> &[u8] {
+        let (first, shift) = (self.head + lock.skew_bits / 8, lock.skew_bits % 8);
+        if shift > 0 {
+            let bytes = &mut self.bytes[first..][..rows + 1];
+            for row in 0..rows {
+                bytes[row] = straddle(bytes[row], bytes[row + 1], shift);
             }
         }
+        let bytes = &mut self.bytes[first..][..rows];
+        if lock.inversion != 0 {
+            bytes.iter_mut().for_each(|byte| *byte ^= lock.inversion);
+        }
+        bytes
     }
 
     pub(super) fn skip(&mut self, rows: usize) {

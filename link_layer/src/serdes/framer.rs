@@ -48,4 +48,50 @@ impl Framer {
         out.extend_from_slice(&self.flits[self.taken..][..self.flit_bytes]);
         self.taken += self.flit_bytes;
     }
+
+    /// Appends the flits of `slots` slots that start no item, as [`next`](Self::next) would.
+    pub(super) fn fill(&mut self, slots: usize, status: Status, out: &mut Vec<u8>) {
+        let end = out.len() + slots * self.flit_bytes;
+        let payload = &self.flits[self.taken..];
+        let payload = &payload[..payload.len().min(end - out.len())];
+        out.extend_from_slice(payload);
+        self.taken += payload.len();
+        while out.len() < end && self.idle != Some(status) {
+            self.next(&Item::Idle, status, out);
+        }
+        if out.len() < end {
+            let first = out.len();
+            out.extend_from_slice(&self.flits);
+            while out.len() < end {
+                out.extend_from_within(first..out.len().min(first + end - out.len()));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nvlsim_rtl_model::Random;
+
+    use super::*;
+    use crate::Command;
+
+    #[test]
+    fn filling_many_slots_is_filling_each() {
+        let (protocol, mut random) = (Protocol::default(), Random::new(1, "framer"));
+        let [mut bulk, mut single] = [(); 2].map(|()| (Framer::new(&protocol), Vec::new()));
+        for _ in 0..500 {
+            let status = Status { ack: random.below(2) as u16, ..Status::default() };
+            if single.0.busy_slots() == 0 && random.below(2) == 0 {
+                let length = 16 * random.below(17) as u16;
+                let item = Item::Packet(protocol.format().packet(Command::Write, 0, length));
+                bulk.0.next(&item, status, &mut bulk.1);
+                single.0.next(&item, status, &mut single.1);
+            }
+            let slots = random.below(25) as usize;
+            bulk.0.fill(slots, status, &mut bulk.1);
+            (0..slots).for_each(|_| single.0.next(&Item::Idle, status, &mut single.1));
+        }
+        assert_eq!(bulk.1, single.1);
+    }
 }

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 
 use nvlsim_rtl_model::{Binder, Channel, Context, Counters, In, Module, Out, Time};
 
+use super::bits::straddle;
 use super::levels;
 use crate::errors::BitErrors;
 use crate::{LinkEventKind, LinkParams, Modulation};
@@ -100,15 +101,18 @@ impl Lane {
         while let Some((_, is_stuck)) = self.stuck_times.pop_front_if(|(at, _)| *at <= word.sent) {
             self.is_stuck = is_stuck;
         }
-        let (length, mirror) = (word.bytes.len() as u64, if self.is_inverted { !0 } else { 0 });
+        let length = word.bytes.len() as u64;
         if self.is_stuck {
             word.bytes.fill(0);
             word.hits.extend(self.position..self.position + length);
             self.stuck_bits += 8 * length;
         } else {
-            for byte in &mut word.bytes {
-                let levels = levels::drive(self.modulation, *byte) ^ mirror;
-                *byte = levels::slice(self.modulation, levels);
+            // Slicing undoes driving, unless the levels are mirrored in between.
+            if self.is_inverted {
+                let modulation = self.modulation;
+                for byte in &mut word.bytes {
+                    *byte = levels::slice(modulation, !levels::drive(modulation, *byte));
+                }
             }
             self.add_errors(word);
         }
@@ -164,10 +168,11 @@ impl DelayLine {
 
     fn pass(&mut self, bytes: &mut [u8]) {
         if self.odd_bits > 0 {
+            let (mut last, shift) = (self.last, 8 - self.odd_bits);
             for byte in bytes.iter_mut() {
-                let pair = u16::from_be_bytes([self.last, *byte]);
-                (self.last, *byte) = (*byte, (pair >> self.odd_bits) as u8);
+                (last, *byte) = (*byte, straddle(last, *byte, shift));
             }
+            self.last = last;
         }
         if !self.whole_bytes.is_empty() {
             self.whole_bytes.extend_from_slice(bytes);

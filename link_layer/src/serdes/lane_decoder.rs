@@ -1,6 +1,7 @@
 //! Turns one run's lanes back into flits: deskew, the elastic buffer, the descrambler and the FEC.
 
 use std::collections::VecDeque;
+use std::mem::take;
 use std::ops::Range;
 
 use nvlsim_rtl_model::set_bits;
@@ -12,6 +13,7 @@ use super::layout::{Layout, Run};
 use super::ledger::Start;
 use super::lfsr::Scrambler;
 use super::marker::TRAINING_BYTES;
+use super::stripes;
 use crate::{LinkParams, MAX_LANES};
 
 #[derive(Default)]
@@ -36,6 +38,8 @@ pub(super) struct LaneDecoder {
     rows: u64,
     coded_bytes: u64,
     coded: Vec<u8>,
+    /// What a lane that no input has found gives.
+    zeros: Vec<u8>,
     scrambler: Scrambler,
     fec: Option<BlockDecoder>,
     /// The coded bytes that were damaged, each with a bit for its lane.
@@ -60,6 +64,7 @@ impl LaneDecoder {
             rows: 0,
             coded_bytes: 0,
             coded: Vec::new(),
+            zeros: Vec::new(),
             scrambler: Scrambler::new(),
             fec: BlockDecoder::new(phy, start.slot * flit_bytes * 8),
             hits: VecDeque::new(),
@@ -81,10 +86,16 @@ impl LaneDecoder {
 
     /// Appends to `flits` all that the inputs have ready.
     pub(super) fn decode(&mut self, counts: &mut Counts) {
-        self.read_rows(counts);
-        self.scrambler.apply(&mut self.coded);
-        let Some(fec) = &mut self.fec else { return self.flits.append(&mut self.coded) };
-        fec.decode(&self.coded, &mut self.flits, |block| {
+        // Without FEC the coded bytes are the flits.
+        let mut coded = take(if self.fec.is_some() { &mut self.coded } else { &mut self.flits });
+        let first = coded.len();
+        self.read_rows(&mut coded, counts);
+        self.scrambler.apply(&mut coded[first..]);
+        let Some(fec) = &mut self.fec else {
+            self.flits = coded;
+            return;
+        };
+        fec.decode(&coded, &mut self.flits, |block| {
             counts.corrected_symbols += u64::from(block.decoded.corrected_symbols);
             counts.failed_codewords += u64::from(block.decoded.failed_codewords);
             let lanes = blame(&mut self.hits, block.coded_end);
@@ -94,10 +105,11 @@ impl LaneDecoder {
                 self.failures.push_back((slots, lanes));
             }
         });
-        self.coded.clear();
+        coded.clear();
+        self.coded = coded;
     }
 
-    fn read_rows(&mut self, counts: &mut Counts) {
+    fn read_rows(&mut self, coded: &mut Vec<u8>, counts: &mut Counts) {
         let width = self.start.lanes.count_ones() as usize;
         let aligned = self.inputs.iter().filter_map(Deskew::rows).min().unwrap_or(0);
         let written = (self.rows + aligned as u64).saturating_sub(TRAINING_BYTES as u64);
@@ -105,19 +117,24 @@ impl LaneDecoder {
         let mut ready = aligned.saturating_sub(held as usize);
         while ready > 0 {
             let (run, bytes) = self.layout.peek();
-            let rows = ready.min(bytes / width);
-            match run {
-                Run::Training | Run::Marker if rows * width < bytes => break,
-                Run::Training | Run::Marker => self.align(run, counts),
-                Run::Data => self.read_data(rows, width),
-                Run::Filler => {}
-            }
+            let rows = match run {
+                Run::Training | Run::Marker if ready * width < bytes => break,
+                Run::Training | Run::Marker => {
+                    self.align(run, counts);
+                    self.layout.advance(bytes);
+                    bytes / width
+                }
+                Run::Data | Run::Filler => {
+                    let rows = ready.min(self.layout.until_marker() / width);
+                    self.read_data(rows, width, coded);
+                    rows
+                }
+            };
             self.rows += rows as u64;
             for input in self.inputs.iter_mut().filter(|input| input.rows().is_some()) {
                 input.skip(rows);
                 while input.hits.pop_front_if(|row| *row < self.rows).is_some() {}
             }
-            self.layout.advance(rows * width);
             ready -= rows;
         }
     }
@@ -133,28 +150,73 @@ impl LaneDecoder {
         }
     }
 
-    fn read_data(&mut self, rows: usize, width: usize) {
-        let (first, old_hits) = (self.coded.len(), self.hits.len());
-        self.coded.resize(first + rows * width, 0);
-        for input in &self.inputs {
+    /// Appends to `coded` the data in the next `rows`, among which is no marker.
+    fn read_data(&mut self, rows: usize, width: usize, coded: &mut Vec<u8>) {
+        self.zeros.resize(self.zeros.len().max(rows), 0);
+        let mut columns = [&self.zeros[..]; MAX_LANES];
+        // The damaged bytes, each by its place in these rows and with a bit for its lane.
+        let mut hits = Vec::new();
+        for input in &mut self.inputs {
             let Some(lock) = input.lock() else { continue };
             let lane = 1 << lock.lane;
             if self.start.lanes & lane == 0 {
                 continue;
             }
             let column = (self.start.lanes & (lane - 1)).count_ones() as usize;
-            input.read(lock, &mut self.coded[first + column..], width);
             for row in input.hits.iter().take_while(|&&row| row < self.rows + rows as u64) {
-                let at = self.coded_bytes + (row - self.rows) * width as u64 + column as u64;
-                self.hits.push_back((at, lane));
+                hits.push(((row - self.rows) as usize * width + column, lane));
             }
+            columns[column] = input.read(lock, rows);
         }
-        self.coded_bytes += (rows * width) as u64;
+        let first = coded.len();
+        stripes::gather(&columns[..width], rows, coded);
+        let kept = self.drop_filler(&mut coded[first..], &mut hits);
+        coded.truncate(first + kept);
+    }
+
+    /// Moves the data in `rows` to their start, notes its damage, and returns its length.
+    fn drop_filler(&mut self, rows: &mut [u8], hits: &mut [(usize, u8)]) -> usize {
+        hits.sort_unstable();
+        let (mut hits, old_hits) = (&*hits, self.hits.len());
+        let (mut start, mut kept) = (0, 0);
+        while start < rows.len() {
+            let (run, bytes) = self.layout.peek();
+            let end = rows.len().min(start + bytes);
+            while let [(at, lane), rest @ ..] = hits
+                && *at < end
+            {
+                if run == Run::Data {
+                    self.hits.push_back((self.coded_bytes + (kept + at - start) as u64, *lane));
+                }
+                hits = rest;
+            }
+            if run == Run::Data {
+                if kept < start {
+                    rows.copy_within(start..end, kept);
+                }
+                kept += end - start;
+            }
+            self.layout.advance(end - start);
+            start = end;
+        }
+        self.coded_bytes += kept as u64;
         while let Some(flip) = self.flips.pop_front_if(|(at, _)| *at < self.coded_bytes) {
             self.hits.push_back(flip);
         }
         if self.hits.len() > old_hits {
             self.hits.make_contiguous()[old_hits..].sort_unstable();
+        }
+        kept
+    }
+
+    /// The slots before this one have no [damage](Self::damage) that has not been asked for.
+    pub(super) fn sound_until(&self) -> u64 {
+        if self.missing != 0 {
+            0
+        } else if self.fec.is_some() {
+            self.failures.front().map_or(u64::MAX, |(slots, _)| slots.start)
+        } else {
+            self.hits.front().map_or(u64::MAX, |(at, _)| self.start.slot + at / self.flit_bytes)
         }
     }
 

@@ -7,6 +7,7 @@ use super::layout::{Layout, Run};
 use super::ledger::Start;
 use super::lfsr::Scrambler;
 use super::marker::{self, PAD};
+use super::stripes;
 use crate::LinkParams;
 
 pub(super) struct LaneEncoder {
@@ -68,13 +69,11 @@ impl LaneEncoder {
         }
     }
 
-    /// The share of `lane` in the latest bytes.
-    pub(super) fn stripe(&self, lane: usize) -> Vec<u8> {
-        let Some(column) = self.lanes.iter().position(|&used| used == lane) else {
-            return Vec::new();
-        };
+    /// Appends to `out` the share of `lane` in the latest bytes.
+    pub(super) fn stripe(&self, lane: usize, out: &mut Vec<u8>) {
+        let Some(column) = self.lanes.iter().position(|&used| used == lane) else { return };
         let width = self.lanes.len();
         let first = (column + width - self.column) % width;
-        self.rows.get(first..).unwrap_or(&[]).chunks(width).map(|row| row[0]).collect()
+        stripes::deal(self.rows.get(first..).unwrap_or(&[]), width, out);
     }
 }

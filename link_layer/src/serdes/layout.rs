@@ -21,7 +21,10 @@ pub(super) enum Run {
 #[derive(Debug)]
 pub(super) struct Layout {
     width: usize,
-    coding_rate: (u64, u64),
+    /// The rows of filler that a block is owed: whole ones, and a fraction over `kept`.
+    filler_rows: (usize, u128),
+    /// The coding rate's numerator.
+    kept: u128,
     /// The bytes on all lanes from the end of one marker to the next marker.
     between_markers: usize,
     until_marker: usize,
@@ -29,7 +32,7 @@ pub(super) struct Layout {
     /// The bytes left of the present block.
     data: usize,
     filler: usize,
-    /// The fraction of a row of filler that is owed, over the coding rate's numerator.
+    /// The fraction of a row of filler that is owed, over `kept`.
     owed: u128,
 }
 
@@ -40,9 +43,12 @@ impl Layout {
             0 => usize::MAX,
             rows => (rows - MARKER_ROWS).saturating_mul(width),
         };
+        let (kept, all) = (u128::from(phy.coding_rate.0), u128::from(phy.coding_rate.1));
+        let owed = DATA_ROWS as u128 * (all - kept);
         let mut layout = Self {
             width,
-            coding_rate: phy.coding_rate,
+            filler_rows: ((owed / kept) as usize, owed % kept),
+            kept,
             between_markers,
             until_marker: between_markers,
             is_training: true,
@@ -55,6 +61,7 @@ impl Layout {
     }
 
     /// What comes next, and how many bytes of it on all the lanes together.
+    #[inline]
     pub(super) fn peek(&self) -> (Run, usize) {
         if self.is_training {
             (Run::Training, TRAINING_BYTES * self.width)
@@ -67,7 +74,13 @@ impl Layout {
         }
     }
 
+    /// The bytes of data and filler before the next marker.
+    pub(super) fn until_marker(&self) -> usize {
+        self.until_marker
+    }
+
     /// Passes `bytes` of what comes next. Only data and filler may be passed in part.
+    #[inline]
     pub(super) fn advance(&mut self, bytes: usize) {
         match self.peek().0 {
             Run::Training => self.is_training = false,
@@ -83,10 +96,13 @@ impl Layout {
     }
 
     fn start_block(&mut self) {
-        let (kept, all) = (u128::from(self.coding_rate.0), u128::from(self.coding_rate.1));
-        self.owed += DATA_ROWS as u128 * (all - kept);
+        let (mut rows, fraction) = self.filler_rows;
+        self.owed += fraction;
+        if self.owed >= self.kept {
+            self.owed -= self.kept;
+            rows += 1;
+        }
         self.data = DATA_ROWS * self.width;
-        self.filler = (self.owed / kept) as usize * self.width;
-        self.owed %= kept;
+        self.filler = rows * self.width;
     }
 }

@@ -11,7 +11,7 @@ pub(super) struct Start {
     pub(super) is_new: bool,
 }
 
-/// Goes with one word on each lane.
+/// Goes with one word on each lane, and then returns empty, so that its buffers serve again.
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
     /// These are the first words of a run.
@@ -24,4 +24,6 @@ pub(super) struct Ledger {
     pub(super) flips: Vec<u64>,
     /// Out-of-band signals, each with the slot that it arrives with.
     pub(super) signals: Vec<(u64, Control)>,
+    /// On the way back, the buffers of its words.
+    pub(super) buffers: Vec<Vec<u8>>,
 }

@@ -72,16 +72,23 @@ pub fn check(params: &LinkParams) -> Result<(), Refusal> {
 /// The shortest `latency` that hides the pipeline of these lanes, in whole nanoseconds.
 pub fn least_latency(params: &LinkParams) -> Time {
     let nanosecond = Time::from_ns(1).as_fs();
-    Time::from_fs(pipeline(params, WORD_TIMES[0]).as_fs().next_multiple_of(nanosecond))
+    let least = pipeline(params, WORD_TIMES[0]).saturating_sub(params.phy.delay());
+    Time::from_fs(least.as_fs().next_multiple_of(nanosecond))
+}
+
+/// What the pipeline leaves of the link's latency: the receiver has decoded each slot more than
+/// this long before its arrival.
+pub fn lookahead(params: &LinkParams) -> Time {
+    (params.latency + params.phy.delay()).saturating_sub(pipeline(params, word_time(params)))
 }
 
 /// The period of the word clock. Longer words simulate faster.
 pub(super) fn word_time(params: &LinkParams) -> Time {
-    let is_hidden = |&time: &Time| pipeline(params, time) <= params.latency;
+    let is_hidden = |&time: &Time| pipeline(params, time) <= params.latency + params.phy.delay();
     WORD_TIMES.into_iter().rfind(is_hidden).unwrap_or(WORD_TIMES[0])
 }
 
-/// The longest from the end of a slot to its decoding, at any width, less the PHY's own delay.
+/// The longest from the end of a slot to its decoding, at any width.
 fn pipeline(params: &LinkParams, word_time: Time) -> Time {
     let phy = &params.phy;
     // Later slots must push a byte through the deskew and elastic buffers, and complete its row.
@@ -91,5 +98,5 @@ fn pipeline(params: &LinkParams, word_time: Time) -> Time {
         phy.flit_time(params.flit_bytes, lanes) * slots
     };
     let worst = (1..=phy.lanes).map(flush).max().unwrap_or(Time::ZERO);
-    (word_time * STAGES + worst + Time::INSTANT).saturating_sub(phy.delay())
+    word_time * STAGES + worst + Time::INSTANT
 }

@@ -10,6 +10,7 @@
 //! since the last one. That pipeline is hidden inside the link's latency, so frames leave with the
 //! stamps that `packet` fidelity gives them. `docs/serdes.md` specifies the lane format.
 
+mod bits;
 mod blocks;
 mod deframer;
 mod deskew;
@@ -26,13 +27,14 @@ mod limits;
 mod marker;
 mod prbs;
 mod receiver;
+mod stripes;
 mod transmitter;
 
 use nvlsim_rtl_model::{Channel, Clock, Design, Time};
 
 pub use lane::{Lane, Word};
 pub use lfsr::Scrambler;
-pub use limits::{Refusal, check, least_latency};
+pub use limits::{Refusal, check, least_latency, lookahead};
 pub use prbs::{Prbs31, PrbsChecker};
 
 use crate::{Frame, LinkParams};
@@ -74,10 +76,11 @@ pub fn connect(
     }
     // A ledger arrives on the same edge as the words that it describes.
     let ledgers = design.channel(&format!("{path}.ledger"), clock.edge(2));
+    let spent = design.channel(&format!("{path}.spent"), Time::ZERO);
     design.module(&format!("{path}.pcs_tx"), clock, |binder| {
-        Transmitter::new(binder, params, side, from, &near_ends, ledgers)
+        Transmitter::new(binder, params, side, from, &near_ends, [ledgers, spent])
     });
     design.module(&format!("{path}.pcs_rx"), clock, |binder| {
-        Receiver::new(binder, params, &far_ends, ledgers, to)
+        Receiver::new(binder, params, &far_ends, [ledgers, spent], to)
     });
 }

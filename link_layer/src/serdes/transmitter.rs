@@ -18,7 +18,8 @@ pub(super) struct Transmitter {
     params: LinkParams,
     from: In<Frame>,
     lanes: Vec<Out<Word>>,
-    ledgers: Out<Ledger>,
+    ledgers: Out<Box<Ledger>>,
+    spent: In<Box<Ledger>>,
     /// What has arrived for slots that have not ended.
     frames: VecDeque<(Time, Frame)>,
     notes: VecDeque<(Time, u64)>,
@@ -34,7 +35,7 @@ pub(super) struct Transmitter {
     /// Nothing until the first restart.
     encoder: Option<LaneEncoder>,
     /// The slots that have been framed and not yet sent.
-    ledger: Ledger,
+    ledger: Box<Ledger>,
     flits: u64,
     flipped_bits: u64,
 }
@@ -46,7 +47,7 @@ impl Transmitter {
         side: usize,
         from: Channel<Frame>,
         lanes: &[Channel<Word>],
-        ledgers: Channel<Ledger>,
+        [ledgers, spent]: [Channel<Box<Ledger>>; 2],
     ) -> Self {
         let changes = (0..lanes.len() as u8).flat_map(|lane| stuck_times(params, side, lane));
         Self {
@@ -54,6 +55,7 @@ impl Transmitter {
             from: binder.input(from, 0),
             lanes: lanes.iter().map(|&lane| binder.output(lane)).collect(),
             ledgers: binder.output(ledgers),
+            spent: binder.input(spent, 0),
             frames: VecDeque::new(),
             notes: VecDeque::new(),
             cuts: changes.map(|(at, _)| at).collect(),
@@ -64,10 +66,23 @@ impl Transmitter {
             next_slot: 0,
             framer: Framer::new(&params.wire_format()),
             encoder: None,
-            ledger: Ledger::default(),
+            ledger: Box::default(),
             flits: 0,
             flipped_bits: 0,
         }
+    }
+
+    /// Frames the slots that have ended by `now` and come before anything new.
+    fn frame_quiet_slots(&mut self, now: Time) {
+        let (frame, note) = (self.frames.front(), self.notes.front());
+        let news = [frame.map(|it| it.0), note.map(|it| it.0), self.cuts.first().copied()];
+        let until = news.into_iter().flatten().fold(now, Ord::min);
+        let slots = self.slots.cycles_in(until).saturating_sub(self.next_slot);
+        if slots > 0 && self.encoder.is_some() {
+            self.framer.fill(slots as usize, self.status, &mut self.ledger.flits);
+            self.flits += slots;
+        }
+        self.next_slot += slots;
     }
 
     /// Frames the next slot, which ends at `end`, unless a restart comes first.
@@ -141,7 +156,7 @@ impl Transmitter {
 
     /// Sends the slots that have been framed.
     fn send(&mut self, ctx: &mut Context<'_>) {
-        let Ledger { start, flits, signals, flips, .. } = &mut self.ledger;
+        let Ledger { start, flits, signals, flips, buffers, .. } = &mut *self.ledger;
         if start.is_none() && flits.is_empty() && signals.is_empty() {
             return;
         }
@@ -162,12 +177,16 @@ impl Transmitter {
         }
         let mut io = ctx.ports();
         for (lane, port) in self.lanes.iter().enumerate() {
-            let bytes = self.encoder.as_ref().map_or_else(Vec::new, |encoder| encoder.stripe(lane));
+            let mut bytes = buffers.pop().unwrap_or_default();
+            bytes.clear();
+            if let Some(encoder) = &self.encoder {
+                encoder.stripe(lane, &mut bytes);
+            }
             let mut word = Word::new(self.slots.edge(first_slot), bytes);
             word.is_first = start.is_some();
             io.write_at(port, Time::ZERO, word);
         }
-        let next = Ledger { flits: Vec::with_capacity(flits.capacity()), ..Ledger::default() };
+        let next = ctx.read(&self.spent).unwrap_or_default();
         ctx.write(&self.ledgers, replace(&mut self.ledger, next));
     }
 }
@@ -175,10 +194,15 @@ impl Transmitter {
 impl Module for Transmitter {
     fn tick(&mut self, ctx: &mut Context<'_>) {
         let mut io = ctx.ports();
-        self.frames.extend(std::iter::from_fn(|| io.read_stamped(&self.from)));
-        self.notes.extend(std::iter::from_fn(|| io.read_stamped_note(&self.from)));
+        while let Some(frame) = io.read_stamped(&self.from) {
+            self.frames.push_back(frame);
+        }
+        while let Some(note) = io.read_stamped_note(&self.from) {
+            self.notes.push_back(note);
+        }
         let now = ctx.now();
         loop {
+            self.frame_quiet_slots(now);
             let end = self.slots.edge(self.next_slot + 1);
             // A restart does not wait for the end of a slot that it drops.
             let restart = self.frames.front().and_then(|(stamp, frame)| match frame {
