@@ -87,7 +87,7 @@ fn named(path: &Path) -> (PathBuf, Found) {
             unusable(path, "no such file or folder", "check the path and its spelling")
         }
         None if has_extension(path, EXTENSION) => Found::Orphan,
-        None if has_extension(path, "toml") => Found::Scenario,
+        None if has_extension(path, "toml") && path.is_file() => Found::Scenario,
         None => unusable(path, "is not a scenario", "name a folder, or a file that ends in .toml"),
     };
     (path.to_owned(), found)

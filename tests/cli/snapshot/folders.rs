@@ -86,6 +86,16 @@ fn nothing_to_compare_is_a_failure() {
 
 #[cfg(unix)]
 #[test]
+fn a_pipe_with_a_scenario_s_name_is_not_waited_for() {
+    let project = Project::recorded(&[("s.toml", SYNTHETIC)]);
+    let made = std::process::Command::new("mkfifo").arg(project.0.path().join("p.toml")).status();
+    assert!(made.unwrap().success());
+    project.says("check .", 0, &["skipped ./p.toml: not a regular file"]);
+    project.says("check p.toml", 2, &["p.toml: is not a scenario"]);
+}
+
+#[cfg(unix)]
+#[test]
 fn links_are_followed_once_and_never_upwards() {
     let project = Project::new(&[
         ("in/real/s.toml", SYNTHETIC),
