@@ -1,5 +1,5 @@
 .PHONY: doc-commands slow slow-doc-commands properties
-.PHONY: run test lint bench validate docs examples snapshots header install c-test waves mutants cosim python
+.PHONY: run test lint bench instructions validate docs examples snapshots header install c-test waves mutants cosim python
 
 # The main job: an all-reduce sweep on a DGX H100.
 run:
@@ -33,10 +33,14 @@ lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --features nvlsim-python/python --locked -- -D warnings
 
-# Set BOOKSIM to a BookSim 2 executable to measure it side by side.
+# Set BOOKSIM to a BookSim 2 executable to measure it side by side. For some parts only: make bench PARTS="job threads"
 bench:
 	cargo build --release --locked
-	NVLSIM="$${CARGO_TARGET_DIR:-target}/release/nvlsim" cargo bench --locked --profile dev --bench speed
+	NVLSIM="$${CARGO_TARGET_DIR:-target}/release/nvlsim" cargo bench --locked --profile dev --bench speed -- $(PARTS)
+
+# Fails if a packet takes over 10% more instructions than is accepted. It needs Valgrind.
+instructions:
+	cargo run --release --locked --package nvlsim-fabric --example instructions
 
 # Scores the presets against published measurements, and rewrites the tables and the plot of
 # docs/validation.md. To score only some series and write nothing: make validate ARGS="h100 8g"
