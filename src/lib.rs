@@ -54,11 +54,23 @@ pub fn command() -> clap::Command {
     cli::command()
 }
 
-/// Runs a scenario to its end.
+/// Runs a scenario to its end, on the caller's thread.
 ///
 /// # Errors
 ///
 /// If the scenario is not valid. A run that goes wrong is no error: its [`Report`] says how.
 pub fn run(scenario: &Scenario) -> Result<Report, Error> {
-    nvlsim_verification::run(&scenario.resolve()?, |_| ControlFlow::Continue(()))
+    run_on_threads(scenario, 1)
+}
+
+/// Like [`run`], on up to `threads` threads, the caller's included. The report is the same for any number.
+///
+/// # Errors
+///
+/// As [`run`].
+pub fn run_on_threads(scenario: &Scenario, threads: usize) -> Result<Report, Error> {
+    let spare = nvlsim_fabric::SpareThreads::new(threads.saturating_sub(1));
+    nvlsim_verification::run(&scenario.resolve()?.with_threads(&spare), |_| {
+        ControlFlow::Continue(())
+    })
 }

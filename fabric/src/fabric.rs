@@ -3,18 +3,17 @@
 use std::sync::Arc;
 
 use nvlsim_link_layer::{LinkLayer, Plug};
-use nvlsim_rtl_model::{Clock, Design, Handle, Random, Simulation, Time};
+use nvlsim_rtl_model::{Clock, Design, Handle, PartitionId, Random, Simulation, Time};
 use nvlsim_switch::{AllocatorSite, Switch};
 use nvlsim_traffic::{Board, Contents, Gpu, GpuPlan, Memory, MessageEvent};
 
 use crate::Config;
 use crate::jobs::job;
+use crate::keys::Partitions;
 use crate::manager::Manager;
 use crate::open::Adapter;
+use crate::partitioning::Partitioning;
 use crate::topology::{End, Node};
-
-/// GPUs are clocked in groups with up to this many links. It affects only the speed.
-const LINKS_PER_BOARD: usize = 256;
 
 /// A GPU to leave open, and what builds the module that takes its plugs.
 type Opening<'a> = (u16, Box<dyn FnOnce(&mut Design, Vec<Plug>) -> Handle<Adapter> + 'a>);
@@ -61,6 +60,7 @@ impl Fabric {
         let hardware = &config.hardware;
         let topology = &hardware.topology;
         let mut design = Design::new(config.seed);
+        let partitioning = Partitioning::new(&mut design, config, opening.is_some());
 
         let links = topology.links.iter().zip(&hardware.links);
         let cables: Vec<[Plug; 2]> =
@@ -91,9 +91,9 @@ impl Fabric {
             side_band
         };
         let gpu_clock = Clock::new(hardware.link.flit_time());
-        let per_board = (LINKS_PER_BOARD / hardware.gpu_links as usize).min(Board::MAX_GPUS);
         let (mut boards, mut switches) = (Vec::new(), Vec::new());
-        for ids in (0..topology.gpus).collect::<Vec<_>>().chunks(per_board) {
+        for ids in (0..topology.gpus).collect::<Vec<_>>().chunks(partitioning.gpus_per_board) {
+            design.enter(partitioning.of(Node::Gpu(ids[0])));
             let path = format!("board{}", boards.len());
             let side_band =
                 manage(&mut design, &path, ids.iter().copied().map(Node::Gpu).collect());
@@ -110,6 +110,7 @@ impl Fabric {
             }));
         }
         for node in (0..topology.switches).map(Node::Switch) {
+            design.enter(partitioning.of(node));
             let side_band = manage(&mut design, &node.to_string(), vec![node]);
             switches.push(design.module(&node.to_string(), hardware.switch_clock, |binder| {
                 let random = binder.random(&format!("{node}.allocator"));
@@ -126,11 +127,16 @@ impl Fabric {
                 )
             }));
         }
+        design.enter(PartitionId::default());
         let manager =
             design.module("manager", gpu_clock, |binder| Manager::new(binder, config, charges));
 
         let mut simulation =
             design.start(config.kernel.schedule).expect("a topology uses each link end once");
+        simulation.use_threads(&config.threads);
+        if config.kernel.partitions == Partitions::Many {
+            simulation.insist_on_threads();
+        }
         if config.kernel.shuffle {
             simulation.shuffle_ticks(config.seed);
         }

@@ -27,7 +27,7 @@ impl Plug {
         params: &LinkParams,
         ends: [(&str, impl Into<Buffers> + Copy); 2],
     ) -> [Self; 2] {
-        // The wire stamps each frame's arrival, so the channels need add no latency.
+        // The wire stamps each frame's arrival. Its port says how soon that can be.
         let wires = ends.map(|(path, _)| design.channel(&format!("{path}.tx"), Time::ZERO));
         let far_ends = [0, 1].map(|side| {
             if params.fidelity == Fidelity::Packet {
@@ -55,6 +55,9 @@ impl Plug {
 struct Outlets {
     tx: Out<Frame>,
     trigger: u32,
+    /// The latency of `tx`, which must never be what delays a frame.
+    #[cfg(debug_assertions)]
+    least_flight: Time,
 }
 
 /// A port's [`Line`]: frames are a channel's values, and statuses are its notes.
@@ -64,14 +67,24 @@ struct Transmitter<'a, 'b> {
     outlets: &'a Outlets,
 }
 
+impl Transmitter<'_, '_> {
+    #[inline(always)]
+    fn check_flight(&self, _arrival: Time) {
+        #[cfg(debug_assertions)]
+        assert!(_arrival.saturating_sub(self.io.now()) >= self.outlets.least_flight);
+    }
+}
+
 impl Line for Transmitter<'_, '_> {
     #[inline(always)]
     fn put(&mut self, arrival: Time, frame: Frame) {
+        self.check_flight(arrival);
         self.io.write_at(&self.outlets.tx, arrival, frame);
     }
 
     #[inline(always)]
     fn put_status(&mut self, arrival: Time, status: Status) {
+        self.check_flight(arrival);
         self.io.post_note(&self.outlets.tx, arrival, status.to_note());
     }
 
@@ -103,10 +116,21 @@ impl Port {
         let lead = binder.clock().period() + plug.params.flit_time() * u64::from(queue_flits);
         let end =
             EndParams { side: plug.side, ..EndParams::new(plug.buffers, plug.far_buffers, lead) };
+        // An error in an idle slot is reported on the module's next edge, up to a cycle after it.
+        let least_flight = match plug.params.fidelity {
+            Fidelity::Packet => plug.params.latency.saturating_sub(binder.clock().period()),
+            Fidelity::Bit => Time::ZERO,
+        };
+        let tx = binder.delayed_output(plug.tx, least_flight);
         Self {
             link: LinkLayer::new(&plug.params, end, binder.random(&plug.path)),
             rx: binder.input(plug.rx, trigger),
-            outlets: Outlets { tx: binder.output(plug.tx), trigger: trigger as u32 },
+            outlets: Outlets {
+                tx,
+                trigger: trigger as u32,
+                #[cfg(debug_assertions)]
+                least_flight,
+            },
             peer: plug.peer.as_str().into(),
             known_capacity: plug.params.capacity_at_start(),
         }

@@ -2,7 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::channel::{Queue, Queues};
+use crate::channel::{Banks, Queue, Reader, Seat};
+use crate::mail::Outbox;
 use crate::wheel::Wheel;
 use crate::{In, Out, Time};
 
@@ -16,15 +17,8 @@ pub struct Agenda<'a> {
     pub(crate) wheels: &'a mut [Wheel],
     /// A bit for each of the module's triggers.
     pub(crate) fired: &'a mut [u64],
+    /// Where its first trigger is.
     pub(crate) seat: Seat,
-}
-
-/// Where a module's triggers are: its clock domain, and its group and first trigger on that wheel.
-#[derive(Clone, Copy)]
-pub(crate) struct Seat {
-    pub(crate) domain: u16,
-    pub(crate) group: u8,
-    pub(crate) first_trigger: u32,
 }
 
 impl Agenda<'_> {
@@ -52,17 +46,8 @@ impl Agenda<'_> {
             std::hint::cold_path();
             time = self.now + Time::INSTANT;
         }
-        let Seat { domain, group, first_trigger } = self.seat;
-        self.wheels[usize::from(domain)].push(time, group, first_trigger + trigger as u32);
-    }
-
-    #[inline(always)]
-    fn wake_reader<T>(&mut self, queue: &Queue<T>, time: Time) {
-        self.wheels[usize::from(queue.reader_domain)].push(
-            time,
-            queue.reader_group,
-            queue.reader_trigger,
-        );
+        let Seat { domain, group, trigger: first } = self.seat;
+        self.wheels[usize::from(domain)].push(time, group, first + trigger as u32);
     }
 }
 
@@ -98,7 +83,7 @@ impl Alarm {
 /// A ticking module's view of the simulation.
 pub struct Context<'a> {
     pub(crate) agenda: Agenda<'a>,
-    pub(crate) queues: &'a mut Queues,
+    pub(crate) banks: &'a mut Banks,
 }
 
 impl Context<'_> {
@@ -116,7 +101,11 @@ impl Context<'_> {
     #[inline(always)]
     pub fn ports<T: 'static>(&mut self) -> Ports<'_, T> {
         let Agenda { now, ref mut wheels, ref mut fired, seat } = self.agenda;
-        Ports { agenda: Agenda { now, wheels, fired, seat }, queues: self.queues.of() }
+        let (queues, outboxes): (&mut [_], &mut [_]) = match self.banks.of() {
+            Some(bank) => (&mut bank.queues, &mut bank.outboxes),
+            None => (&mut [], &mut []),
+        };
+        Ports { agenda: Agenda { now, wheels, fired, seat }, queues, outboxes }
     }
 }
 
@@ -124,6 +113,7 @@ impl Context<'_> {
 pub struct Ports<'a, T> {
     agenda: Agenda<'a>,
     queues: &'a mut [Queue<T>],
+    outboxes: &'a mut [Outbox<T>],
 }
 
 impl<T> Ports<'_, T> {
@@ -151,8 +141,12 @@ impl<T> Ports<'_, T> {
     pub fn write_at(&mut self, port: &Out<T>, time: Time, value: T) {
         let queue = &mut self.queues[port.0 as usize];
         let time = time.max(self.agenda.now + queue.latency);
-        queue.values.push(time, Some(value));
-        self.agenda.wake_reader(queue, time);
+        match queue.reader {
+            Reader::Near { .. } => queue.put_value(self.agenda.wheels, time, value),
+            Reader::Far { outbox, queue } => {
+                self.outboxes[usize::from(outbox)].letters.values.push((time, queue, value));
+            }
+        }
     }
 
     /// Gives `take` each note that has arrived on `port`, oldest first.
@@ -166,9 +160,11 @@ impl<T> Ports<'_, T> {
     pub fn post_note(&mut self, port: &Out<T>, time: Time, note: u64) {
         let queue = &mut self.queues[port.0 as usize];
         let time = time.max(self.agenda.now + queue.latency);
-        queue.notes.push(time, note);
-        if queue.watched {
-            self.wake_watcher(port.0, time);
+        match queue.reader {
+            Reader::Near { .. } => queue.put_note(self.agenda.wheels, time, note),
+            Reader::Far { outbox, queue } => {
+                self.outboxes[usize::from(outbox)].letters.notes.push((time, queue, note));
+            }
         }
     }
 
@@ -176,16 +172,11 @@ impl<T> Ports<'_, T> {
     pub fn watch(&mut self, port: &In<T>) {
         let queue = &mut self.queues[port.0 as usize];
         match queue.notes.next_time() {
-            Time::NEVER => queue.watched = true,
-            time => self.wake_watcher(port.0, time.max(self.agenda.now + Time::INSTANT)),
+            Time::NEVER => queue.set_watching(true),
+            time => {
+                queue.wake_watcher(self.agenda.wheels, time.max(self.agenda.now + Time::INSTANT))
+            }
         }
-    }
-
-    #[cold]
-    fn wake_watcher(&mut self, channel: u32, time: Time) {
-        let queue = &mut self.queues[channel as usize];
-        queue.watched = false;
-        self.agenda.wake_reader(queue, time);
     }
 }
 

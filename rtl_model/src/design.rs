@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::marker::PhantomData;
 
-use crate::channel::Queues;
-use crate::simulation::Instance;
+use crate::channel::{Cargo, Seat};
+use crate::partition::{Instance, Partition};
 use crate::wheel::{BLOCK, GROUPS};
 use crate::{
     Channel, Clock, Handle, In, Module, Out, Random, Schedule, Signal, SignalIn, SignalOut,
@@ -55,31 +55,66 @@ impl End {
     }
 }
 
-/// A channel's name, and the modules at its ends.
+/// A channel as it is being wired.
 struct Net {
     name: String,
-    ends: [Vec<usize>; 2],
+    cargo: Cargo,
+    latency: Time,
+    ends: [Vec<Binding>; 2],
+    /// The trigger that its reader has for it.
+    seat: Seat,
 }
+
+/// A module at one end of a channel, and the channel's queue in that module's partition.
+#[derive(Clone, Copy)]
+struct Binding {
+    module: usize,
+    partition: usize,
+    queue: u32,
+}
+
+/// Names a [partition](Design::partition) of a design.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PartitionId(usize);
 
 /// A model under construction. [`start`](Self::start) turns it into a [`Simulation`].
 pub struct Design {
     seed: u64,
-    clocks: Vec<Clock>,
-    queues: Queues,
     nets: Vec<Net>,
-    instances: Vec<Instance>,
+    partitions: Vec<Partition>,
+    /// The partition that takes new modules.
+    current: usize,
+    /// Each module's partition, and its number there.
+    places: Vec<(usize, usize)>,
 }
 
 impl Design {
+    /// The most partitions in a design.
+    pub const MAX_PARTITIONS: usize = 1 << 16;
+
     /// An empty design. Every random stream in it derives from `seed`.
     pub fn new(seed: u64) -> Self {
-        Self {
-            seed,
-            clocks: Vec::new(),
-            queues: Queues::default(),
-            nets: Vec::new(),
-            instances: Vec::new(),
-        }
+        let partitions = vec![Partition::default()];
+        Self { seed, nets: Vec::new(), partitions, current: 0, places: Vec::new() }
+    }
+
+    /// Adds a partition, to [enter](Self::enter). A design starts in the default one.
+    ///
+    /// Partitions change no result. They make a large design faster, and let it use
+    /// [threads](Simulation::use_threads), if every channel between them takes many cycles.
+    ///
+    /// # Panics
+    ///
+    /// With more than [`MAX_PARTITIONS`](Self::MAX_PARTITIONS).
+    pub fn partition(&mut self) -> PartitionId {
+        assert!(self.partitions.len() < Self::MAX_PARTITIONS);
+        self.partitions.push(Partition::default());
+        PartitionId(self.partitions.len() - 1)
+    }
+
+    /// Puts the modules that are added from now on in `partition`.
+    pub fn enter(&mut self, partition: PartitionId) {
+        self.current = partition.0;
     }
 
     /// A channel on which a value takes at least `latency`.
@@ -87,9 +122,14 @@ impl Design {
     /// Even with no latency, a value is visible only from the reader's first edge strictly after
     /// the write.
     pub fn channel<T: Send + 'static>(&mut self, name: &str, latency: Time) -> Channel<T> {
-        self.nets.push(Net { name: name.to_owned(), ends: Default::default() });
-        let index = self.queues.add::<T>(latency);
-        Channel { id: self.nets.len() - 1, index, carries: PhantomData }
+        self.nets.push(Net {
+            name: name.to_owned(),
+            cargo: Cargo::of::<T>(),
+            latency: latency.max(Time::INSTANT),
+            ends: Default::default(),
+            seat: Seat::default(),
+        });
+        Channel { id: self.nets.len() - 1, carries: PhantomData }
     }
 
     /// A signal with one driver and this many readers, which holds `initial` until it is driven.
@@ -109,17 +149,19 @@ impl Design {
         clock: Clock,
         build: impl FnOnce(&mut Binder<'_>) -> M,
     ) -> Handle<M> {
-        let known = self.clocks.iter().position(|known| known.period() == clock.period());
+        let clocks = &mut self.partitions[self.current].clocks;
+        let known = clocks.iter().position(|known| known.period() == clock.period());
         let domain = known.unwrap_or_else(|| {
-            self.clocks.push(clock);
-            self.clocks.len() - 1
+            clocks.push(clock);
+            clocks.len() - 1
         });
-        let last = self.instances.iter().rfind(|instance| instance.domain == domain);
-        let first_word = last.map_or(0, |last| last.words().end);
-        let mut binder = Binder { design: self, path, domain, first_word, triggers: 1 };
+        let first_word = self.partitions[self.current].words(domain);
+        let mut binder = Binder { design: self, path, clock, domain, first_word, triggers: 1 };
         let module = Box::new(build(&mut binder));
         let triggers = binder.triggers;
-        self.instances.push(Instance {
+        let instances = &mut self.partitions[self.current].instances;
+        self.places.push((self.current, instances.len()));
+        instances.push(Instance {
             module,
             path: path.to_owned(),
             domain,
@@ -127,35 +169,45 @@ impl Design {
             fired: vec![0; triggers.div_ceil(64).next_multiple_of(BLOCK)].into(),
             triggers,
         });
-        Handle(self.instances.len() - 1, PhantomData)
+        Handle(self.places.len() - 1, PhantomData)
     }
 
     /// Checks the wiring and starts time. Every module ticks at time zero.
-    pub fn start(self, schedule: Schedule) -> Result<Simulation, WiringError> {
-        let mut paths = BTreeSet::new();
-        if let Some(twin) = self.instances.iter().find(|instance| !paths.insert(&instance.path)) {
-            return Err(WiringError::SamePath(twin.path.clone()));
+    pub fn start(mut self, schedule: Schedule) -> Result<Simulation, WiringError> {
+        let (mut paths, modules) = (BTreeSet::new(), 0..self.places.len());
+        if let Some(twin) = modules.map(|it| self.path(it)).find(|&path| !paths.insert(path)) {
+            return Err(WiringError::SamePath(twin.to_owned()));
         }
+        let mut look_ahead = Time::NEVER;
         for net in &self.nets {
-            for end in [End::Driver, End::Reader] {
-                let (channel, verb) = (|| net.name.clone(), end.verb());
-                let path = |module: usize| self.instances[module].path.clone();
-                match net.ends[end as usize][..] {
-                    [_] => {}
-                    [] => return Err(WiringError::Open { channel: channel(), verb }),
-                    [first, second, ..] => {
-                        let (first, second) = (path(first), path(second));
-                        return Err(WiringError::Shared {
-                            channel: channel(),
-                            verb,
-                            first,
-                            second,
-                        });
-                    }
-                }
+            let (driver, reader) = (self.only(net, End::Driver)?, self.only(net, End::Reader)?);
+            let bank = self.partitions[reader.partition].banks.for_cargo(net.cargo);
+            bank.read_at(reader.queue, net.latency, net.seat);
+            if driver.partition != reader.partition {
+                let bank = self.partitions[driver.partition].banks.for_cargo(net.cargo);
+                bank.forward(driver.queue, net.latency, reader.partition, reader.queue);
+                look_ahead = look_ahead.min(net.latency);
             }
         }
-        Ok(Simulation::new(self.instances, &self.clocks, self.queues, schedule))
+        Ok(Simulation::new(self.partitions, self.places, look_ahead, schedule))
+    }
+
+    fn path(&self, module: usize) -> &str {
+        let (partition, number) = self.places[module];
+        &self.partitions[partition].instances[number].path
+    }
+
+    /// The one module at `end` of `net`.
+    fn only(&self, net: &Net, end: End) -> Result<Binding, WiringError> {
+        let (channel, verb) = (|| net.name.clone(), end.verb());
+        match net.ends[end as usize][..] {
+            [only] => Ok(only),
+            [] => Err(WiringError::Open { channel: channel(), verb }),
+            [first, second, ..] => {
+                let [first, second] = [first, second].map(|it| self.path(it.module).to_owned());
+                Err(WiringError::Shared { channel: channel(), verb, first, second })
+            }
+        }
     }
 }
 
@@ -163,6 +215,7 @@ impl Design {
 pub struct Binder<'a> {
     design: &'a mut Design,
     path: &'a str,
+    clock: Clock,
     domain: usize,
     first_word: usize,
     triggers: usize,
@@ -176,7 +229,7 @@ impl Binder<'_> {
 
     /// The module's clock.
     pub fn clock(&self) -> Clock {
-        self.design.clocks[self.domain]
+        self.clock
     }
 
     /// The random stream of the part with this full path.
@@ -191,20 +244,26 @@ impl Binder<'_> {
 
     /// Makes the module the driver of `channel`.
     pub fn output<T>(&mut self, channel: Channel<T>) -> Out<T> {
-        self.claim(channel.id, End::Driver);
-        Out(channel.index, PhantomData)
+        Out(self.claim(channel.id, End::Driver), PhantomData)
+    }
+
+    /// Like [`output`](Self::output), and makes the channel's latency at least `latency`.
+    pub fn delayed_output<T>(&mut self, channel: Channel<T>, latency: Time) -> Out<T> {
+        let net = &mut self.design.nets[channel.id];
+        net.latency = net.latency.max(latency);
+        self.output(channel)
     }
 
     /// Makes the module the reader of `channel`. An arrival fires `trigger`.
     pub fn input<T: 'static>(&mut self, channel: Channel<T>, trigger: usize) -> In<T> {
-        self.claim(channel.id, End::Reader);
         self.triggers(trigger + 1);
-        let group = (self.design.instances.len() % GROUPS) as u8;
-        let queue = &mut self.design.queues.of::<T>()[channel.index as usize];
-        queue.reader_domain = self.domain as u16;
-        queue.reader_group = group;
-        queue.reader_trigger = (self.first_word * 64 + trigger) as u32;
-        In(channel.index, PhantomData)
+        let number = self.design.partitions[self.design.current].instances.len();
+        self.design.nets[channel.id].seat = Seat {
+            domain: self.domain as u16,
+            group: (number % GROUPS) as u8,
+            trigger: (self.first_word * 64 + trigger) as u32,
+        };
+        In(self.claim(channel.id, End::Reader), PhantomData)
     }
 
     /// Makes the module the driver of `signal`.
@@ -230,8 +289,15 @@ impl Binder<'_> {
         SignalIn { changes, level: signal.initial.clone() }
     }
 
-    fn claim(&mut self, net: usize, end: End) {
-        let module = self.design.instances.len();
-        self.design.nets[net].ends[end as usize].push(module);
+    /// Returns the number of the channel's queue in this partition.
+    fn claim(&mut self, net: usize, end: End) -> u32 {
+        let Design { nets, partitions, current, places, .. } = self.design;
+        let (net, partition) = (&mut nets[net], *current);
+        let queue = match net.ends.iter().flatten().find(|it| it.partition == partition) {
+            Some(other_end) => other_end.queue,
+            None => partitions[partition].banks.for_cargo(net.cargo).add(),
+        };
+        net.ends[end as usize].push(Binding { module: places.len(), partition, queue });
+        queue
     }
 }

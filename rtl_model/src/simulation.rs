@@ -1,13 +1,11 @@
-//! The running model: modules, and the loop that ticks them.
+//! The running model: modules, and the windows in which their partitions advance.
 
 use std::any::Any;
 use std::marker::PhantomData;
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
 
-use crate::channel::Queues;
-use crate::context::Seat;
-use crate::wheel::{GROUPS, Wheel};
-use crate::{Agenda, Clock, Context, Counters, Random, Time, set_bits};
+use crate::partition::{Instance, Partition};
+use crate::{Context, Counters, Random, SpareThreads, Time};
 
 /// A clocked block: fixed parameters, plain-data state and counters.
 pub trait Module: Any + Send {
@@ -42,58 +40,63 @@ impl<M> Clone for Handle<M> {
 
 impl<M> Copy for Handle<M> {}
 
-pub(crate) struct Instance {
-    pub(crate) module: Box<dyn Module>,
-    pub(crate) path: String,
-    pub(crate) domain: usize,
-    /// Where the module's words start among the triggers of its domain.
-    pub(crate) first_word: usize,
-    pub(crate) triggers: usize,
-    /// A bit for each trigger that has fired and has not been taken.
-    pub(crate) fired: Box<[u64]>,
-}
-
-impl Instance {
-    pub(crate) fn words(&self) -> Range<usize> {
-        self.first_word..self.first_word + self.fired.len()
-    }
-}
+/// A window is worth one more thread for each so many letters that it starts with. They take about
+/// ten times as long as starting one.
+const LETTERS_PER_THREAD: usize = 4096;
 
 /// A design whose wiring has been checked and whose time runs.
+///
+/// Time passes in *windows* as long as the shortest channel between two partitions. Nothing written
+/// in a window arrives within it, so each partition runs through it alone. That keeps the partition's
+/// state in the cache, and lets threads share the work.
 pub struct Simulation {
-    instances: Vec<Instance>,
-    /// One for each clock domain.
-    wheels: Vec<Wheel>,
-    queues: Queues,
-    schedule: Schedule,
-    shuffle: Option<Random>,
+    partitions: Vec<Partition>,
+    /// Each module's partition, and its number there.
+    places: Vec<(usize, usize)>,
+    look_ahead: Time,
+    /// The letters that wait in the inboxes.
+    letters: usize,
+    threads: SpareThreads,
+    letters_per_thread: usize,
     /// Every edge before this time has run.
     reached: Time,
 }
 
 impl Simulation {
     pub(crate) fn new(
-        instances: Vec<Instance>,
-        clocks: &[Clock],
-        queues: Queues,
+        mut partitions: Vec<Partition>,
+        places: Vec<(usize, usize)>,
+        look_ahead: Time,
         schedule: Schedule,
     ) -> Self {
-        let wheel = |(domain, &clock)| {
-            let last = instances.iter().rfind(|instance| instance.domain == domain);
-            Wheel::new(clock, last.map_or(0, |last| last.words().end))
-        };
-        let wheels = clocks.iter().enumerate().map(wheel).collect();
-        let mut simulation =
-            Self { instances, wheels, queues, schedule, shuffle: None, reached: Time::ZERO };
-        for domain in 0..clocks.len() {
-            simulation.wake_all(domain, Time::ZERO);
+        partitions.iter_mut().for_each(|partition| partition.start(schedule));
+        Self {
+            partitions,
+            places,
+            look_ahead,
+            letters: 0,
+            threads: SpareThreads::default(),
+            letters_per_thread: LETTERS_PER_THREAD,
+            reached: Time::ZERO,
         }
-        simulation
     }
 
     /// Ticks the modules of each edge in a random order: a check that the order cannot matter.
     pub fn shuffle_ticks(&mut self, seed: u64) {
-        self.shuffle = Some(Random::new(seed, "kernel.shuffle"));
+        for partition in &mut self.partitions {
+            partition.shuffle = Some(Random::new(seed, "kernel.shuffle"));
+        }
+    }
+
+    /// Lets it run its [partitions](crate::Design::partition) on `threads`, whenever a window has
+    /// enough work for them. That changes no result.
+    pub fn use_threads(&mut self, threads: &SpareThreads) {
+        self.threads = threads.clone();
+    }
+
+    /// Makes it use its threads even where they cost more than they save: a check that they cannot matter.
+    pub fn insist_on_threads(&mut self) {
+        self.letters_per_thread = 1;
     }
 
     /// How far the simulation has run.
@@ -101,97 +104,57 @@ impl Simulation {
         self.reached
     }
 
-    /// The next edge on which a module ticks, or [`Time::NEVER`] if all sleep for good.
+    /// The next edge on which a module ticks, or [`Time::NEVER`] if all sleep for good. While
+    /// anything is on its way between partitions, it is the present time.
     pub fn next_edge(&self) -> Time {
-        self.next_domain().0
+        match self.letters {
+            0 => self.partitions.iter().map(Partition::next_edge).min().unwrap_or(Time::NEVER),
+            _ => self.reached,
+        }
     }
 
     /// Runs every edge before `end`.
     pub fn run_until(&mut self, end: Time) {
-        loop {
-            let (edge, domain) = self.next_domain();
-            if edge >= end {
-                break;
-            }
-            self.run_edge(edge, domain);
+        while let start = self.next_edge()
+            && start < end
+        {
+            self.run_window(end.min(start.saturating_add(self.look_ahead)));
         }
         self.reached = self.reached.max(end);
     }
 
+    fn run_window(&mut self, end: Time) {
+        let wanted = (self.letters / self.letters_per_thread).min(self.partitions.len() - 1);
+        let is_busy = |it: &&mut Partition| !it.inbox.is_empty() || it.next_edge() < end;
+        let busy = self.partitions.iter_mut().filter(is_busy);
+        self.threads.share(wanted, busy, |partition| partition.run_until(end));
+
+        (self.reached, self.letters) = (end, 0);
+        for writer in 0..self.partitions.len() {
+            while let Some((reader, parcel)) = self.partitions[writer].sent.pop() {
+                self.letters += parcel.len();
+                self.partitions[reader].inbox.push((writer, parcel));
+            }
+        }
+    }
+
+    fn instance(&self, module: usize) -> &Instance {
+        let (partition, number) = self.places[module];
+        &self.partitions[partition].instances[number]
+    }
+
     /// A module's path.
     pub fn path<M>(&self, handle: Handle<M>) -> &str {
-        &self.instances[handle.0].path
+        &self.instance(handle.0).path
     }
 
     /// Every module's counters by full path, in the order in which the modules were added.
     pub fn counters(&self) -> Vec<(String, u64)> {
         let mut all = Vec::new();
-        for Instance { module, path, .. } in &self.instances {
+        for Instance { module, path, .. } in (0..self.places.len()).map(|it| self.instance(it)) {
             module.counters(self.reached, &mut Counters::new(path, &mut all));
         }
         all
-    }
-
-    #[inline]
-    fn next_domain(&self) -> (Time, usize) {
-        let mut next = (Time::NEVER, 0);
-        for (domain, wheel) in self.wheels.iter().enumerate() {
-            let edge = wheel.next_edge();
-            if edge < next.0 {
-                next = (edge, domain);
-            }
-        }
-        next
-    }
-
-    #[inline]
-    fn run_edge(&mut self, edge: Time, domain: usize) {
-        let groups = self.wheels[domain].turn();
-        if self.shuffle.is_some() {
-            self.tick_shuffled(edge, domain);
-        } else {
-            for mut module in set_bits(groups) {
-                while module < self.instances.len() {
-                    self.tick_if_due(edge, domain, module);
-                    module += GROUPS;
-                }
-            }
-        }
-        if self.schedule == Schedule::EveryCycle {
-            self.wake_all(domain, edge + Time::INSTANT);
-        }
-    }
-
-    #[inline(always)]
-    fn tick_if_due(&mut self, now: Time, domain: usize, number: usize) {
-        let Self { instances, wheels, queues, .. } = self;
-        let Instance { module, domain: own, first_word, fired, .. } = &mut instances[number];
-        if *own == domain && wheels[domain].take(*first_word, fired) {
-            let (group, first_trigger) = ((number % GROUPS) as u8, *first_word as u32 * 64);
-            let seat = Seat { domain: domain as u16, group, first_trigger };
-            module.tick(&mut Context { agenda: Agenda { now, wheels, fired, seat }, queues });
-        }
-    }
-
-    #[cold]
-    fn tick_shuffled(&mut self, edge: Time, domain: usize) {
-        let mut modules = Vec::from_iter(0..self.instances.len());
-        if let Some(random) = &mut self.shuffle {
-            random.shuffle(&mut modules);
-        }
-        modules.into_iter().for_each(|module| self.tick_if_due(edge, domain, module));
-    }
-
-    #[cold]
-    fn wake_all(&mut self, domain: usize, time: Time) {
-        let wheel = &mut self.wheels[domain];
-        let instances = self.instances.iter().enumerate();
-        for (number, instance) in instances.filter(|(_, instance)| instance.domain == domain) {
-            let first = instance.first_word * 64;
-            for trigger in first..first + instance.triggers {
-                wheel.push(time, (number % GROUPS) as u8, trigger as u32);
-            }
-        }
     }
 }
 
@@ -199,7 +162,7 @@ impl<M: Module> Index<Handle<M>> for Simulation {
     type Output = M;
 
     fn index(&self, handle: Handle<M>) -> &M {
-        let module: &dyn Any = &*self.instances[handle.0].module;
+        let module: &dyn Any = &*self.instance(handle.0).module;
         module.downcast_ref().expect("the handle is from another design")
     }
 }
@@ -207,7 +170,8 @@ impl<M: Module> Index<Handle<M>> for Simulation {
 /// For draining probes between edges. A change made this way wakes nothing.
 impl<M: Module> IndexMut<Handle<M>> for Simulation {
     fn index_mut(&mut self, handle: Handle<M>) -> &mut M {
-        let module: &mut dyn Any = &mut *self.instances[handle.0].module;
+        let (partition, number) = self.places[handle.0];
+        let module: &mut dyn Any = &mut *self.partitions[partition].instances[number].module;
         module.downcast_mut().expect("the handle is from another design")
     }
 }
@@ -215,7 +179,8 @@ impl<M: Module> IndexMut<Handle<M>> for Simulation {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Design, In, Out};
+    use crate::wheel::GROUPS;
+    use crate::{Clock, Design, In, Out};
 
     /// Passes a token on, and counts its own ticks.
     struct Relay {

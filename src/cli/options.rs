@@ -89,7 +89,7 @@ pub(super) struct Execution {
     /// Give up after this much wall-clock time, such as 30s or 10min
     #[arg(long, value_name = "TIME", value_parser = nvlsim_settings::parse_duration)]
     pub(super) timeout: Option<Duration>,
-    /// How many runs to simulate at once; results are the same for any [default: all cores]
+    /// Threads for runs side by side, and within a large run; results are the same for any [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(super) threads: Option<u16>,
     /// Simulate every packet of a large collective, and extrapolate nothing

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use nvlsim::{Error, Metric, Report, Status};
-use nvlsim_fabric::{Config, Workload};
+use nvlsim_fabric::{Config, SpareThreads, Workload};
 use nvlsim_verification::Recordings;
 
 use super::options::Execution;
@@ -81,6 +81,8 @@ struct Turns {
     next: AtomicUsize,
     taken: AtomicUsize,
     stop: AtomicBool,
+    /// Those that have no run of their own, and so help within the others'.
+    spare: SpareThreads,
 }
 
 /// Warns of the settings that affect none of `configs`.
@@ -226,11 +228,13 @@ fn simulate(
     announce(&efforts);
     let threads = execution.threads().min(efforts.len());
     let (turns, (sender, news)) = (&Turns::default(), mpsc::channel());
+    turns.spare.add(execution.threads() - threads);
     std::thread::scope(|scope| {
         for sender in vec![sender; threads] {
             let recordings = std::mem::take(&mut recordings);
             scope.spawn(move || {
-                work(runs, execution.exact, recordings, turns, threads * LEAD, &sender)
+                work(runs, execution.exact, recordings, turns, threads * LEAD, &sender);
+                turns.spare.add(1);
             });
         }
         let (mut progress, mut finished) = (Progress::new(&efforts), BTreeMap::new());
@@ -279,7 +283,7 @@ fn work(
             std::thread::sleep(REFRESH / 10);
         }
         let result = (runs.config)(run).and_then(|config| {
-            let config = if exact { config.exact() } else { config };
+            let config = if exact { config.exact() } else { config }.with_threads(&turns.spare);
             let recordings = std::mem::take(&mut recordings);
             let report = nvlsim_verification::record(&config, recordings, |fabric| {
                 if told.elapsed() >= REFRESH {

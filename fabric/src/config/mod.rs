@@ -17,7 +17,7 @@ pub(crate) mod workload;
 use std::collections::BTreeSet;
 
 use nvlsim_link_layer::Ordering;
-use nvlsim_rtl_model::Random;
+use nvlsim_rtl_model::{Random, SpareThreads};
 use nvlsim_settings::{Error, Expectation, Layer, Placed, Scope, Settings, Value, Warning};
 use nvlsim_traffic::Tamper;
 
@@ -39,6 +39,7 @@ pub struct Config {
     irrelevant: Reasons,
     pub(crate) seed: u64,
     pub(crate) kernel: KernelKeys,
+    pub(crate) threads: SpareThreads,
     pub(crate) hardware: Hardware,
     pub(crate) workload: Workload,
     pub(crate) needs: Needs,
@@ -102,6 +103,7 @@ impl Config {
             plan,
             seed,
             kernel: KernelKeys::read(&settings)?,
+            threads: SpareThreads::default(),
             settings,
             preset,
             hardware,
@@ -126,6 +128,12 @@ impl Config {
     #[must_use]
     pub fn brief(self) -> Self {
         Self { lists_parts: !self.expectations().is_empty(), ..self }
+    }
+
+    /// The same run, which may borrow `threads` beside its caller's. That changes no result.
+    #[must_use]
+    pub fn with_threads(self, threads: &SpareThreads) -> Self {
+        Self { threads: threads.clone(), ..self }
     }
 
     /// The run's seed.
@@ -203,7 +211,8 @@ impl Config {
     }
 
     fn decides_result(&self, key: &str) -> bool {
-        self.applies(key) && !matches!(key, "kernel.schedule" | "kernel.shuffle")
+        self.applies(key)
+            && !matches!(key, "kernel.schedule" | "kernel.shuffle" | "kernel.partitions")
     }
 
     /// Text that differs between any two configurations whose reports can differ. The contents

@@ -32,6 +32,13 @@ pub(crate) fn element() -> impl Kind<Output = Element> {
     one_of(&names, Element::ALIASES)
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Partitions {
+    Auto,
+    One,
+    Many,
+}
+
 section! {
     /// The keys above the first table.
     pub(crate) struct Top in "" {
@@ -52,6 +59,12 @@ section! {
             default "on-demand";
         /// Ticks the modules of each edge in a random order, as a check.
         shuffle: bool = flag(), default "false";
+        /// How the modules are divided, to stay in the cache and to share threads. `auto` divides a
+        /// system whose links are long enough. `one` never does, and `many` always does, as checks.
+        partitions: Partitions = one_of(
+            &[("auto", Partitions::Auto), ("one", Partitions::One), ("many", Partitions::Many)],
+            &[],
+        ), default "auto";
         /// A run in which nothing moves for this long has stalled. Left out: over 100 times the
         /// longest wait in the system.
         watchdog: Option<Time> = time(Time::from_ns(1)..=Time::from_us(10_000_000)), optional;

@@ -1,8 +1,8 @@
 //! The property checks, for the model's own tests and for users' own policies.
 //!
 //! Each random case must finish with nothing lost, doubled, wrong or out of its promised order, and
-//! with no rule of the link protocol broken. Its result must not depend on the probes, the schedule
-//! or the order of ticks, nor its timing on the data.
+//! with no rule of the link protocol broken. Its result must not depend on the probes, the schedule,
+//! the partitions or the order of ticks, nor its timing on the data.
 
 mod cases;
 mod faults;
@@ -141,8 +141,8 @@ fn check_covering(
     }
     let timing = |report: &Report| (report.metric("time_us"), report.counters.clone());
     for (other, is_checked) in [
-        ("workload.check=true kernel.schedule=every-cycle", true),
-        ("workload.check=true kernel.shuffle=true", true),
+        ("workload.check=true kernel.schedule=every-cycle kernel.partitions=one", true),
+        ("workload.check=true kernel.shuffle=true kernel.partitions=many", true),
         ("workload.check=false workload.exact=true", false),
     ] {
         let again = run(other)?;

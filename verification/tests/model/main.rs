@@ -15,4 +15,5 @@ mod reason;
 mod reduction;
 mod rings;
 mod routing;
+mod threads;
 mod traffic;

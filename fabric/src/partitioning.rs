@@ -1,0 +1,58 @@
+//! How a fabric's modules are divided among the kernel's partitions. It affects only the speed.
+
+use nvlsim_link_layer::Fidelity;
+use nvlsim_rtl_model::{Design, PartitionId};
+use nvlsim_traffic::Board;
+
+use crate::Config;
+use crate::keys::Partitions;
+use crate::topology::Node;
+
+/// GPUs are clocked in groups with up to this many links.
+const LINKS_PER_BOARD: usize = 256;
+/// A shorter window does too little between two deliveries of mail.
+const FEWEST_WINDOW_FLITS: u64 = 32;
+
+/// Each board and each switch has a partition of its own, or else all share the default one.
+pub(crate) struct Partitioning {
+    pub(crate) gpus_per_board: usize,
+    boards: Vec<PartitionId>,
+    switches: Vec<PartitionId>,
+}
+
+impl Partitioning {
+    pub(crate) fn new(design: &mut Design, config: &Config, is_open: bool) -> Self {
+        let hardware = &config.hardware;
+        let links = || hardware.links.iter().map(|link| &link.params);
+        let window = links().map(|link| link.latency).fold(hardware.manager_latency, Ord::min);
+        let least_window = (hardware.link.flit_time() * FEWEST_WINDOW_FLITS)
+            .saturating_add(hardware.switch_clock.period());
+        // An open fabric is stepped cycle by cycle.
+        let is_divided = !is_open
+            && match config.kernel.partitions {
+                Partitions::Auto => {
+                    window >= least_window && links().all(|it| it.fidelity == Fidelity::Packet)
+                }
+                Partitions::One => false,
+                Partitions::Many => true,
+            };
+        let gpus_per_board =
+            (LINKS_PER_BOARD / hardware.gpu_links as usize).clamp(1, Board::MAX_GPUS);
+        let mut partitions = |count: usize| {
+            let next = |_| if is_divided { design.partition() } else { PartitionId::default() };
+            (0..count).map(next).collect()
+        };
+        Self {
+            gpus_per_board,
+            boards: partitions(usize::from(hardware.topology.gpus).div_ceil(gpus_per_board)),
+            switches: partitions(hardware.topology.switches.into()),
+        }
+    }
+
+    pub(crate) fn of(&self, node: Node) -> PartitionId {
+        match node {
+            Node::Gpu(gpu) => self.boards[usize::from(gpu) / self.gpus_per_board],
+            Node::Switch(switch) => self.switches[usize::from(switch)],
+        }
+    }
+}
