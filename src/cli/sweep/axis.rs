@@ -66,14 +66,18 @@ impl Axis {
         all.filter(|(key, _)| seen.insert(*key)).collect()
     }
 
-    /// Refuses a key that is unknown, and a value that its key never takes.
+    /// Refuses a key that is unknown, and a value that its key cannot read. A number beyond the
+    /// key's limits only makes its own points invalid, unless it is a seed, which every row states.
     pub(super) fn check(&self, scenario: &Scenario, base: &Settings) -> Result<(), Error> {
         for step in &self.steps {
             let mut settings = base.clone();
             for (key, value) in &step.settings {
-                let layer = step.layer(key, value, &mut settings)?;
-                if key == "system" {
-                    scenario.clone().with_layer(layer).settings()?;
+                match step.layer(key, value, &mut settings) {
+                    Ok(layer) if key == "system" => {
+                        scenario.clone().with_layer(layer).settings()?;
+                    }
+                    Err(error) if key == "seed" || !is_beyond_limits(&error) => return Err(error),
+                    _ => {}
                 }
             }
         }
@@ -122,6 +126,12 @@ impl Step {
         settings.push(&layer)?;
         Ok(layer)
     }
+}
+
+fn is_beyond_limits(error: &Error) -> bool {
+    [" is out of range", " is negative", " is too large"]
+        .iter()
+        .any(|fault| error.problem().ends_with(fault))
 }
 
 /// `fault`, 0 and `at` for `fault[0].at`.

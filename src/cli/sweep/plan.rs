@@ -11,6 +11,7 @@ use nvlsim_verification::check_expectations;
 
 use super::Study;
 use super::folder::{Folder, Id};
+use super::print::printable;
 use super::record::Record;
 use crate::cli::page::Portrait;
 use crate::cli::runner::Effort;
@@ -172,6 +173,15 @@ impl Plan {
             return Err(Failure::BadInput(format!("no point of the study is valid\n{error}")));
         }
         sweep.study.plot.iter().try_for_each(|name| self.check_plot(&sweep.study, name))?;
+        // It is said now as well as at the end, which may be hours away.
+        let mut invalid = self.points.iter().enumerate();
+        if let Some((index, why)) = invalid.find_map(|(at, it)| Some((at, it.as_ref().err()?))) {
+            let (count, all) = (self.points.len() - self.valid().count(), self.points.len());
+            let first = printable(&sweep.study.label(index));
+            note(format_args!(
+                "warning: {count} of {all} points cannot run, such as {first}: {why}"
+            ));
+        }
         for warning in self.warnings.iter().flatten().filter(|it| !self.is_ignored(&it.key)) {
             note(format_args!("warning: {warning}"));
         }

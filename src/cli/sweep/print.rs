@@ -76,7 +76,7 @@ fn brief(text: &str) -> String {
     if text.chars().count() > WIDEST_CELL { kept + "..." } else { kept }
 }
 
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 

@@ -1,5 +1,7 @@
 //! The points of a study: every combination of its cases and varied keys, with each seed.
 
+use std::collections::BTreeSet;
+
 use nvlsim::{Error, Scenario};
 use nvlsim_settings::kinds::{count, text};
 use nvlsim_settings::{Kind, Layer, Level, Placed, Settings, Value};
@@ -252,7 +254,14 @@ fn seeds(axes: &mut Vec<Axis>, settings: &Settings) -> Result<Vec<u64>, Error> {
         }
         (Some(axis), _) => {
             let seed = |step: &Step| count(..).parse(&step.settings[0].1).expect("it was checked");
-            Ok(axis.steps.iter().map(seed).collect())
+            let mut seen = BTreeSet::new();
+            // Another spelling of a seed would narrow the confidence interval with no new sample.
+            match axis.steps.iter().find(|step| !seen.insert(seed(step))) {
+                Some(again) => Err(again
+                    .origin
+                    .error(format!("seed {} is given twice", seed(again)), "keep one of the two")),
+                None => Ok(axis.steps.iter().map(seed).collect()),
+            }
         }
         (None, Some(seeds)) => {
             let first = settings.get("seed").map_or(1, whole);

@@ -90,6 +90,23 @@ fn bad_points_are_rows_and_the_others_go_on() {
 }
 
 #[test]
+fn a_number_beyond_its_keys_limits_is_one_bad_point() {
+    let dir = folder(&[("s.toml", TRAFFIC)]);
+    for (values, statuses) in [
+        ("switch.buffer_flits=0,64,256", "invalid ok ok"),
+        ("switch.buffer_flits=-64..64:64", "invalid invalid ok"),
+        ("switch.buffer_flits=64,1e30", "ok invalid"),
+        ("workload.load=0.8..1.2:0.2", "ok ok invalid"),
+    ] {
+        let output = sweep(&dir, &["--vary", values]);
+        assert_ends(output, 1, &["points cannot run, such as", "points did not pass"]);
+        assert_eq!(column(&dir, "results.csv", "status").join(" "), statuses, "{values}");
+    }
+    let message = &column(&dir, "results.csv", "message")[2];
+    assert!(message.starts_with("workload.load: 1.2 is out of range; write"), "{message}");
+}
+
+#[test]
 fn a_key_within_a_list_changes_its_entries() {
     let faults = "[[fault]]\ntarget = 'gpu0.link1'\nkind = 'down'\n[[fault]]\ntarget = 'gpu1'\nkind = 'down'\n";
     let dir = folder(&[("s.toml", &format!("{COLLECTIVE}{faults}"))]);
@@ -134,6 +151,10 @@ fn bad_input_is_refused_before_anything_is_written() {
         ("--vary sweep.seeds=1,2", "no setting of a run"),
         ("--vary workload.cycles=1..1000 --seeds 101", "101000 points"),
         ("--vary workload.kind=collective", "no point of the study is valid"),
+        ("--vary workload.load=2,3", "no point of the study is valid"),
+        ("--vary seed=10,1_0", "seed 10 is given twice"),
+        ("--vary seed=1,-1", "is negative"),
+        ("--case a --case b:workload.load=2\twith\tlink.latncy=1ns", "`link.latency`"),
         ("--seeds 2 --set expect.acepted_load=1", "`accepted_load`"),
         ("--seeds 2 --plot acepted_load", "`accepted_load`"),
         ("--vary workload.cycles=1,000", "rest of the number"),
