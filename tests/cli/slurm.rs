@@ -230,8 +230,9 @@ fn a_node_with_another_build_runs_nothing() {
 #[test]
 fn the_time_limit_cancels_the_job_and_a_silent_queue_is_asked_again() {
     let cluster = Cluster::new();
+    cluster.submit_and_leave();
     cluster.set("hold", "");
-    assert_ends(cluster.sweep(&["--timeout", "3s"]), 1, &["job 1 was cancelled", "timeout"]);
+    assert_ends(cluster.sweep(&["--timeout", "1ms"]), 1, &["job 1 was cancelled", "timeout"]);
     assert_eq!(fs::read(cluster.path("job1")).unwrap(), b"");
 
     let cluster = Cluster::new();
