@@ -144,6 +144,8 @@ fn a_goal_out_of_reach_fails_with_the_best_and_its_limit() {
         assert!(table.contains(words), "{table}");
     }
     assert_eq!(tried(&json(&arguments)).into_iter().max().map(|most| most <= 8192), Some(true));
+    let named = nvlsim(ROOT, &format!("{BUFFER} --max 8 --goal bottleneck=wire"));
+    assert!(text(named.stdout).contains("at 8, the bottleneck is `credits`."));
     let capped = format!("{BUFFER} --max 100 --goal accepted_load");
     assert!(text(nvlsim(ROOT, &format!("{capped}>=0.9")).stdout).contains("ended at 100"));
     assert_ends(nvlsim(ROOT, &format!("{capped}>=99%")), 0, &["may still improve beyond 100"]);

@@ -65,10 +65,12 @@ impl Verdict<'_> {
             return format!("At {at}, the run ended with status `{}`{why}", report.status.name());
         }
         let readings = self.search.goals.iter().zip(&self.search.trials[&value].readings);
+        let readings = readings.filter(|(goal, _)| goal.metric != "bottleneck");
         let mut readings: Vec<_> =
             readings.map(|(goal, &it)| format!("{} is {}", goal.metric, short(it))).collect();
         readings.dedup();
-        format!("At {at}, {}; the bottleneck is `{}`.", readings.join(" and "), report.reason.limit)
+        let readings = readings.join(" and ") + if readings.is_empty() { "" } else { "; " };
+        format!("At {at}, {readings}the bottleneck is `{}`.", report.reason.limit)
     }
 
     /// The conclusion, a line for each sentence.
