@@ -112,7 +112,7 @@ impl Scenario {
             system = layer.peek("system", text())?;
             bases.push(layer);
         }
-        let mut settings = Settings::new(self.policies.parameters());
+        let mut settings = self.policies.defaults();
         for layer in bases.iter().rev().chain(&self.layers) {
             settings.push(layer)?;
         }

@@ -5,7 +5,9 @@ mod catalog;
 pub(crate) mod patterns;
 pub(crate) mod sprays;
 
-use nvlsim_settings::Parameter;
+use std::sync::OnceLock;
+
+use nvlsim_settings::{Parameter, Settings};
 use serde_json::{Value as Json, json};
 
 pub(crate) use self::catalog::{Catalog, Chosen, Source};
@@ -38,6 +40,14 @@ impl Policies {
     /// Whether any is not built in.
     pub fn has_own(&self) -> bool {
         self.allocators.has_own || self.patterns.has_own || self.sprays.has_own
+    }
+
+    /// Settings that hold only the defaults. Declaring them is most of the work of resolving a
+    /// scenario, which a sweep does twice for each point.
+    pub(crate) fn defaults(&self) -> Settings {
+        static BUILT_IN: OnceLock<Settings> = OnceLock::new();
+        let declare = || Settings::new(self.parameters());
+        if self.has_own() { declare() } else { BUILT_IN.get_or_init(declare).clone() }
     }
 
     /// Every parameter that a scenario can set, in the order of the reference.
