@@ -42,11 +42,13 @@ impl Cause {
 
     /// A sentence for when the limit lies outside the fabric.
     fn as_second(&self) -> String {
-        format!(
-            "Nothing in the fabric accounts for more than {} ({}).",
-            percent(self.share),
-            self.limit
-        )
+        let (limit, share) = (self.limit, percent(self.share));
+        match self.share >= EXPLAINED {
+            true => {
+                format!("The fabric is close behind, at {share} ({limit}), so expect little gain.")
+            }
+            false => format!("Nothing in the fabric accounts for more than {share} ({limit})."),
+        }
     }
 
     /// `other`, if this one's share is less than `margin` of the other's.

@@ -93,6 +93,10 @@ impl Evidence<'_> {
         let by_rate = (channel.moving / 2.0).min(spare);
         let by_delays =
             channel.starting / 2.0 + ((channel.synchronising + in_flight) / 2.0).min(spare);
+        // The resource is idle while the channels do any of these, so none can win all of that time.
+        let delays = channel.synchronising + in_flight;
+        let saved = (spare / (channel.moving + delays)).min(0.5);
+        let is_rate = saved * channel.moving > channel.starting / 2.0 + saved * delays;
         match self.schedule() {
             _ if by_fabric > by_rate.max(by_delays) => {
                 if 1.0 - channel.waiting() >= EXPLAINED * busiest.share {
@@ -101,7 +105,7 @@ impl Evidence<'_> {
                 }
                 busiest
             }
-            Some(schedule) if by_rate > by_delays => self.issue_rate(schedule, &channel, &busiest),
+            Some(schedule) if is_rate => self.issue_rate(schedule, &channel, &busiest),
             Some(schedule) => self.delays(schedule, &channel, in_flight, &busiest),
             None => self.latency(&busiest),
         }

@@ -100,6 +100,18 @@ fn relieving_the_named_limit_gains_and_relieving_another_does_not() {
 }
 
 #[test]
+fn beside_a_nearly_full_wire_the_better_of_two_small_gains_is_named() {
+    let channels = "workload.size=4MiB \
+        collective={nvls_channels=8,nvls={slot_bytes='8KiB',rate='4.8GB/s',sync='1.45us'}}";
+    let reason = passing(&[NVLS, channels]).reason;
+    assert_eq!(reason.limit, "GPU issue rate");
+    assert!(reason.sentence.ends_with("(wire), so expect little gain."), "{reason:?}");
+    let [by_rate, by_sync] = ["collective.nvls.rate=9.6GB/s", "collective.nvls.sync=725ns"]
+        .map(|change| speed(&passing(&[NVLS, channels, change])));
+    assert!(by_rate > by_sync, "{by_rate} against {by_sync}");
+}
+
+#[test]
 fn the_busiest_links_cycles_are_its_counters_and_add_up_to_the_run() {
     let report = passing(&[COPY, "switch.buffer_flits=256 link.ber=1e-6"]);
     let cycles = report.reason.busiest_link.clone().unwrap();
