@@ -106,6 +106,13 @@ impl Inputs {
         let identical = outputs.iter().all(|output| *output == outputs[0]);
         let mut verdict =
             Verdict { checked: (length / bytes * outputs.len()) as u64, ..Verdict::default() };
+        if identical
+            && self
+                .exact_sums(first_index, length)
+                .is_some_and(|sums| outputs.starts_with(&[&sums]))
+        {
+            return verdict;
+        }
         let mut operands = vec![0; self.ranks];
         for position in 0..length / bytes {
             let index = first_index.wrapping_add(position as u64);
@@ -140,6 +147,22 @@ impl Inputs {
             }
         }
         verdict
+    }
+
+    /// `length` bytes of the result from element `first` on, if it is a plain sum of exact addends.
+    fn exact_sums(&self, first: u64, length: usize) -> Option<Vec<u8>> {
+        let (Source::Generated(generator), None) = (&self.source, self.scaling) else {
+            return None;
+        };
+        let (addends, mut sums) = (generator.addends()?, vec![0; length]);
+        match self.ty.bytes() {
+            1 => addends.sums::<1>(first, sums.as_chunks_mut().0),
+            2 => addends.sums::<2>(first, sums.as_chunks_mut().0),
+            4 => addends.sums::<4>(first, sums.as_chunks_mut().0),
+            8 => addends.sums::<8>(first, sums.as_chunks_mut().0),
+            bytes => unreachable!("no type has {bytes} bytes"),
+        }
+        Some(sums)
     }
 
     /// The result at `index`, if it is known not to depend on the order. `scratch` holds one

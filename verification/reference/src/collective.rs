@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::check::{Mismatch, Verdict};
 use crate::inputs::Inputs;
 
-/// Outputs are compared this many elements at a time.
-const BATCH: u64 = 1 << 14;
+/// Outputs are compared this many elements at a time, so that they stay in the cache.
+const BATCH: u64 = 1 << 11;
 
 /// A collective. Where it speaks of blocks, the larger buffer has an equal one for each rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

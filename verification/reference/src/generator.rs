@@ -5,6 +5,8 @@
 //! that keeps the result varied. Where only so many operands fit, a window of consecutive ranks
 //! contributes. It starts at a hashed rank for each index, so every rank matters somewhere.
 
+mod addends;
+
 // A branch on hashed bits is mispredicted too often.
 use std::hint::select_unpredictable as select;
 
@@ -206,16 +208,27 @@ impl Column {
         mix(self.hash.wrapping_add(rank.wrapping_mul(GOLDEN)))
     }
 
-    /// The code of up to 2^precision of this column's units, which are +-2^-4 to +-2^3.
+    /// The exponent of this column's unit, from -4 to 3.
+    #[inline(always)]
+    fn unit(self) -> i64 {
+        (self.hash & 7) as i64 - 4
+    }
+
+    /// The sign of its unit.
+    #[inline(always)]
+    fn is_negative(self) -> bool {
+        self.hash & 8 != 0
+    }
+
+    /// The code of up to 2^precision of its units.
     #[inline(always)]
     fn encode_units(self, format: Format, units: u64) -> u64 {
-        let unit = (self.hash & 7) as i64 - 4;
         let leading = (units | 1).ilog2();
         let fraction = (units << (63 - leading)) >> (63 - format.fraction_bits);
         select(
             units == 0,
             0,
-            format.normal(self.hash & 8 != 0, unit + i64::from(leading), fraction),
+            format.normal(self.is_negative(), self.unit() + i64::from(leading), fraction),
         )
     }
 }

@@ -137,7 +137,10 @@ impl Inputs {
         }
         let (whole, tail) = rest.as_chunks_mut::<BYTES>();
         match self.source {
-            Source::Generated(generator) => store(whole, index, |at| generator.element(rank, at)),
+            Source::Generated(generator) => match generator.addends() {
+                Some(addends) => addends.fill(rank as u64, index, whole),
+                None => store(whole, index, |at| generator.element(rank, at)),
+            },
             Source::Literal(_) => store(whole, index, |at| self.element(rank, at)),
         }
         if !tail.is_empty() {
@@ -152,7 +155,12 @@ impl Inputs {
 }
 
 /// Writes consecutive elements, from index `first` on.
-fn store<const BYTES: usize>(slots: &mut [[u8; BYTES]], first: u64, element: impl Fn(u64) -> u64) {
+#[inline(always)]
+pub(crate) fn store<const BYTES: usize>(
+    slots: &mut [[u8; BYTES]],
+    first: u64,
+    element: impl Fn(u64) -> u64,
+) {
     for (offset, slot) in slots.iter_mut().enumerate() {
         let bits = element(first.wrapping_add(offset as u64));
         slot.copy_from_slice(&bits.to_le_bytes()[..BYTES]);
