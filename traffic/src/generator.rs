@@ -45,6 +45,7 @@ pub(crate) struct Generator {
     /// The next packet's shape, and those to choose from.
     shape: Shape,
     shapes: Vec<Shape>,
+    total_weight: f64,
     groups: Vec<u16>,
     accesses: u64,
     /// Shapes, alignments and byte enables, which decide timing.
@@ -58,9 +59,8 @@ pub(crate) struct Generator {
 }
 
 /// The mean over the packets of `shapes` of a function of their flits.
-fn mean(shapes: &[Shape], of: impl Fn(f64) -> f64) -> f64 {
-    let weights: f64 = shapes.iter().map(|shape| shape.weight).sum();
-    shapes.iter().map(|it| of(it.flits.into()) * (it.weight / weights)).sum()
+fn mean(shapes: &[Shape], total_weight: f64, of: impl Fn(f64) -> f64) -> f64 {
+    shapes.iter().map(|it| of(it.flits.into()) * (it.weight / total_weight)).sum()
 }
 
 impl Generator {
@@ -75,7 +75,8 @@ impl Generator {
     ) -> Option<Self> {
         let (shapes, rate) = source.offers();
         let (Source { traffic, pattern, groups }, shape) = (source, *shapes.first()?);
-        let offered = (traffic.load * rate, mean(&shapes, |flits| flits));
+        let total_weight = shapes.iter().map(|shape| shape.weight).sum();
+        let offered = (traffic.load * rate, mean(&shapes, total_weight, |flits| flits));
         let arrivals = Arrivals::new(offered, traffic.burst_packets, (clock, links), random(""));
         let even = if pattern.is_even() { pattern.destinations() } else { Vec::new() };
         let mut generator = Self {
@@ -101,6 +102,7 @@ impl Generator {
             arrivals: arrivals.clone(),
             shape,
             shapes,
+            total_weight,
             groups,
             accesses: 0,
             details: random(".details"),
@@ -138,8 +140,9 @@ impl Generator {
     fn created(&self, period: &Range<Time>) -> (f64, f64) {
         let [start, end] = [period.start, period.end].map(|time| self.created_before(time));
         let packets = end.saturating_sub(start) as f64;
-        let flits = mean(&self.shapes, |flits| flits);
-        (packets * flits, packets * mean(&self.shapes, |its| (its - flits) * (its - flits)))
+        let flits = mean(&self.shapes, self.total_weight, |flits| flits);
+        let variance = mean(&self.shapes, self.total_weight, |its| (its - flits) * (its - flits));
+        (packets * flits, packets * variance)
     }
 
     /// When the next packet can be made, given how many messages wait. [`Time::NEVER`] if none can.
@@ -284,8 +287,7 @@ impl Generator {
     #[cold]
     #[inline(never)]
     fn choose_shape(&mut self) {
-        let weights: f64 = self.shapes.iter().map(|shape| shape.weight).sum();
-        let mut point = self.details.unit() * weights;
+        let mut point = self.details.unit() * self.total_weight;
         for shape in &self.shapes {
             (self.shape, point) = (*shape, point - shape.weight);
             if point <= 0.0 {
