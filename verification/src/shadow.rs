@@ -14,11 +14,13 @@ use crate::findings::first_difference;
 
 const UNIT: u64 = 16;
 
+type Unit = [u8; UNIT as usize];
+
 pub(crate) struct Shadow {
     /// What the memory held at the start. It is never written.
     initial: Memory,
     /// The units that have been written, by address.
-    written: BTreeMap<u64, Vec<u8>>,
+    written: BTreeMap<u64, Unit>,
 }
 
 pub(crate) fn format(element: Element) -> Type {
@@ -45,17 +47,21 @@ impl Shadow {
         let length = u64::from(request.length()) / if is_swap { 2 } else { 1 };
         let (first, offset) = (request.address / UNIT * UNIT, (request.address % UNIT) as usize);
         let units = (first..request.address + length).step_by(UNIT as usize);
-        let load = |unit| match self.written.get(&unit) {
-            Some(bytes) => bytes.clone(),
-            None => self.initial.load(unit, UNIT as usize),
-        };
-        let before: Vec<u8> = units.clone().flat_map(load).collect();
+        let before = units.clone().map(|unit| self.load(unit)).collect::<Vec<_>>().into_flattened();
         if let Some(data) = &request.payload {
             let mut after = before.clone();
             change(&mut after[offset..][..length as usize], request, data.bytes());
-            self.written.extend(units.zip(after.chunks(UNIT as usize).map(<[u8]>::to_vec)));
+            self.written.extend(units.zip(after.as_chunks().0.iter().copied()));
         }
         before
+    }
+
+    fn load(&self, address: u64) -> Unit {
+        self.written.get(&address).copied().unwrap_or_else(|| {
+            let mut unit = Unit::default();
+            self.initial.read(address, &mut unit);
+            unit
+        })
     }
 
     /// Compares each written unit with `memory`, and says of each what is wrong.
