@@ -56,7 +56,7 @@ impl Sender {
     pub fn push(
         &mut self,
         io: &mut Ports<'_, Frame>,
-        packet: Packet,
+        mut packet: Packet,
         mut sent: impl FnMut(&Packet),
     ) {
         let (vc, flits) = (packet.vc(), packet.flits());
@@ -68,8 +68,9 @@ impl Sender {
             sent(&packet);
             return self.port.send(io, packet);
         }
-        // A copy, so that the packet can stay in registers above.
-        self.enqueue(io, packet.clone(), sent);
+        // A copy, so that the packet can stay in registers above. Its payload only moves.
+        let payload = packet.payload.take();
+        self.enqueue(io, packet.clone().carrying(payload), sent);
     }
 
     #[inline(never)]

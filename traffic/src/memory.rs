@@ -10,6 +10,7 @@ pub const FLAGS: Range<u64> = 0..1 << 24;
 /// The buffers through which GPUs pass data that a flag announces.
 pub const STAGING: Range<u64> = FLAGS.end..3 << 30;
 /// The buffers for data that carries its own flags. A worker can wait for their bytes to arrive.
+/// A move that loads from one leaves it empty, once the move can no longer be made again.
 pub const MAILBOXES: Range<u64> = STAGING.end..4 << 30;
 /// A collective's result. It starts low so that stores to it need no address extension.
 pub const OUTPUT: Range<u64> = MAILBOXES.end..1 << 37;
@@ -70,6 +71,18 @@ impl Memory {
             stored[offset..][..part.len()].copy_from_slice(&bytes[part]);
         }
     }
+
+    /// Zeroes `length` bytes, and frees the pages that then hold nothing. The bytes must not have
+    /// been given [`Contents`].
+    pub(crate) fn clear(&mut self, address: u64, length: usize) {
+        for (page, offset, part) in pieces(address, length) {
+            let Some(stored) = self.pages.get_mut(&page) else { continue };
+            stored[offset..][..part.len()].fill(0);
+            if **stored == [0; PAGE_BYTES] {
+                self.pages.remove(&page);
+            }
+        }
+    }
 }
 
 fn unwritten(backing: &[(Range<u64>, Contents)], page: u64, offset: usize, bytes: &mut [u8]) {
@@ -103,6 +116,16 @@ mod tests {
         assert_eq!(memory.load((1 << 32) - 4, 8), [0, 1, 2, 3, 4, 5, 6, 0]);
         assert_eq!(memory.load(0, 4), [0; 4]);
         assert_eq!(memory.pages.len(), 2);
+    }
+
+    #[test]
+    fn a_page_is_freed_when_the_last_of_it_is_cleared() {
+        let mut memory = Memory::default();
+        memory.write(4094, &[1, 2, 3, 4]);
+        memory.clear(4095, 2);
+        assert_eq!((memory.load(4094, 4), memory.pages.len()), (vec![1, 0, 0, 4], 2));
+        memory.clear(4097, 9000);
+        assert_eq!((memory.load(4094, 4), memory.pages.len()), (vec![1, 0, 0, 0], 1));
     }
 
     #[test]

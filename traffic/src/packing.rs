@@ -1,5 +1,7 @@
 //! How data lies in memory and on the wire: alone, or in lines that carry their own flags.
 
+use nvlsim_link_layer::Payload;
+
 /// The value of every byte of a line's flag.
 const FLAG_BYTE: u8 = 0xff;
 
@@ -43,30 +45,27 @@ impl Packing {
         room / line * data
     }
 
-    pub(crate) fn pack(self, data: &[u8]) -> Vec<u8> {
+    pub(crate) fn pack(self, data: &[u8]) -> Payload {
         if self == Self::Plain {
-            return data.to_vec();
+            return data.into();
         }
         let (share, line) = self.line();
         let mut packed = vec![FLAG_BYTE; self.room_for(data.len() as u64) as usize];
         for (line, data) in packed.chunks_mut(line as usize).zip(data.chunks(share as usize)) {
             line[..data.len()].copy_from_slice(data);
         }
-        packed
+        packed.into()
     }
 
-    /// The first `length` bytes of data in `packed`.
-    pub(crate) fn unpack(self, packed: Vec<u8>, length: usize) -> Vec<u8> {
-        let (share, line) = self.line();
-        let mut data = match self {
-            Self::Plain => packed,
-            _ => packed
-                .chunks(line as usize)
-                .map(|it| &it[..share as usize])
-                .collect::<Vec<_>>()
-                .concat(),
-        };
-        data.truncate(length);
-        data
+    /// Turns whole lines into their first `length` bytes of data.
+    #[inline]
+    pub(crate) fn unpack(self, bytes: &mut Vec<u8>, length: usize) {
+        if self != Self::Plain {
+            let (share, line) = (self.line().0 as usize, self.line().1 as usize);
+            for number in 1..bytes.len() / line {
+                bytes.copy_within(number * line..number * line + share, number * share);
+            }
+        }
+        bytes.truncate(length);
     }
 }

@@ -53,6 +53,8 @@ pub(crate) struct Responder {
     collapse_wait: Time,
     /// Present in a run that carries data.
     pub(crate) memory: Option<Memory>,
+    /// The data of the latest response. The buffer is kept for the next.
+    loaded: Vec<u8>,
     flags: Vec<u64>,
     table: Vec<Unacknowledged>,
     deadlines: VecDeque<(Time, usize)>,
@@ -67,6 +69,7 @@ impl Responder {
             collapse: params.collapse,
             collapse_wait: params.collapse_wait,
             memory,
+            loaded: Vec::new(),
             flags: Vec::new(),
             table: Vec::new(),
             deadlines: VecDeque::new(),
@@ -116,8 +119,11 @@ impl Responder {
         let mut response = self.response(command, Requester::of(request), length);
         if command.carries_data() {
             let first_unit = request.address / UNIT_BYTES * UNIT_BYTES;
-            let load = |memory: &Memory| memory.load(first_unit, length.into()).into();
-            response.payload = self.memory.as_ref().map(load);
+            response.payload = self.memory.as_ref().map(|memory| {
+                self.loaded.resize(length.into(), 0);
+                memory.read(first_unit, &mut self.loaded);
+                self.loaded[..].into()
+            });
         }
         links.push(io, link, response);
         request.command().stores().then(|| self.store(request)).flatten()

@@ -1,9 +1,8 @@
 //! The making of packets: how many flits each kind takes.
 
 use std::num::NonZeroU64;
-use std::sync::Arc;
 
-use super::{BURST_SHIFT, COMMAND, Data, FLITS, HOLES, LENGTH, Payload};
+use super::{BURST_SHIFT, COMMAND, FLITS, HOLES, LENGTH, Payload};
 use crate::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, UNIT_BYTES};
 
 /// How many flits each kind of packet takes.
@@ -127,8 +126,8 @@ impl Format {
         if let Some(data) = data {
             let bytes = data.get(first as usize..=last as usize)?.iter().enumerate();
             let bytes = bytes.map(|(n, &byte)| if enables >> n & 1 == 1 { byte } else { 0 });
-            let data = Data { bytes: bytes.collect(), enables: has_holes.then_some(enables) };
-            packet.payload = Some(Payload(Arc::new(data)));
+            let bytes: Vec<u8> = bytes.collect();
+            packet.payload = Some(Payload::new(&bytes, has_holes.then_some(enables)));
         }
         Some(packet)
     }

@@ -1,14 +1,15 @@
 //! Packets: one small record each, however many flits they fill.
 
 mod format;
+mod payload;
 
 use std::fmt;
 use std::num::NonZeroU64;
-use std::sync::Arc;
 
 use nvlsim_rtl_model::{Element, Reduction, Time};
 
 pub use self::format::Format;
+pub use self::payload::Payload;
 use crate::{AtomicOp, Command};
 
 /// The most virtual channels that a link can have.
@@ -23,30 +24,6 @@ pub const UNIT_BYTES: u64 = 16;
 pub const MASKED_BYTES: u64 = 128;
 /// Addresses from here up do not fit a header, and need an address-extension flit.
 pub const NEAR_ADDRESSES: u64 = 1 << 36;
-
-/// The bytes that a packet carries. Copies in replay buffers and multicast branches share them.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Payload(Arc<Data>);
-
-#[derive(Debug, PartialEq, Eq)]
-struct Data {
-    bytes: Box<[u8]>,
-    /// In a store with holes, bit `n` enables byte `n`.
-    enables: Option<u128>,
-}
-
-impl Payload {
-    /// The bytes.
-    pub fn bytes(&self) -> &[u8] {
-        &self.0.bytes
-    }
-}
-
-impl From<Vec<u8>> for Payload {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self(Arc::new(Data { bytes: bytes.into(), enables: None }))
-    }
-}
 
 /// A packet as the model moves it. [`Format::packet`] makes one.
 ///
@@ -262,7 +239,7 @@ impl Packet {
     #[inline]
     pub fn enables(&self) -> Option<u128> {
         (self.detail & HOLES != 0 && self.command().stores()).then(|| {
-            let known = self.payload.as_ref().and_then(|payload| payload.0.enables);
+            let known = self.payload.as_ref().and_then(Payload::enables);
             known.unwrap_or(1 | 1 << (self.length() - 1))
         })
     }

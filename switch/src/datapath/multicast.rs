@@ -90,8 +90,9 @@ impl Datapath {
     /// copies cross one by one, so with virtual output queues a blocked branch holds up no other.
     #[inline(never)]
     fn replicate<const W: usize>(&mut self, crossbar: &mut Crossbar<W>, now: Time, input: usize) {
-        while let Some((request, entry)) = self.multicast.engines[input].admit(now) {
-            let copy = Ticket { port: input, entry }.stamp(request.clone());
+        while let Some((mut request, entry)) = self.multicast.engines[input].admit(now) {
+            let payload = request.payload.take();
+            let copy = Ticket { port: input, entry }.stamp(request.clone()).carrying(payload);
             // Past the first switch the source is a ticket, which must not choose the path.
             let request = request.from(0);
             for gang in self.routes.branches(request.destination(), Some(input as u16)) {

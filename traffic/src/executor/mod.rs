@@ -13,6 +13,7 @@ use std::collections::{BTreeMap, VecDeque};
 use nvlsim_link_layer::{Command, Packet, TAGS, UNIT_BYTES};
 use nvlsim_rtl_model::{Agenda, Probe, Stopwatch, Time};
 
+use self::arithmetic::{Registers, empty_mailboxes};
 use self::mailboxes::Mailboxes;
 use self::worker::{OPEN_MOVES, State, Worker};
 use crate::links::{Io, Links};
@@ -42,6 +43,7 @@ pub(crate) struct Executor {
     /// The workers that wait for the limit.
     queue: VecDeque<usize>,
     mailboxes: Mailboxes,
+    registers: Registers,
     /// The transfers' requests in flight. Signals are not held to the limit.
     in_flight: u32,
     signals_in_flight: u32,
@@ -79,6 +81,7 @@ impl Executor {
             stirred: 0,
             queue: VecDeque::new(),
             mailboxes: Mailboxes::default(),
+            registers: Registers::default(),
             in_flight: 0,
             signals_in_flight: 0,
             posted: BTreeMap::new(),
@@ -271,6 +274,9 @@ impl Executor {
     /// Sends the signals whose earlier stores have all been acknowledged.
     fn pass_fences(&mut self, number: usize, around: &mut Surroundings<'_, '_>) {
         while let Some(fence) = self.workers[number].close() {
+            if let Some(memory) = &mut around.responder.memory {
+                empty_mailboxes(&fence.transfer, memory);
+            }
             fence.signals.into_iter().for_each(|signal| self.post(signal, around));
         }
     }
@@ -325,7 +331,7 @@ impl Executor {
                 let store =
                     self.params.format.packet(store_to(to, true), address, UNIT_BYTES as u16);
                 let store = self.addressed(store, to).tagged(SIGNAL_TAG);
-                let signal = store.carrying(Some(u128::from(value).to_le_bytes().to_vec().into()));
+                let signal = store.carrying(Some(u128::from(value).to_le_bytes()[..].into()));
                 match self.workers[number].fences.back_mut() {
                     Some(fence) => fence.signals.push(signal),
                     None => self.post(signal, around),

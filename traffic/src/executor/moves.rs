@@ -2,10 +2,12 @@
 
 use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, UNIT_BYTES};
 
-use super::arithmetic::compute;
 use super::worker::{OPEN_MOVES, State};
 use super::{Executor, Surroundings, store_to};
 use crate::{MAX_WORKERS, Move, Packing, Peer};
+
+/// A local move is done in blocks that stay in the cache. They are whole lines of every packing.
+const BLOCK_BYTES: u64 = 64 * 120;
 
 impl Executor {
     /// The most loads that a worker may have open when it issues another burst of `transfer`.
@@ -27,7 +29,7 @@ impl Executor {
         let (end, new_loads) = match transfer.remote() {
             Some(remote) => self.issue_burst(number, transfer, first, remote.packing, around),
             None => {
-                self.store(number, transfer, (0, transfer.bytes), None, around);
+                self.move_locally(transfer, around);
                 (transfer.bytes, 0)
             }
         };
@@ -45,6 +47,14 @@ impl Executor {
             (*issued, *loads) = (end, *loads + new_loads);
         }
         self.occupy(number, start + time, around.io);
+    }
+
+    fn move_locally(&mut self, transfer: &Move, around: &mut Surroundings<'_, '_>) {
+        let Some(memory) = &mut around.responder.memory else { return };
+        for offset in (0..transfer.bytes).step_by(BLOCK_BYTES as usize) {
+            let length = BLOCK_BYTES.min(transfer.bytes - offset);
+            self.registers.compute(transfer, (offset, length), None, memory);
+        }
     }
 
     /// Returns how far it got, and how many loads it made.
@@ -112,8 +122,7 @@ impl Executor {
         // A load fetches whole units, which may reach past the transfer's end.
         let length = response.bytes().min(transfer.bytes - offset);
         self.bytes_loaded += length;
-        let data =
-            response.payload.as_ref().map(|payload| payload.bytes()[..length as usize].to_vec());
+        let data = response.payload.as_ref().map(|payload| &payload.bytes()[..length as usize]);
         self.store(number, &transfer, (offset, length), data, around);
         Some(())
     }
@@ -125,11 +134,14 @@ impl Executor {
         number: usize,
         transfer: &Move,
         (offset, length): (u64, u64),
-        loaded: Option<Vec<u8>>,
+        loaded: Option<&[u8]>,
         around: &mut Surroundings<'_, '_>,
     ) {
         let memory = around.responder.memory.as_mut();
-        let result = memory.map(|memory| compute(transfer, (offset, length), loaded, memory));
+        let has_data = memory.is_some();
+        if let Some(memory) = memory {
+            self.registers.compute(transfer, (offset, length), loaded, memory);
+        }
         for place in &transfer.to {
             let Some(peer) = place.peer else { continue };
             let command = store_to(peer, offset + length == transfer.bytes);
@@ -138,7 +150,7 @@ impl Executor {
                 place.after(offset),
                 place.packing.room_for(length),
             );
-            store.payload = result.as_deref().map(|result| place.packing.pack(result).into());
+            store.payload = has_data.then(|| place.packing.pack(&self.registers.result));
             self.workers[number].current().stores += 1;
             self.issue(number, store, peer, around);
         }

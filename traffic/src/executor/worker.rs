@@ -31,7 +31,7 @@ pub(crate) enum State {
 /// A move whose stores may be in flight, and the signals that wait for them.
 pub(crate) struct Fence {
     pub(crate) tag: u16,
-    transfer: Arc<Move>,
+    pub(crate) transfer: Arc<Move>,
     pub(crate) stores: u32,
     pub(crate) signals: Vec<Packet>,
 }
