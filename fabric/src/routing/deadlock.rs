@@ -7,13 +7,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use nvlsim_link_layer::{Routes, SECOND_SET};
+use nvlsim_rtl_model::set_bits;
 
 use super::Needs;
 use crate::topology::{End, Node, Topology};
 
 /// A part of a switch's input, which is known by the first port of its bundle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Resource {
     /// The credits of a virtual channel.
     Buffer(End, u8),
@@ -27,7 +29,8 @@ pub(super) struct Dependencies<'a> {
     topology: &'a Topology,
     routes: &'a [Arc<Routes>],
     has_fifos: bool,
-    edges: BTreeMap<Resource, BTreeSet<Resource>>,
+    /// What each resource may wait for, in order.
+    edges: HashMap<Resource, Vec<Resource>>,
 }
 
 impl<'a> Dependencies<'a> {
@@ -37,7 +40,7 @@ impl<'a> Dependencies<'a> {
         needs: &Needs,
         has_fifos: bool,
     ) -> Self {
-        let mut graph = Self { topology, routes, has_fifos, edges: BTreeMap::new() };
+        let mut graph = Self { topology, routes, has_fifos, edges: HashMap::new() };
         if topology.switch_hops() > 1 {
             graph.add_unicast(needs);
             for (number, group) in (0..).zip(&needs.groups) {
@@ -63,13 +66,20 @@ impl<'a> Dependencies<'a> {
         switches.map(|end| (self.topology.far_ends(end.node, &[end.port])[0].port, end)).collect()
     }
 
+    fn add_edge(&mut self, held: Resource, wanted: Resource) {
+        let known = self.edges.entry(held).or_default();
+        if let Err(place) = known.binary_search(&wanted) {
+            known.insert(place, wanted);
+        }
+    }
+
     /// `held` at `input` may wait for room at `next`, on `vc`.
     fn add_hop(&mut self, held: Resource, input: End, next: End, vc: u8) {
         let queue = if self.has_fifos { Resource::Fifo(input, vc) } else { held };
         if queue != held {
-            self.edges.entry(held).or_default().insert(queue);
+            self.add_edge(held, queue);
         }
-        self.edges.entry(queue).or_default().insert(Resource::Buffer(next, vc));
+        self.add_edge(queue, Resource::Buffer(next, vc));
     }
 
     fn add_unicast(&mut self, needs: &Needs) {
@@ -89,7 +99,8 @@ impl<'a> Dependencies<'a> {
             .map(|gpu| *alike.entry(last_hops(gpu)).or_insert(gpu))
             .collect();
 
-        let mut seen = BTreeSet::new();
+        // For each destination, the inputs by which packets enter, with a bit for each channel.
+        let mut entries = BTreeMap::<u16, Vec<(End, u8)>>::new();
         for flow in &needs.flows {
             let destinations: BTreeSet<u16> =
                 flow.to.iter().map(|&gpu| model[usize::from(gpu)]).collect();
@@ -97,30 +108,39 @@ impl<'a> Dependencies<'a> {
             let mut sources = flow.from.clone();
             sources.dedup_by_key(|gpu| Arc::as_ptr(&self.routes[usize::from(*gpu)]));
             for destination in destinations {
-                let mut open = Vec::new();
+                let entries = entries.entry(destination).or_default();
                 for source in sources.iter().copied().map(Node::Gpu) {
-                    for (_, input) in
-                        self.inputs_beyond(source, self.routes(source).unicast(destination))
-                    {
-                        open.extend(flow.channels().map(|vc| (input, vc)));
-                    }
+                    let inputs =
+                        self.inputs_beyond(source, self.routes(source).unicast(destination));
+                    entries.extend(inputs.into_iter().map(|(_, input)| (input, flow.vcs)));
                 }
-                let mut onward = BTreeMap::new();
-                while let Some((input, vc)) = open.pop() {
-                    if !seen.insert((destination, input, vc)) {
-                        continue;
-                    }
-                    let routes = self.routes(input.node);
-                    let hops = onward.entry(input.node).or_insert_with(|| {
-                        self.inputs_beyond(input.node, routes.unicast(destination))
-                    });
-                    for &(output, next) in &*hops {
-                        let changes = routes.changes_set(input.port.into(), output.into());
-                        let next_vc = if changes { vc | SECOND_SET } else { vc };
-                        self.add_hop(Resource::Buffer(input, vc), input, next, next_vc);
-                        open.push((next, next_vc));
-                    }
+            }
+        }
+        entries.into_iter().for_each(|(destination, open)| self.follow(destination, open));
+    }
+
+    /// Adds every hop to `destination` from the `open` inputs, each with its bits for channels.
+    fn follow(&mut self, destination: u16, mut open: Vec<(End, u8)>) {
+        let (mut seen, mut onward) = (HashMap::<End, u8>::new(), HashMap::new());
+        while let Some((input, vcs)) = open.pop() {
+            let seen = seen.entry(input).or_default();
+            let new = vcs & !std::mem::replace(seen, *seen | vcs);
+            if new == 0 {
+                continue;
+            }
+            let routes = self.routes(input.node);
+            let hops = onward
+                .entry(input.node)
+                .or_insert_with(|| self.inputs_beyond(input.node, routes.unicast(destination)));
+            for &(output, next) in &*hops {
+                let changes = routes.changes_set(input.port.into(), output.into());
+                let mut next_vcs = 0;
+                for vc in set_bits(new.into()).map(|vc| vc as u8) {
+                    let next_vc = if changes { vc | SECOND_SET } else { vc };
+                    self.add_hop(Resource::Buffer(input, vc), input, next, next_vc);
+                    next_vcs |= 1 << next_vc;
                 }
+                open.push((next, next_vcs));
             }
         }
     }
@@ -143,17 +163,14 @@ impl<'a> Dependencies<'a> {
                 continue;
             }
             let table = Resource::Table(input);
-            self.edges.entry(Resource::Buffer(input, vc)).or_default().insert(table);
+            self.add_edge(Resource::Buffer(input, vc), table);
             let back = self.inputs_beyond(input.node, &[input.port]);
             let hops = inputs_from(self, input.node, Some(input.port));
             let answers = hops
                 .iter()
                 .map(|&(port, _)| End { port, ..input })
                 .chain(back.iter().map(|&(_, it)| it));
-            self.edges
-                .entry(table)
-                .or_default()
-                .extend(answers.map(|it| Resource::Buffer(it, vc | 1)));
+            answers.for_each(|it| self.add_edge(table, Resource::Buffer(it, vc | 1)));
             for (_, next) in hops {
                 self.add_hop(table, input, next, vc);
                 open.push(next);
@@ -165,8 +182,10 @@ impl<'a> Dependencies<'a> {
     pub(super) fn cycle(&self) -> Option<Vec<String>> {
         let onward = |resource: &Resource| self.edges.get(resource).into_iter().flatten();
         // Whether each resource that has been reached is on the present path.
-        let mut is_on_path = BTreeMap::new();
-        for start in self.edges.keys() {
+        let mut is_on_path = HashMap::new();
+        let mut starts: Vec<&Resource> = self.edges.keys().collect();
+        starts.sort_unstable();
+        for start in starts {
             let mut path = Vec::new();
             if !is_on_path.contains_key(start) {
                 is_on_path.insert(start, true);

@@ -7,7 +7,7 @@ use std::fmt;
 pub(crate) use self::cables::{Cables, Plane};
 
 /// A GPU or a switch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Node {
     Gpu(u16),
     Switch(u16),
@@ -35,7 +35,7 @@ impl fmt::Display for Node {
 }
 
 /// One end of a link: `gpu0.link3` or `sw1.port7`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct End {
     pub(crate) node: Node,
     pub(crate) port: u16,
