@@ -100,9 +100,13 @@ impl<'a> Measurement<'a> {
 }
 
 impl Fabric {
-    /// Whether the fabric fell behind the main workload's offered load.
-    pub(crate) fn is_saturated(&self, traffic: &Traffic) -> bool {
-        Measurement::new(self, std::slice::from_ref(traffic)).is_saturated()
+    /// Whether the fabric fell behind the main workload's offered load beyond doubt, and the share
+    /// of that load that arrived.
+    pub(crate) fn saturation(&self, traffic: &Traffic) -> (bool, f64) {
+        let measured = Measurement::new(self, std::slice::from_ref(traffic));
+        let offered = measured.offered() * measured.cycles as f64;
+        let arrived = if offered > 0.0 { measured.deliveries.flits as f64 / offered } else { 1.0 };
+        (measured.is_saturated(), arrived)
     }
 
     /// When the background stopped, or [`Time::NEVER`] while it runs.

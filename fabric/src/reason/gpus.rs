@@ -3,8 +3,20 @@
 use super::{Cause, Evidence, MOST, highest, percent};
 use crate::Workload;
 
+/// A stream of which this share arrives counts as carried.
+const NEARLY_ALL: f64 = 0.9;
+
 impl Evidence<'_> {
     pub(super) fn offered_load(&self) -> Cause {
+        if self.usage.arrived < NEARLY_ALL {
+            let sentence = format!(
+                "Only {} of the offered load arrived, but the run is too short to tell an overload \
+                 from chance and latency.",
+                percent(self.usage.arrived)
+            );
+            let keys = ["workload.cycles", "workload.warmup_cycles"];
+            return Cause::new("offered load", 0.0, sentence, &keys);
+        }
         let (sentence, keys): (_, &[_]) = match self.config.workload.main() {
             Workload::Synthetic(it) if it.stream.load >= 1.0 => {
                 ("The fabric carried all that its sources offered.", &["workload.sources"])

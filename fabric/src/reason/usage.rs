@@ -132,6 +132,8 @@ pub(crate) struct Usage {
     pub(super) is_complete: bool,
     /// Whether the fabric fell behind the main stream, if there is one.
     pub(super) is_saturated: bool,
+    /// The share of its offered load that arrived in the measured cycles.
+    pub(super) arrived: f64,
     /// The time that the amounts are held against.
     pub(super) span_us: f64,
     /// In the order of a report's links.
@@ -159,10 +161,10 @@ impl Usage {
     pub(crate) fn new(fabric: &Fabric, status: Status) -> Self {
         let (now, is_complete) = (fabric.now(), matches!(status, Status::Ok | Status::Mismatch));
         let span = if is_complete { span(fabric, fabric.duration()) } else { now };
-        let (is_saturated, start) = match fabric.config.workload.main() {
-            Workload::Synthetic(traffic) => (fabric.is_saturated(traffic), Time::ZERO),
-            Workload::Collective(collective) => (false, collective.schedule.start()),
-            _ => (false, Time::ZERO),
+        let ((is_saturated, arrived), start) = match fabric.config.workload.main() {
+            Workload::Synthetic(traffic) => (fabric.saturation(traffic), Time::ZERO),
+            Workload::Collective(collective) => ((false, 1.0), collective.schedule.start()),
+            _ => ((false, 1.0), Time::ZERO),
         };
         let engines = (0..).zip(fabric.switches()).flat_map(|(id, switch)| {
             (0..).zip(switch.engines(now)).map(move |(port, engine)| EngineUse {
@@ -176,6 +178,7 @@ impl Usage {
         Self {
             is_complete,
             is_saturated,
+            arrived,
             span_us: span.as_us(),
             links: links.collect(),
             gpus: fabric.gpus().map(|gpu| GpuUse::new(gpu, now, start)).collect(),

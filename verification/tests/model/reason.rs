@@ -179,6 +179,16 @@ fn a_run_that_did_not_finish_names_no_limit() {
 }
 
 #[test]
+fn a_run_too_short_to_judge_does_not_claim_to_carry_its_load() {
+    let reason = |cycles: u64| {
+        let stream = "switch={ports=4,buffer_flits=64} workload={load=0.9,warmup_cycles=100}";
+        harness::synthetic(&format!("{stream} workload.cycles={cycles}")).reason
+    };
+    assert!(reason(1_000).sentence.contains("too short"));
+    assert_ne!(reason(50_000).limit, "offered load");
+}
+
+#[test]
 fn the_histogram_holds_the_latencies_of_the_mean() {
     let report = passing(&[STREAM, "workload.load=0.7"]);
     let (buckets, cycle_ns) = (&report.latency_histogram, 1e3 * number(&report, "time_us") / 12e3);
