@@ -87,7 +87,7 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     let passed = runner::run_each(&runs, &args.execution, out, watch, |out, config, report| {
         table.row(out, config, report)
     })?;
-    if !args.execution.json {
+    if !args.execution.flags.json {
         table.footer(out)?;
     }
     page.write(&args.html)?;

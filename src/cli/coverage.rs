@@ -29,7 +29,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     });
     let configs = configs.collect::<Result<Vec<_>, _>>()?;
     runner::warn(&configs);
-    let json = std::mem::take(&mut args.execution.json);
+    let json = std::mem::take(&mut args.execution.flags.json);
     let (mut coverage, mut reports) = (Coverage::default(), Vec::new());
     let mut files = args.scenarios.iter();
     let passed = runner::run_all(&configs, &args.execution, out, |_, _, report| {

@@ -81,8 +81,8 @@ pub(super) fn set_by_flags(
 }
 
 /// Flags of the commands that simulate.
-#[derive(clap::Args, Default)]
-pub(super) struct Execution {
+#[derive(clap::Args, Clone, Copy, Default)]
+pub(super) struct RunFlags {
     /// Print one JSON object
     #[arg(long)]
     pub(super) json: bool,
@@ -95,13 +95,26 @@ pub(super) struct Execution {
     /// Simulate every packet of a large collective, and extrapolate nothing
     #[arg(long)]
     pub(super) exact: bool,
+}
+
+impl RunFlags {
+    pub(super) fn threads(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        self.threads.map_or_else(cores, usize::from)
+    }
+}
+
+/// Those flags, and what to record of a single simulation.
+#[derive(clap::Args)]
+pub(super) struct Execution {
+    #[command(flatten)]
+    pub(super) flags: RunFlags,
     #[command(flatten)]
     pub(super) recordings: RecordingArgs,
 }
 
-impl Execution {
-    pub(super) fn threads(&self) -> usize {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        self.threads.map_or_else(cores, usize::from)
+impl From<RunFlags> for Execution {
+    fn from(flags: RunFlags) -> Self {
+        Self { flags, recordings: RecordingArgs::default() }
     }
 }

@@ -56,7 +56,7 @@ impl Effort {
     }
 
     fn under(self, execution: &Execution) -> Self {
-        let asked = execution.exact.then_some("--exact asks for that");
+        let asked = execution.flags.exact.then_some("--exact asks for that");
         let records = execution.recordings.exact_because();
         Self { exact_because: self.exact_because.or(asked).or(records), ..self }
     }
@@ -125,7 +125,7 @@ pub(super) fn run_each<W: Write>(
     );
     let recordings = execution.recordings.create(runs.efforts.len(), || (runs.config)(0))?;
     let outcome = in_order(runs, execution, recordings, |config, report| {
-        if execution.json {
+        if execution.flags.json {
             let text = serde_json::to_string_pretty(&report)?.replace('\n', "\n    ");
             out.write_all(
                 format!("{}\n    {text}", if done == 0 { &opening } else { "," }).as_bytes(),
@@ -142,7 +142,7 @@ pub(super) fn run_each<W: Write>(
         }
         Ok(())
     });
-    if execution.json && (done > 0 || outcome.is_ok()) {
+    if execution.flags.json && (done > 0 || outcome.is_ok()) {
         writeln!(out, "{}\n  ]\n}}", if done == 0 { &opening } else { "" })?;
     }
     outcome?;
@@ -226,20 +226,21 @@ fn simulate(
 ) -> Result<(), Failure> {
     let efforts: Vec<_> = runs.efforts.iter().map(|effort| effort.under(execution)).collect();
     announce(&efforts);
-    let threads = execution.threads().min(efforts.len());
+    let threads = execution.flags.threads().min(efforts.len());
     let (turns, (sender, news)) = (&Turns::default(), mpsc::channel());
-    turns.spare.add(execution.threads() - threads);
+    turns.spare.add(execution.flags.threads() - threads);
     std::thread::scope(|scope| {
         for sender in vec![sender; threads] {
             let recordings = std::mem::take(&mut recordings);
             scope.spawn(move || {
-                work(runs, execution.exact, recordings, turns, threads * LEAD, &sender);
+                work(runs, execution.flags.exact, recordings, turns, threads * LEAD, &sender);
                 turns.spare.add(1);
             });
         }
         let (mut progress, mut finished) = (Progress::new(&efforts), BTreeMap::new());
         let mut listen = || loop {
-            if execution.timeout.is_some_and(|timeout| progress.started.elapsed() >= timeout) {
+            if execution.flags.timeout.is_some_and(|timeout| progress.started.elapsed() >= timeout)
+            {
                 turns.stop.store(true, Relaxed);
             }
             match news.recv_timeout(REFRESH) {

@@ -79,7 +79,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
         return Err(Failure::bad_input("--gpus", "no two of the GPUs have an NVLink path", remedy));
     }
     let size = args.size.unwrap_or(DEFAULT_SIZE);
-    let json = std::mem::take(&mut args.execution.json);
+    let json = std::mem::take(&mut args.execution.flags.json);
     let config = |run: usize| {
         let scenario = tests[run / each].scenario(&base, pairs.simulated[run % each], size)?;
         let is_shown = run < each && args.html.is_asked();

@@ -11,7 +11,7 @@ mod verdict;
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use nvlsim::Policies;
 
@@ -20,7 +20,7 @@ use self::key::Key;
 use self::runs::{Runs, Stop};
 use self::search::{Bounds, Search};
 use self::verdict::Verdict;
-use super::options::{Overrides, POLICIES};
+use super::options::{Overrides, POLICIES, RunFlags};
 use super::page::Html;
 use super::{Failure, Outcome, note};
 
@@ -58,18 +58,8 @@ pub(super) struct Args {
     max: Option<String>,
     #[command(flatten)]
     overrides: Overrides,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-    /// Give up the search after this much wall-clock time, such as 30s or 10min
-    #[arg(long, value_name = "TIME", value_parser = nvlsim_settings::parse_duration)]
-    timeout: Option<Duration>,
-    /// How many values to simulate at once; the same ones are tried for any [default: all cores]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Simulate every packet of a large collective, and extrapolate nothing
-    #[arg(long)]
-    exact: bool,
+    #[command(flatten)]
+    flags: RunFlags,
     #[command(flatten)]
     html: Html,
 }
@@ -84,14 +74,13 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     nvlsim_verification::check_expectations(&config)?;
     goals.iter().try_for_each(|goal| goal.check(&scenario))?;
 
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let mut runs = Runs {
         scenario: &scenario,
         key: &key,
         goals: &goals,
-        exact: args.exact,
-        threads: args.threads.map_or_else(cores, usize::from),
-        deadline: args.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+        exact: args.flags.exact,
+        threads: args.flags.threads(),
+        deadline: args.flags.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
         points: BTreeMap::new(),
     };
     let mut search = Search::new(&goals, bounds(args, &key)?);
@@ -110,7 +99,7 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     };
 
     let verdict = Verdict { key: &key, search: &search, points: &runs.points };
-    match args.json {
+    match args.flags.json {
         true => print::json(out, &verdict, is_finished)?,
         false => print::table(out, &verdict, is_finished)?,
     }

@@ -128,7 +128,7 @@ fn check_reports(args: &CheckArgs) -> Result<(), Failure> {
 }
 
 fn conclude(args: &suite::Args, cases: &[Case], passed: bool, out: &mut impl Write) -> Outcome {
-    if args.json {
+    if args.flags.json {
         let version = env!("CARGO_PKG_VERSION");
         let all = json!({ "format": JSON_FORMAT, "version": version, "passed": passed, "scenarios": cases });
         writeln!(out, "{all:#}")?;

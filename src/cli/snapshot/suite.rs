@@ -12,35 +12,26 @@ use super::case::{Case, Verdict};
 use super::job::{Job, Mode};
 use super::record::Run;
 use super::scan::{Found, scan};
-use crate::cli::options::{Execution, Overrides};
+use crate::cli::options::{Execution, Overrides, RunFlags};
 use crate::cli::runner::{self, Effort, Runs};
 use crate::cli::sweep::Study;
 use crate::cli::{Failure, note};
 
 #[derive(clap::Args)]
+#[command(mut_arg("timeout", |it| it.help("Fail the scenarios that are not done after this much wall-clock time, such as 10min")))]
 pub(super) struct Args {
     /// Scenario files, or folders to scan for them
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     overrides: Overrides,
-    /// Print one JSON object
-    #[arg(long)]
-    pub(super) json: bool,
-    /// Fail the scenarios that are not done after this much wall-clock time, such as 10min
-    #[arg(long, value_name = "TIME", value_parser = nvlsim_settings::parse_duration)]
-    timeout: Option<Duration>,
-    /// How many runs to simulate at once; results are the same for any [default: all cores]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Simulate every packet of a large collective, and extrapolate nothing
-    #[arg(long)]
-    exact: bool,
+    #[command(flatten)]
+    pub(super) flags: RunFlags,
 }
 
 impl Args {
     fn time_left(&self, started: Instant) -> Option<Duration> {
-        self.timeout.map(|limit| limit.saturating_sub(started.elapsed()))
+        self.flags.timeout.map(|limit| limit.saturating_sub(started.elapsed()))
     }
 }
 
@@ -78,8 +69,7 @@ pub(super) fn run(args: &Args, mode: Mode<'_>) -> Result<Vec<Case>, Failure> {
         config: &|run| config(&plans[&points[run].0].study, points[run].1),
     };
     let timeout = args.time_left(started);
-    let execution =
-        Execution { timeout, threads: args.threads, exact: args.exact, ..Execution::default() };
+    let execution = Execution::from(RunFlags { timeout, ..args.flags });
     runner::as_they_end(&runs, &execution, |run, result| {
         let (place, index) = points[run];
         let Planned { path, study, .. } = &plans[&place];

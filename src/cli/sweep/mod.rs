@@ -29,7 +29,7 @@ use self::plan::{Plan, Sweep};
 use self::record::Record;
 use self::results::Results;
 pub(super) use self::study::Study;
-use super::options::{Execution, Overrides};
+use super::options::{Execution, Overrides, RunFlags};
 use super::page::Portrait;
 use super::runner::{self, Runs};
 use super::{Failure, Outcome, deadline, note};
@@ -56,6 +56,7 @@ Run the same command again to resume. A scenario's [sweep] table takes the same 
 
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
+#[command(mut_arg("timeout", |it| it.help("Stop after this much wall-clock time, such as 10min, and keep the points that are done")))]
 pub(super) struct Args {
     /// The scenario file; without one, flags must give the system and the workload
     #[arg(value_name = "SCENARIO.toml", required_unless_present = "set")]
@@ -67,18 +68,8 @@ pub(super) struct Args {
     study: study::Flags,
     #[command(flatten)]
     overrides: Overrides,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-    /// Stop after this much wall-clock time, such as 10min, and keep the points that are done
-    #[arg(long, value_name = "TIME", value_parser = nvlsim_settings::parse_duration)]
-    timeout: Option<Duration>,
-    /// How many points to simulate at once; results are the same for any [default: all cores]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Simulate every packet of a large collective, and extrapolate nothing
-    #[arg(long)]
-    exact: bool,
+    #[command(flatten)]
+    flags: RunFlags,
     #[command(flatten)]
     slurm: slurm::Flags,
 }
@@ -105,12 +96,13 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     }
     Folder::check(&args.out)?;
     args.slurm.check()?;
-    let sweep = Sweep::new(study, args.exact)?;
-    let mut execution = Execution { threads: args.threads, ..Execution::default() };
+    let sweep = Sweep::new(study, args.flags.exact)?;
 
-    let waiting =
-        args.timeout.map(|limit| deadline::give_up_after(limit.max(GRACE), "any point was run"));
-    let plan = Plan::new(&sweep, &(0..sweep.study.len()).collect::<Vec<_>>(), execution.threads());
+    let waiting = args
+        .flags
+        .timeout
+        .map(|limit| deadline::give_up_after(limit.max(GRACE), "any point was run"));
+    let plan = Plan::new(&sweep, &(0..sweep.study.len()).collect::<Vec<_>>(), args.flags.threads());
     plan.check(&sweep)?;
     drop(waiting);
 
@@ -126,20 +118,21 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     if !pending.is_empty() {
         folder.withdraw_results()?;
     }
-    execution.timeout = args.timeout.map(|limit| limit.saturating_sub(started.elapsed()));
+    let timeout = args.flags.timeout.map(|limit| limit.saturating_sub(started.elapsed()));
+    let execution = Execution::from(RunFlags { timeout, ..args.flags });
     let request = slurm::Request {
         flags: &args.slurm,
         sweep: &sweep,
         folder: &folder,
         scenario: file.as_ref().map(Layer::contents),
-        threads: args.threads,
-        deadline: args.timeout.and_then(|limit| started.checked_add(limit)),
+        threads: args.flags.threads,
+        deadline: args.flags.timeout.and_then(|limit| started.checked_add(limit)),
     };
     let ran_out = match args.slurm.slurm {
         true => request.run(&pending)?,
         false => run_points(&sweep, &folder, &pending, &execution)?,
     };
-    finish(&Results::gather(&sweep, &plan, &folder, ran_out), args.json, out)
+    finish(&Results::gather(&sweep, &plan, &folder, ran_out), args.flags.json, out)
 }
 
 /// Runs `points`, and saves each as it ends. Returns whether the time ran out.

@@ -102,7 +102,7 @@ fn parse_size(text: &str) -> Result<u64, String> {
 pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     args.overrides
         .refuse_keys(&OWN_KEYS, "the log gives it; this command's flags override the log")?;
-    let json = std::mem::take(&mut args.execution.json);
+    let json = std::mem::take(&mut args.execution.flags.json);
     let name = match args.log.to_string_lossy() {
         name if name == "-" => "standard input".to_owned(),
         name => name.chars().map(|c| if c.is_control() { '?' } else { c }).collect(),

@@ -5,7 +5,7 @@ use std::path::Path;
 use nvlsim_settings::{Layer, Level};
 
 use super::submission::{Order, Submission};
-use crate::cli::options::Execution;
+use crate::cli::options::{Execution, RunFlags};
 use crate::cli::sweep::folder::Folder;
 use crate::cli::sweep::plan::{Plan, Sweep};
 use crate::cli::sweep::{Args, run_points};
@@ -35,14 +35,14 @@ pub(in crate::cli::sweep) fn run(args: &Args, submission: &Path) -> Outcome {
 
     let file = args.scenario.as_ref().zip(orders.scenario.as_ref());
     let file = file.map(|(path, text)| Layer::file_with_text(Level::Scenario, path, text));
-    let sweep = Sweep::new(args.study(file.transpose()?)?, args.exact)?;
+    let sweep = Sweep::new(args.study(file.transpose()?)?, args.flags.exact)?;
     let cores = number_in("SLURM_CPUS_PER_TASK").or_else(|| number_in("SLURM_CPUS_ON_NODE"));
-    let threads = args.threads.or(cores.map(|cores| cores.clamp(1, 1024) as u16)).or(Some(1));
-    let execution = Execution { threads, ..Execution::default() };
+    let threads = args.flags.threads.or(cores.map(|cores| cores.clamp(1, 1024) as u16)).or(Some(1));
+    let execution = Execution::from(RunFlags { threads, ..RunFlags::default() });
 
     let known: Vec<_> = own.iter().filter(|order| order.index < sweep.study.len()).collect();
     let indices: Vec<_> = known.iter().map(|order| order.index).collect();
-    let mut plan = Plan::new(&sweep, &indices, execution.threads());
+    let mut plan = Plan::new(&sweep, &indices, execution.flags.threads());
     let mut known = known.into_iter();
     plan.points.retain(|point| {
         let both = known.next().zip(point.as_ref().ok());
