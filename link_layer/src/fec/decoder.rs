@@ -3,7 +3,7 @@
 //! Polynomials here have their constant term first.
 
 use super::encoder::parity;
-use super::field::{ORDER, divide, evaluate, multiply, power};
+use super::field::{ORDER, divide, evaluate, multiply};
 use super::{CODEWORD_SYMBOLS, CORRECTABLE_SYMBOLS, DATA_SYMBOLS, PARITY_SYMBOLS};
 
 /// Corrects `codeword`, and returns how many symbols were wrong. If no codeword lies within 15
@@ -22,14 +22,14 @@ pub fn decode(codeword: &mut [u16; CODEWORD_SYMBOLS]) -> Option<u32> {
         return Some(0);
     }
     remainder.reverse();
-    let syndromes = std::array::from_fn(|root| evaluate(&remainder, power(root)));
+    let syndromes = std::array::from_fn(|root| evaluate(&remainder, root));
 
     let locator = locator(&syndromes);
     let errors = locator.len() - 1;
     if errors > CORRECTABLE_SYMBOLS {
         return None;
     }
-    let is_wrong = |&degree: &usize| evaluate(&locator, power(ORDER - degree)) == 0;
+    let is_wrong = |&degree: &usize| evaluate(&locator, ORDER - degree) == 0;
     let degrees: Vec<_> = (0..CODEWORD_SYMBOLS).filter(is_wrong).take(errors).collect();
     if degrees.len() < errors {
         return None;
@@ -39,7 +39,7 @@ pub fn decode(codeword: &mut [u16; CODEWORD_SYMBOLS]) -> Option<u32> {
     // In characteristic 2, x times the derivative is the polynomial's odd terms.
     let odd_terms: Vec<_> = locator.iter().zip(0..).map(|(&term, n)| term * (n % 2)).collect();
     for degree in degrees {
-        let root = power(ORDER - degree);
+        let root = ORDER - degree;
         codeword[CODEWORD_SYMBOLS - 1 - degree] ^=
             divide(evaluate(&evaluator, root), evaluate(&odd_terms, root));
     }

@@ -49,7 +49,12 @@ pub(super) fn divide(a: u16, b: u16) -> u16 {
     multiply(a, power(ORDER - logarithm(b)))
 }
 
-/// The value at `x` of a polynomial whose constant term comes first.
-pub(super) fn evaluate(polynomial: &[u16], x: u16) -> u16 {
-    polynomial.iter().rev().fold(0, |sum, &coefficient| multiply(sum, x) ^ coefficient)
+/// The value at α to the power of `exponent` of a polynomial whose constant term comes first.
+///
+/// Unlike in Horner's rule, no term waits for the look-ups of the one before.
+pub(super) fn evaluate(polynomial: &[u16], exponent: usize) -> u16 {
+    let terms = polynomial.iter().enumerate().filter(|&(_, &coefficient)| coefficient != 0);
+    terms.fold(0, |sum, (n, &coefficient)| {
+        sum ^ power(logarithm(coefficient) + (n * exponent) % ORDER)
+    })
 }
