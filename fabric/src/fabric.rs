@@ -63,8 +63,11 @@ impl Fabric {
         let partitioning = Partitioning::new(&mut design, config, opening.is_some());
 
         let links = topology.links.iter().zip(&hardware.links);
-        let cables: Vec<[Plug; 2]> =
-            links.map(|(ends, link)| link.lay(&mut design, ends)).collect();
+        let cables: Vec<[Plug; 2]> = links
+            .map(|(ends, link)| {
+                link.lay(&mut design, ends, ends.map(|it| partitioning.of(it.node)))
+            })
+            .collect();
         let plugs = |node| -> Vec<Plug> {
             topology
                 .sockets(node)
@@ -134,6 +137,7 @@ impl Fabric {
         let mut simulation =
             design.start(config.kernel.schedule).expect("a topology uses each link end once");
         simulation.use_threads(&config.threads);
+        simulation.weigh_windows(partitioning.lane_flits);
         if config.kernel.partitions == Partitions::Many {
             simulation.insist_on_threads();
         }

@@ -1,7 +1,7 @@
 //! How a fabric's modules are divided among the kernel's partitions. It affects only the speed.
 
-use nvlsim_link_layer::Fidelity;
-use nvlsim_rtl_model::{Design, PartitionId};
+use nvlsim_link_layer::{Fidelity, LinkParams, serdes};
+use nvlsim_rtl_model::{Clock, Design, PartitionId};
 use nvlsim_traffic::Board;
 
 use crate::Config;
@@ -16,6 +16,8 @@ const FEWEST_WINDOW_FLITS: u64 = 32;
 /// Each board and each switch has a partition of its own, or else all share the default one.
 pub(crate) struct Partitioning {
     pub(crate) gpus_per_board: usize,
+    /// The flits that the links at `bit` fidelity carry in a window, idles included.
+    pub(crate) lane_flits: usize,
     boards: Vec<PartitionId>,
     switches: Vec<PartitionId>,
 }
@@ -24,15 +26,18 @@ impl Partitioning {
     pub(crate) fn new(design: &mut Design, config: &Config, is_open: bool) -> Self {
         let hardware = &config.hardware;
         let links = || hardware.links.iter().map(|link| &link.params);
-        let window = links().map(|link| link.latency).fold(hardware.manager_latency, Ord::min);
+        let is_bit_true = |link: &&LinkParams| link.fidelity == Fidelity::Bit;
+        let lookahead =
+            |link| if is_bit_true(&link) { serdes::lookahead(link) } else { link.latency };
+        let window = links().map(lookahead).fold(hardware.manager_latency, Ord::min);
+        let slots = |link: &LinkParams| 2 * Clock::new(link.flit_time()).cycles_in(window);
+        let lane_flits = links().filter(is_bit_true).map(slots).sum::<u64>() as usize;
         let least_window = (hardware.link.flit_time() * FEWEST_WINDOW_FLITS)
             .saturating_add(hardware.switch_clock.period());
         // An open fabric is stepped cycle by cycle.
         let is_divided = !is_open
             && match config.kernel.partitions {
-                Partitions::Auto => {
-                    window >= least_window && links().all(|it| it.fidelity == Fidelity::Packet)
-                }
+                Partitions::Auto => window >= least_window,
                 Partitions::One => false,
                 Partitions::Many => true,
             };
@@ -44,6 +49,7 @@ impl Partitioning {
         };
         Self {
             gpus_per_board,
+            lane_flits,
             boards: partitions(usize::from(hardware.topology.gpus).div_ceil(gpus_per_board)),
             switches: partitions(hardware.topology.switches.into()),
         }

@@ -1,6 +1,6 @@
 //! A link end bound to the kernel's channels, for a module to hold one or many of.
 
-use nvlsim_rtl_model::{Binder, Channel, Design, In, Out, Ports, Probe, Time};
+use nvlsim_rtl_model::{Binder, Channel, Design, In, Out, PartitionId, Ports, Probe, Time};
 
 use crate::{
     Buffers, Control, EndParams, Fidelity, Frame, Line, LinkLayer, LinkParams, LinkRecord,
@@ -27,11 +27,37 @@ impl Plug {
         params: &LinkParams,
         ends: [(&str, impl Into<Buffers> + Copy); 2],
     ) -> [Self; 2] {
+        Self::lay(design, params, ends, None)
+    }
+
+    /// Like [`pair`](Self::pair), for ends whose modules will be in these `partitions`.
+    ///
+    /// At `bit` fidelity each direction's lanes join the end that transmits, so that only the
+    /// [look-ahead](serdes::lookahead) lies between the two. [Enter](Design::enter) a partition
+    /// again before adding a module.
+    pub fn pair_across(
+        design: &mut Design,
+        params: &LinkParams,
+        ends: [(&str, impl Into<Buffers> + Copy); 2],
+        partitions: [PartitionId; 2],
+    ) -> [Self; 2] {
+        Self::lay(design, params, ends, Some(partitions))
+    }
+
+    fn lay(
+        design: &mut Design,
+        params: &LinkParams,
+        ends: [(&str, impl Into<Buffers> + Copy); 2],
+        partitions: Option<[PartitionId; 2]>,
+    ) -> [Self; 2] {
         // The wire stamps each frame's arrival. Its port says how soon that can be.
         let wires = ends.map(|(path, _)| design.channel(&format!("{path}.tx"), Time::ZERO));
         let far_ends = [0, 1].map(|side| {
             if params.fidelity == Fidelity::Packet {
                 return wires[side];
+            }
+            if let Some(partitions) = partitions {
+                design.enter(partitions[side]);
             }
             let path = format!("{}.serdes", ends[side].0);
             let far_end = design.channel(&path, Time::ZERO);

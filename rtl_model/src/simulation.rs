@@ -57,6 +57,8 @@ pub struct Simulation {
     /// The letters that wait in the inboxes.
     letters: usize,
     threads: SpareThreads,
+    /// What each window counts as having besides.
+    standing_letters: usize,
     letters_per_thread: usize,
     /// Every edge before this time has run.
     reached: Time,
@@ -76,6 +78,7 @@ impl Simulation {
             look_ahead,
             letters: 0,
             threads: SpareThreads::default(),
+            standing_letters: 0,
             letters_per_thread: LETTERS_PER_THREAD,
             reached: Time::ZERO,
         }
@@ -97,6 +100,12 @@ impl Simulation {
     /// Makes it use its threads even where they cost more than they save: a check that they cannot matter.
     pub fn insist_on_threads(&mut self) {
         self.letters_per_thread = 1;
+    }
+
+    /// Says that every window has work that no mail shows, as much as `letters` values would bring.
+    /// That only sways how many [threads](Self::use_threads) it takes.
+    pub fn weigh_windows(&mut self, letters: usize) {
+        self.standing_letters = letters;
     }
 
     /// How far the simulation has run.
@@ -124,7 +133,8 @@ impl Simulation {
     }
 
     fn run_window(&mut self, end: Time) {
-        let wanted = (self.letters / self.letters_per_thread).min(self.partitions.len() - 1);
+        let work = self.letters + self.standing_letters;
+        let wanted = (work / self.letters_per_thread).min(self.partitions.len() - 1);
         let is_busy = |it: &&mut Partition| !it.inbox.is_empty() || it.next_edge() < end;
         let busy = self.partitions.iter_mut().filter(is_busy);
         self.threads.share(wanted, busy, |partition| partition.run_until(end));

@@ -4,7 +4,7 @@ use nvlsim_link_layer::{
     Buffers, Bursts, Coverage, ErrorModel, Fidelity, Format, LinkEventKind, LinkParams,
     MARKER_BITS, Phy, Plug, serdes,
 };
-use nvlsim_rtl_model::{Design, Time};
+use nvlsim_rtl_model::{Design, PartitionId, Time};
 use nvlsim_settings::{Error, Scope, Settings};
 
 use super::{Reasons, protocol, require_power_of_two};
@@ -106,16 +106,22 @@ impl Link {
         })
     }
 
-    /// Lays its cable between `ends`.
-    pub(crate) fn lay(&self, design: &mut Design, ends: &[End; 2]) -> [Plug; 2] {
+    /// Lays its cable between `ends`, which are in `partitions`.
+    pub(crate) fn lay(
+        &self,
+        design: &mut Design,
+        ends: &[End; 2],
+        partitions: [PartitionId; 2],
+    ) -> [Plug; 2] {
         let paths = ends.map(|end| end.to_string());
         let buffer = |end: End| {
             if matches!(end.node, Node::Switch(_)) { self.at_switch } else { self.at_gpu }
         };
-        Plug::pair(
+        Plug::pair_across(
             design,
             &self.params,
             [0, 1].map(|side| (paths[side].as_str(), buffer(ends[side]))),
+            partitions,
         )
     }
 

@@ -45,7 +45,7 @@ use transmitter::Transmitter;
 ///
 /// The stamp of each frame and note on `from` names the slot of its header, and the first frame is
 /// a [`Restart`](crate::Control::Restart). What survives the lanes appears on `to`, stamped with
-/// its arrival. Neither channel may have a latency of its own.
+/// its arrival. Neither channel may have a latency of its own, and `to` gets that of [`lookahead`].
 ///
 /// # Panics
 ///

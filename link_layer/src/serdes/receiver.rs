@@ -45,7 +45,7 @@ impl Receiver {
             inputs: inputs.iter().map(|&input| binder.input(input, 0)).collect(),
             ledgers: binder.input(ledgers, 0),
             spent: binder.output(spent),
-            to: binder.output(to),
+            to: binder.delayed_output(to, lookahead(params)),
             lookahead: lookahead(params),
             timing: params.timing(params.phy.all_lanes()),
             decoder: None,

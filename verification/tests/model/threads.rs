@@ -49,6 +49,24 @@ fn blocked_traffic_on_two_levels_with_the_probes_on() {
 }
 
 #[test]
+fn bit_true_lanes_through_errors_and_faults() {
+    for link in ["link.ber=1e-5", "link.fec='rs544' link.ber=1e-3 link.skew_bits=[0,21]"] {
+        let report = same_on_any_threads(
+            "dgx-h100",
+            &format!(
+                "topology={{gpus=2,links=[1,2]}} link.fidelity='bit' {link} \
+                 workload={{kind='synthetic',load=0.3,warmup_cycles=0,cycles=6000,check=true}} \
+                 fault=[{{at='1us',target='gpu0.link1',kind='stuck',lane=1}},\
+                 {{at='1us',target='gpu1.link0',kind='flip',bits=[3]}}]"
+            ),
+        );
+        assert!(report.passed(), "{:?}", report.messages);
+        assert!(number(&report, "replays") > 0.0 && number(&report, "checked") > 0.0);
+        assert!(report.counter("gpu0.link1.serdes.lane1.stuck_bits") > Some(0));
+    }
+}
+
+#[test]
 fn a_run_that_fails() {
     let report = same_on_any_threads(
         "dgx-h100",
