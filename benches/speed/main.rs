@@ -165,18 +165,24 @@ fn scale() -> Outcome<()> {
 }
 
 fn bits() -> Outcome<()> {
+    let stream = "workload={kind='synthetic',load=0.9,warmup_cycles=100,cycles=20000,check=true}";
     for fec in ["none", "rs544"] {
         let job = format!(
-            "{} -c 1 --set link.fidelity=bit --set link.fec={fec}",
-            all_reduce("dgx-h100", "64K", "ring")
+            "run --system dgx-h100 --set link={{fidelity='bit',fec='{fec}'}} --set {stream}"
         );
-        let [flits, busy] = medians(3, || {
-            let run = Run::of(&job)?;
-            let busy = run.total("", ".tx.flits");
-            let all = busy + run.total("", ".tx.idle_cycles");
-            Ok([all, busy].map(|flits| flits / run.used.seconds / 1e6))
+        let [flits, busy, gain] = medians(3, || {
+            let (run, two) = (Run::of(&job)?, Run::of(&format!("{job} --threads 2"))?);
+            let rate = |counter| run.total("", counter) / run.used.seconds / 1e6;
+            Ok([
+                rate(".pcs_rx.flits"),
+                rate(".tx.flits"),
+                run.used.wall_seconds / two.used.wall_seconds,
+            ])
         })?;
-        println!("link.fec={fec}: {flits:.2} M flits/s, of which {busy:.2} M are not idle");
+        println!(
+            "link.fec={fec}: {flits:.2} M flits/s, of which {busy:.2} M are not idle; {gain:.2} times \
+             as fast on two threads"
+        );
     }
     Ok(())
 }

@@ -31,31 +31,31 @@ const CASES: [Case; 5] = [
         name: "crossbar, 17 flits",
         settings: [CROSSBAR, "workload.packet_flits=17"],
         lengths: ["workload.cycles=10000", "workload.cycles=60000"],
-        accepted: 1.0,
+        accepted: 2253.0,
     },
     Case {
         name: "crossbar, 1 flit",
         settings: [CROSSBAR, "workload.packet_flits=1"],
         lengths: ["workload.cycles=1000", "workload.cycles=4000"],
-        accepted: 2.0,
+        accepted: 1859.0,
     },
     Case {
         name: "dgx-h100, ring",
         settings: [ALL_REDUCE, "workload.algorithm=ring"],
         lengths: ["workload.size=1MiB", "workload.size=2MiB"],
-        accepted: 3.0,
+        accepted: 3345.0,
     },
     Case {
         name: "dgx-h100, in-switch",
         settings: [ALL_REDUCE, "workload.algorithm=nvls"],
         lengths: ["workload.size=1MiB", "workload.size=2MiB"],
-        accepted: 4.0,
+        accepted: 3238.0,
     },
     Case {
         name: "crossbar, bit-true",
         settings: [CROSSBAR, "switch.ports=4 link={fidelity='bit',latency='100ns'}"],
         lengths: ["workload.cycles=2000", "workload.cycles=12000"],
-        accepted: 5.0,
+        accepted: 39092.0,
     },
 ];
 
