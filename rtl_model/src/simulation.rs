@@ -41,8 +41,8 @@ impl<M> Clone for Handle<M> {
 impl<M> Copy for Handle<M> {}
 
 /// A window is worth one more thread for each so many letters that it starts with. They take about
-/// ten times as long as starting one.
-const LETTERS_PER_THREAD: usize = 4096;
+/// three times as long as starting one.
+const LETTERS_PER_THREAD: usize = 1024;
 
 /// A design whose wiring has been checked and whose time runs.
 ///
