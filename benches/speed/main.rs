@@ -135,7 +135,7 @@ fn cost() -> Outcome<()> {
             let job = all_reduce(system, size, "ring");
             Ok(Run::of(&format!("{job} -c 0 -g 2"))?.used.seconds)
         };
-        Ok(seconds("256M")? - seconds("1M")?)
+        Ok(seconds("128M")? - seconds("1M")?)
     };
     let [ratio] =
         medians(3, || Ok([further_seconds("gb200-nvl576")? / further_seconds("dgx-b200")?]))?;
@@ -143,23 +143,18 @@ fn cost() -> Outcome<()> {
     Ok(())
 }
 
+/// Without `--json`, whose millions of counters would be much of the cost.
 fn scale() -> Outcome<()> {
-    let uniform =
-        "--set workload={kind='synthetic',load=0.5,warmup_cycles=1000,cycles=2000,check=false}";
+    let checked =
+        "run --system gb200-nvl576 --set workload={kind='collective',size='1MiB',check=true}";
+    let uniform = "run --system gb200-nvl576 --set topology={gpus=4096,gpus_per_node=64} \
+        --set switch.ports=128 \
+        --set workload={kind='synthetic',load=0.3,warmup_cycles=0,cycles=4000,check=false}";
     for (name, job) in [
-        (
-            "gb200-nvl576, checked 1 MiB all-reduce",
-            "collective all-reduce --system gb200-nvl576 -b 1M -e 1M -c 1".to_owned(),
-        ),
-        (
-            "4,096 GPUs, uniform traffic",
-            format!(
-                "run --system gb200-nvl576 --set topology={{gpus=4096,gpus_per_node=64}} --set switch.ports=128 {uniform}"
-            ),
-        ),
+        ("gb200-nvl576, checked 1 MiB all-reduce", checked),
+        ("4,096 GPUs, uniform traffic", uniform),
     ] {
-        let run = Run::of(&format!("{job} --threads 2"))?;
-        println!("{name}: {:.1} M packets, {}", run.metric("packets") / 1e6, usage(&run.used));
+        println!("{name}: {}", usage(&nvlsim(&format!("{job} --threads 2"))?));
     }
     Ok(())
 }
@@ -196,9 +191,6 @@ fn sweeps() -> Outcome<()> {
             "collective all-reduce --system {system} --algo {algorithm} -b 8 -e 8G -f 2 --threads 2"
         );
         let used = nvlsim(&arguments)?;
-        if !used.output.contains("values : 0 OK") {
-            return Err(format!("nvlsim {arguments} did not pass").into());
-        }
         println!("{system}, all-reduce from 8 B to 8 GiB, {algorithm}: {}", usage(&used));
     }
     Ok(())

@@ -15,6 +15,7 @@ pub struct Measured {
     pub wall_seconds: f64,
     /// 0 where the system does not tell it.
     pub peak_mb: f64,
+    has_succeeded: bool,
 }
 
 /// The CPU time of this process's finished children, where the system tells it.
@@ -44,14 +45,16 @@ pub fn measure(command: &mut Command) -> Outcome<Measured> {
         output: std::fs::read_to_string(output)?,
         seconds: cpu.unwrap_or(wall_seconds),
         wall_seconds,
+        has_succeeded: child.wait()?.success(),
         peak_mb: peak.unwrap_or(0) as f64 / 1e3,
     })
 }
 
-/// The executable that `NVLSIM` names, with `arguments`, which are separated by spaces.
+/// The executable that `NVLSIM` names, with `arguments`, which are separated by spaces. It must succeed.
 pub fn nvlsim(arguments: &str) -> Outcome<Measured> {
     let program = std::env::var("NVLSIM").unwrap_or(env!("CARGO_BIN_EXE_nvlsim").to_owned());
-    measure(Command::new(program).args(arguments.split_whitespace()))
+    let used = measure(Command::new(program).args(arguments.split_whitespace()))?;
+    if used.has_succeeded { Ok(used) } else { Err(format!("nvlsim {arguments} failed").into()) }
 }
 
 /// A simulation that ended well.
@@ -65,12 +68,7 @@ impl Run {
     pub fn of(arguments: &str) -> Outcome<Self> {
         let threads = if arguments.contains("--threads") { "" } else { "--threads 1" };
         let used = nvlsim(&format!("{arguments} {threads} --json"))?;
-        let results = serde_json::from_str::<Value>(&used.output);
-        let result =
-            results.map_err(|_| format!("nvlsim {arguments} gave no result"))?["runs"][0].take();
-        if result["status"] != "ok" {
-            return Err(format!("nvlsim {arguments}: {}", result["messages"]).into());
-        }
+        let result = serde_json::from_str::<Value>(&used.output)?["runs"][0].take();
         Ok(Self { used, result })
     }
 
