@@ -94,7 +94,7 @@ fn threads() -> Outcome<()> {
              fast on two, with the same bytes"
         );
     }
-    for size in ["1K", "1M"] {
+    for size in ["1K", "128K", "1M"] {
         let job = format!("collective all-reduce --system dgx-h100 -b {size} -e {size} -c 0");
         let [seconds, ratio] = medians(31, || {
             let one = nvlsim(&format!("{job} --threads 1"))?.wall_seconds;

@@ -43,6 +43,9 @@ impl<M> Copy for Handle<M> {}
 /// A window is worth one more thread for each so many letters that it starts with. They take about
 /// three times as long as starting one.
 const LETTERS_PER_THREAD: usize = 1024;
+/// A run takes no thread before it has had so many, about a tenth of a second's worth. A shorter one
+/// can lose more to a new thread's cold cache and heap than it gains.
+const FIRST_LETTERS: usize = 1 << 20;
 
 /// A design whose wiring has been checked and whose time runs.
 ///
@@ -60,6 +63,8 @@ pub struct Simulation {
     /// What each window counts as having besides.
     standing_letters: usize,
     letters_per_thread: usize,
+    /// How many more letters it must have before it takes a thread.
+    letters_alone: usize,
     /// Every edge before this time has run.
     reached: Time,
 }
@@ -80,6 +85,7 @@ impl Simulation {
             threads: SpareThreads::default(),
             standing_letters: 0,
             letters_per_thread: LETTERS_PER_THREAD,
+            letters_alone: FIRST_LETTERS,
             reached: Time::ZERO,
         }
     }
@@ -99,7 +105,7 @@ impl Simulation {
 
     /// Makes it use its threads even where they cost more than they save: a check that they cannot matter.
     pub fn insist_on_threads(&mut self) {
-        self.letters_per_thread = 1;
+        (self.letters_per_thread, self.letters_alone) = (1, 0);
     }
 
     /// Says that every window has work that no mail shows, as much as `letters` values would bring.
@@ -134,7 +140,9 @@ impl Simulation {
 
     fn run_window(&mut self, end: Time) {
         let work = self.letters + self.standing_letters;
-        let wanted = (work / self.letters_per_thread).min(self.partitions.len() - 1);
+        self.letters_alone = self.letters_alone.saturating_sub(work);
+        let most = if self.letters_alone == 0 { self.partitions.len() - 1 } else { 0 };
+        let wanted = (work / self.letters_per_thread).min(most);
         let is_busy = |it: &&mut Partition| !it.inbox.is_empty() || it.next_edge() < end;
         let busy = self.partitions.iter_mut().filter(is_busy);
         self.threads.share(wanted, busy, |partition| partition.run_until(end));
