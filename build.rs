@@ -16,6 +16,7 @@ const MODEL: &[&str] = &[
     "traffic/src",
     "verification/reference/src",
     "verification/src",
+    "workload/src",
 ];
 /// What else a sweep's stored points depend on.
 const PROGRAM: &[&str] = &["Cargo.lock", "plot/src", "src/cli/page", "src/cli/sweep/record.rs"];

@@ -1,0 +1,5 @@
+//! Workloads as graphs of compute and communication, with no machine in mind. `nvlsim-fabric` runs them.
+
+mod graph;
+
+pub use graph::{Call, Graph, Group, GroupId, Op, OpId, Work};
