@@ -31,7 +31,7 @@ mod wiring;
 
 pub use activity::Activity;
 pub use config::Config;
-pub use config::collective::Collective;
+pub use config::collective::{Collective, Exchange};
 pub use config::workload::*;
 pub use extrapolation::Extrapolation;
 pub use fabric::Fabric;

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use nvlsim_rtl_model::{Element, Reduction, Time};
-use nvlsim_traffic::collective::{Kind, Scaling};
+use nvlsim_traffic::collective::{Flavour, Kind, Scaling};
 
 /// The index of an op in [`Graph::ops`].
 pub type OpId = u32;
@@ -86,6 +86,8 @@ pub enum Work {
         group: GroupId,
         /// What each rank sends to each, itself included, sender by sender.
         bytes: Arc<[u64]>,
+        /// The kernel that moves it.
+        flavour: Flavour,
     },
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::{RATES, element};
 
-const MAX_MESSAGE_BYTES: u64 = 64 << 30;
+pub(crate) const MAX_MESSAGE_BYTES: u64 = 64 << 30;
 /// A channel has up to two workers that reach other GPUs.
 const MAX_CHANNELS: u32 = MAX_WORKERS as u32 / 4;
 
@@ -182,6 +182,22 @@ section! {
         slot_bytes: u64 = bytes(128..=16 << 20), default "128KiB";
     }
 
+    /// The [expert-parallel kernel](collectives.md#dispatch-and-combine). Its sizes are DeepEP's for 8 ranks.
+    pub(crate) struct ExpertsKeys in "collective.experts" {
+        /// The SMs that it takes, an even number. A channel has one that sends and one that receives.
+        sms: u32 = count(2..=2 * MAX_CHANNELS), default "20";
+        /// The tokens that a dispatch stores to a queue between two flags.
+        dispatch_tokens: u64 = count(1..=4096), default "6";
+        /// The same for a combine.
+        combine_tokens: u64 = count(1..=4096), default "4";
+        /// The tokens that a queue holds. Each channel has a queue from each rank.
+        queue_tokens: u64 = count(1..=4096), default "256";
+        /// How fast one SM moves data. Left out: `collective.direct.rate`.
+        rate: Option<Rate> = rate(RATES), optional;
+        /// What a sender spends after a chunk to each of its queues. Left out: `collective.direct.fence`.
+        fence: Option<Time> = software_time(), optional;
+    }
+
     pub(crate) struct CollectiveKeys in "workload" {
         /// Collective: which one.
         collective: Collective = kind(), default "all-reduce";
@@ -217,6 +233,7 @@ pub(super) fn parameters() -> Vec<Parameter> {
         SimpleKeys::parameters(),
         DirectKeys::parameters(),
         NvlsKeys::parameters(),
+        ExpertsKeys::parameters(),
     ]
     .concat()
 }

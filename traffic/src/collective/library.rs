@@ -60,6 +60,38 @@ impl Pace {
     }
 }
 
+/// The sizes and costs of an expert-parallel kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Experts {
+    /// The SMs that it takes, an even number. Half send and half receive.
+    pub sms: u32,
+    /// The tokens that a dispatch stores to a queue between two flags.
+    pub dispatch_tokens: u64,
+    /// The same for a combine.
+    pub combine_tokens: u64,
+    /// The tokens that a queue holds.
+    pub queue_tokens: u64,
+    /// How fast an SM moves data, if not as fast as a channel of direct sends.
+    pub rate: Option<Rate>,
+    /// What a sender spends between two rounds, if not what such a channel spends between two loops.
+    pub fence: Option<Time>,
+}
+
+impl Default for Experts {
+    /// DeepEP's sizes for 8 ranks.
+    fn default() -> Self {
+        Self {
+            sms: 20,
+            dispatch_tokens: 6,
+            combine_tokens: 4,
+            queue_tokens: 256,
+            rate: None,
+            fence: None,
+        }
+    }
+}
+
 /// A library that works as NCCL does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -96,6 +128,8 @@ pub struct Library {
     pub load_bytes: u64,
     /// The ranks that a tree joins in a chain, as NCCL does within a node.
     pub tree_chain: u16,
+    /// The expert-parallel kernel that runs beside it.
+    pub experts: Experts,
 }
 
 impl Default for Library {
@@ -126,6 +160,7 @@ impl Default for Library {
             pulls: false,
             load_bytes: 16 << 10,
             tree_chain: 8,
+            experts: Experts::default(),
         }
     }
 }

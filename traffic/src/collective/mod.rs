@@ -5,12 +5,15 @@
 mod connection;
 mod cost;
 mod direct;
+mod exchange;
+mod experts;
 mod library;
 mod loops;
 mod nvls;
 mod operation;
 mod parts;
 mod ring;
+mod sizes;
 mod tree;
 
 use std::ops::Range;
@@ -20,9 +23,11 @@ use nvlsim_link_layer::{Command, UNIT_BYTES};
 use nvlsim_rtl_model::Time;
 
 pub use self::cost::Path;
-pub use self::library::{Library, Pace, Protocol};
+pub use self::exchange::{Exchange, Flavour, Tokens};
+pub use self::library::{Experts, Library, Pace, Protocol};
 use self::loops::Loops;
 pub use self::operation::{Kind, Operation, Scaling};
+pub use self::sizes::Sizes;
 use crate::{GpuParams, Program, Step};
 
 /// The multicast group that holds all of a collective's ranks.

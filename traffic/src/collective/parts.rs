@@ -50,6 +50,13 @@ impl Parts {
         Self { message_bytes, messages, channels, longest, first, spare, spare_bytes }
     }
 
+    /// One message in up to `channels` parts of one size.
+    pub(super) fn equal(message_bytes: u64, channels: u64) -> Self {
+        let longest = message_bytes.div_ceil(channels).next_multiple_of(UNIT_BYTES);
+        let first = message_bytes.div_ceil(longest);
+        Self { message_bytes, messages: 1, channels, longest, first, spare: 0, spare_bytes: 0 }
+    }
+
     pub(super) fn count(self) -> u64 {
         self.first + self.spare
     }

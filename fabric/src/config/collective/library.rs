@@ -3,11 +3,13 @@
 use nvlsim_link_layer::Command;
 use nvlsim_settings::{Error, Settings};
 use nvlsim_traffic::GpuParams;
-use nvlsim_traffic::collective::{Algorithm, Library, Pace, Protocol};
+use nvlsim_traffic::collective::{Algorithm, Experts, Library, Pace, Protocol};
 
 use super::Collective;
 use crate::config::Reasons;
-use crate::keys::collective::{DirectKeys, LibraryKeys, Ll128Keys, LlKeys, NvlsKeys, SimpleKeys};
+use crate::keys::collective::{
+    DirectKeys, ExpertsKeys, LibraryKeys, Ll128Keys, LlKeys, NvlsKeys, SimpleKeys,
+};
 
 /// The library's parameters. Those of its workers go into `gpu`.
 pub(in crate::config) fn library(
@@ -41,7 +43,33 @@ pub(in crate::config) fn library(
     library.pulls = keys.pulls;
     library.load_bytes = keys.load_bytes;
     library.tree_chain = keys.tree_chain;
+    library.experts = experts(settings)?;
     Ok(library)
+}
+
+fn experts(settings: &Settings) -> Result<Experts, Error> {
+    let keys = ExpertsKeys::read(settings)?;
+    if !keys.sms.is_multiple_of(2) {
+        let remedy = format!("use {} or {}", keys.sms - 1, keys.sms + 1);
+        return Err(settings.error(&["collective.experts.sms"], "is not even", remedy));
+    }
+    for (key, tokens) in [
+        ("collective.experts.dispatch_tokens", keys.dispatch_tokens),
+        ("collective.experts.combine_tokens", keys.combine_tokens),
+    ] {
+        if tokens > keys.queue_tokens {
+            return Err(settings.error(
+                &[key, "collective.experts.queue_tokens"],
+                format!("a chunk of {tokens} tokens does not fit a queue of {}", keys.queue_tokens),
+                "shorten the chunk or lengthen the queue",
+            ));
+        }
+    }
+    let mut experts = Experts::default();
+    (experts.sms, experts.queue_tokens) = (keys.sms, keys.queue_tokens);
+    (experts.dispatch_tokens, experts.combine_tokens) = (keys.dispatch_tokens, keys.combine_tokens);
+    (experts.rate, experts.fence) = (keys.rate, keys.fence);
+    Ok(experts)
 }
 
 pub(in crate::config) fn irrelevant(reasons: &mut Reasons, collective: &Collective, check: bool) {
@@ -84,6 +112,7 @@ pub(in crate::config) fn irrelevant(reasons: &mut Reasons, collective: &Collecti
     unless(may_use(Algorithm::Tree), "collective.tree_chain", other_algorithm);
     unless(may_use(Algorithm::Nvls), "collective.nvls", other_algorithm);
     unless(may_use(Algorithm::Nvls), "collective.nvls_channels", other_algorithm);
+    unless(false, "collective.experts", "this collective is no dispatch or combine");
     let may_pull = schedule.library.pulls && speaks(Protocol::Simple);
     let loads = schedule.outline().commands.contains(&Command::Read)
         || (may_use(Algorithm::Nvls) && kind.reduces())

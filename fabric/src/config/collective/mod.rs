@@ -1,6 +1,7 @@
 //! A collective, checked against the machine.
 
 mod choice;
+mod exchange;
 mod library;
 mod operation;
 
@@ -9,6 +10,7 @@ use nvlsim_settings::{Error, Settings};
 use nvlsim_traffic::STAGING;
 use nvlsim_traffic::collective::{Algorithm, Operation, Path, Schedule};
 
+pub use self::exchange::Exchange;
 pub(super) use self::library::{irrelevant, library};
 use super::Hardware;
 use crate::Data;
@@ -81,19 +83,7 @@ impl Collective {
 
     /// The most flits in any of its packets.
     pub(super) fn longest_packet(&self, hardware: &Hardware) -> u16 {
-        let (format, access) = (&hardware.gpu.format, hardware.gpu.access_bytes);
-        let longest = |&request: &Command| {
-            let response = match request {
-                Command::Read => Command::ReadResponse,
-                Command::LoadReduce => Command::ReduceResponse,
-                Command::MulticastStore => Command::MulticastAck,
-                _ => Command::WriteAck,
-            };
-            let ragged = access.min(MASKED_BYTES) - 1;
-            let flits = |command, bytes| format.access(command, STAGING.start, bytes).flits();
-            flits(request, access).max(flits(request, ragged)).max(flits(response, access))
-        };
-        self.schedule.outline().commands.iter().map(longest).max().unwrap_or(1)
+        longest_packet(self.schedule.outline().commands, hardware)
     }
 
     /// Adds what it asks of the fabric.
@@ -108,11 +98,32 @@ impl Collective {
                 .loads
                 .push((self.operation().reduction.element, schedule.gpu.access_bytes as u16));
         }
-        // Flags go both ways, and so do requests and responses.
-        for (&gpu, receivers) in gpus.iter().zip(schedule.receivers()) {
-            needs.add_flow(&[gpu], &receivers, 0b11);
-            needs.add_flow(&receivers, &[gpu], 0b11);
-        }
+        add_flows(gpus, schedule.receivers(), needs);
+    }
+}
+
+/// The most flits in any of the requests `commands` or their responses.
+fn longest_packet(commands: &[Command], hardware: &Hardware) -> u16 {
+    let (format, access) = (&hardware.gpu.format, hardware.gpu.access_bytes);
+    let longest = |&request: &Command| {
+        let response = match request {
+            Command::Read => Command::ReadResponse,
+            Command::LoadReduce => Command::ReduceResponse,
+            Command::MulticastStore => Command::MulticastAck,
+            _ => Command::WriteAck,
+        };
+        let ragged = access.min(MASKED_BYTES) - 1;
+        let flits = |command, bytes| format.access(command, STAGING.start, bytes).flits();
+        flits(request, access).max(flits(request, ragged)).max(flits(response, access))
+    };
+    commands.iter().map(longest).max().unwrap_or(1)
+}
+
+/// Flags go both ways between each GPU and its receivers, and so do requests and responses.
+fn add_flows(gpus: &[u16], receivers: Vec<Vec<u16>>, needs: &mut Needs) {
+    for (&gpu, receivers) in gpus.iter().zip(receivers) {
+        needs.add_flow(&[gpu], &receivers, 0b11);
+        needs.add_flow(&receivers, &[gpu], 0b11);
     }
 }
 

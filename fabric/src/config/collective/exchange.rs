@@ -1,0 +1,132 @@
+//! An exchange, checked against the machine.
+
+use nvlsim_link_layer::Command;
+use nvlsim_settings::{Error, Settings};
+use nvlsim_traffic::Program;
+use nvlsim_traffic::collective::{self, Flavour, Path, Protocol, Sizes};
+
+use super::{MAX_CHECKED_BYTES, add_flows, check_machine, longest_packet};
+use crate::config::Hardware;
+use crate::keys::collective::{CollectiveKeys, LibraryKeys, MAX_MESSAGE_BYTES};
+use crate::routing::{Joins, Needs};
+
+/// A send, an uneven all-to-all, a dispatch or a combine, and how it is to be run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Exchange {
+    /// What is moved, and by which kernel and protocol.
+    pub schedule: collective::Exchange,
+    /// The fabric between its GPUs, as the cost model sees it.
+    pub(crate) path: Path,
+}
+
+impl Exchange {
+    /// An exchange between `gpus`, which the machine has, none twice. Of NCCL's protocols it takes
+    /// `workload.protocol`, or else the quickest by the cost model. Routing finds any missing path.
+    pub(crate) fn new(
+        settings: &Settings,
+        hardware: &Hardware,
+        gpus: Vec<u16>,
+        sizes: Sizes,
+        flavour: Flavour,
+    ) -> Result<Self, Error> {
+        check_machine(settings, hardware)?;
+        let most = |rank| sizes.sent(rank).max(sizes.received(rank));
+        if sizes.longest() > MAX_MESSAGE_BYTES
+            || (0..sizes.ranks()).any(|rank| most(rank) > MAX_MESSAGE_BYTES)
+        {
+            return Err(settings.error(
+                &["workload.kind"],
+                format!(
+                    "a GPU sends or receives more than {} GiB at once",
+                    MAX_MESSAGE_BYTES >> 30
+                ),
+                "split the send or the exchange",
+            ));
+        }
+        let joins = Joins::new(&hardware.topology, &hardware.capacity_at_start(), &gpus, false);
+        let path = hardware.path_over(joins.fewest_links());
+        let (library, gpu) = (hardware.library.clone(), hardware.gpu.clone());
+        let mut schedule = collective::Exchange::new(gpus, sizes, flavour, library, gpu);
+        if flavour == Flavour::SendRecv {
+            schedule.protocol = choose_protocol(settings, &schedule, &path)?;
+        } else {
+            // It loads only the heads of its queues, which no window holds back.
+            schedule.library.load_bytes = u32::MAX.into();
+        }
+        Ok(Self { schedule, path })
+    }
+
+    /// The GPU of each rank.
+    pub fn gpus(&self) -> &[u16] {
+        &self.schedule.gpus
+    }
+
+    /// The programs of the workers of `gpu`.
+    pub(crate) fn programs(&self, gpu: u16) -> Vec<Program> {
+        self.schedule.programs(gpu)
+    }
+
+    /// About how many packets an exact run of it sends, counting a response for each request.
+    pub(crate) fn packets(&self) -> f64 {
+        let room = self.schedule.protocol.packing().room_for(self.schedule.sizes.crossing());
+        2.0 * room as f64 / self.schedule.gpu.access_bytes as f64
+    }
+
+    /// Why its data cannot be checked, if it cannot.
+    pub(crate) fn unchecked_because(&self) -> Option<String> {
+        if self.schedule.sizes.bytes().iter().sum::<u64>() > MAX_CHECKED_BYTES {
+            return Some(format!(
+                "would hold more than {} GiB of results",
+                MAX_CHECKED_BYTES >> 30
+            ));
+        }
+        let fits = self.schedule.outline().fits;
+        (!fits).then(|| "needs more staging buffers than a GPU has room for".to_owned())
+    }
+
+    /// The most flits in any of its packets.
+    pub(crate) fn longest_packet(&self, hardware: &Hardware) -> u16 {
+        longest_packet(self.commands(), hardware)
+    }
+
+    /// Adds what it asks of the fabric.
+    pub(crate) fn add_needs(&self, needs: &mut Needs) {
+        needs.add_commands(self.commands());
+        add_flows(self.gpus(), self.schedule.receivers(), needs);
+    }
+
+    fn commands(&self) -> &'static [Command] {
+        self.schedule.outline().commands
+    }
+}
+
+fn choose_protocol(
+    settings: &Settings,
+    schedule: &collective::Exchange,
+    path: &Path,
+) -> Result<Protocol, Error> {
+    let mut protocols = LibraryKeys::read(settings)?.protocols;
+    // NCCL's sends and receives have no LL128.
+    protocols.retain(|&it| it != Protocol::Ll128);
+    let named = CollectiveKeys::read(settings)?.protocol;
+    let mut trial = schedule.clone();
+    let time = |protocol: Protocol| {
+        trial.protocol = protocol;
+        let can_run = trial.gpu.access_bytes >= protocol.packing().line().1
+            && (protocol == Protocol::Simple || trial.outline().fits);
+        can_run.then(|| (trial.estimate(path), protocol))
+    };
+    let times = named.map_or(protocols, |it| vec![it]).into_iter().filter_map(time);
+    times.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, protocol)| protocol).ok_or_else(|| {
+        let (key, remedy) = match named {
+            Some(_) => ("workload.protocol", "use `auto` or `simple`"),
+            None => ("collective.protocols", "add \"simple\""),
+        };
+        let problem = format!(
+            "leaves no protocol that can send {} bytes on this machine",
+            schedule.sizes.longest()
+        );
+        settings.error(&[key], problem, remedy)
+    })
+}
