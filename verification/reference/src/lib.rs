@@ -7,6 +7,7 @@
 //! - [`reduce`] gives the result of one reduction whose operand order is known.
 //! - [`Inputs`] generates a collective's inputs, and checks their reduction whatever the order was.
 //! - [`Collective`] says which rank must hold which of them, or of their reduction.
+//! - [`Exchange`] does the same for messages of any sizes.
 //! - [`crc`] is a bit-at-a-time CRC.
 //!
 //! ```
@@ -28,6 +29,7 @@ mod collective;
 mod crc;
 mod dyadic;
 mod element;
+mod exchange;
 mod format;
 mod generator;
 mod inputs;
@@ -40,6 +42,7 @@ pub use check::{Mismatch, Verdict};
 pub use collective::{Collective, Kind};
 pub use crc::crc;
 pub use element::{Op, Type};
+pub use exchange::Exchange;
 pub use generator::Data;
 pub use inputs::Inputs;
 pub use reduce::{Accumulate, reduce};
