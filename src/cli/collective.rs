@@ -14,7 +14,7 @@ use super::options::{Execution, Overrides, set_by_flags};
 use super::page::Html;
 use super::runner::{self, Effort, Runs};
 use super::sizes::{MAX_SIZES, SizeArgs};
-use super::{Failure, Outcome, note};
+use super::{Failure, Outcome, note, warnings};
 
 /// What `-o all` stands for in nccl-tests.
 const ALL_OPS: [&str; 6] = ["sum", "prod", "max", "min", "avg", "mulsum"];
@@ -170,7 +170,7 @@ impl Sweep {
         for series in 1..self.series.len() {
             self.config(series * self.roots.len() * self.sizes.len() + last)?;
         }
-        runner::warn(&samples);
+        warnings::warn(&samples);
 
         let efforts: Vec<_> = samples.iter().map(Effort::of).collect();
         let effort = |place: usize| {

@@ -7,7 +7,7 @@ use nvlsim_verification::Coverage;
 use serde_json::json;
 
 use super::options::{Execution, Overrides};
-use super::{Outcome, note, results, runner};
+use super::{Outcome, note, results, runner, warnings};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nvlsim coverage examples/fence.toml examples/hot-spot.toml")]
@@ -28,7 +28,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
         args.overrides.on_file(file)?.set_by_flag("coverage", "measure.coverage", "true")?.resolve()
     });
     let configs = configs.collect::<Result<Vec<_>, _>>()?;
-    runner::warn(&configs);
+    warnings::warn(&configs);
     let json = std::mem::take(&mut args.execution.flags.json);
     let (mut coverage, mut reports) = (Coverage::default(), Vec::new());
     let mut files = args.scenarios.iter();

@@ -31,6 +31,7 @@ mod sweep;
 mod topo;
 mod validate;
 mod vectors;
+mod warnings;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -9,7 +9,7 @@ use nvlsim_fabric::Config;
 use super::options::{Execution, Overrides};
 use super::page::{Html, Page, Witness};
 use super::runner::{Effort, Runs};
-use super::{Outcome, runner, summary};
+use super::{Outcome, runner, summary, warnings};
 
 /// This many of the elements that a step loaded are shown. `--json` has more.
 const VALUES_SHOWN: usize = 8;
@@ -46,7 +46,7 @@ impl Args {
             );
         }
         let config = scenario.resolve()?;
-        runner::warn(std::slice::from_ref(&config));
+        warnings::warn(std::slice::from_ref(&config));
         Ok(config)
     }
 

@@ -1,6 +1,6 @@
 //! Runs a list of configurations on several threads, with a progress bar and a time limit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -83,17 +83,6 @@ struct Turns {
     stop: AtomicBool,
     /// Those that have no run of their own, and so help within the others'.
     spare: SpareThreads,
-}
-
-/// Warns of the settings that affect none of `configs`.
-pub(super) fn warn(configs: &[Config]) {
-    let mut warnings = configs.iter().map(Config::warnings);
-    let mut shared = warnings.next().unwrap_or_default();
-    for others in warnings {
-        let keys: BTreeSet<_> = others.iter().map(|warning| &warning.key).collect();
-        shared.retain(|warning| keys.contains(&warning.key));
-    }
-    shared.iter().for_each(|warning| note(format_args!("warning: {warning}")));
 }
 
 /// Runs `configs` and prints them as JSON, or else gives each report to `print`, in order.

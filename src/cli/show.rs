@@ -8,7 +8,7 @@ use nvlsim_fabric::Preset;
 use serde_json::json;
 
 use super::options::Overrides;
-use super::{Outcome, runner};
+use super::{Outcome, warnings};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nvlsim show --system dgx-h100 > scenario.toml")]
@@ -25,7 +25,7 @@ pub(super) struct Args {
 
 pub(super) fn show(args: &Args, out: &mut impl Write) -> Outcome {
     let config = args.overrides.on_file(args.scenario.as_deref())?.resolve_with_example()?;
-    runner::warn(std::slice::from_ref(&config));
+    warnings::warn(std::slice::from_ref(&config));
     if args.json {
         writeln!(out, "{:#}", config.to_json())?;
     } else {

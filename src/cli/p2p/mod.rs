@@ -17,7 +17,7 @@ use super::options::{Execution, Overrides};
 use super::page::{Html, Witness};
 use super::runner::{self, Effort, Runs};
 use super::sizes::parse_size;
-use super::{Failure, Outcome, results, summary};
+use super::{Failure, Outcome, results, summary, warnings};
 
 /// At this size the first round trip costs the fastest preset 2% of its rate.
 const DEFAULT_SIZE: u64 = 64 << 20;
@@ -88,7 +88,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     // One pair shows what is wrong with a test's settings before anything runs.
     let firsts =
         (0..each * tests.len()).step_by(each).map(config).collect::<Result<Vec<_>, _>>()?;
-    runner::warn(&firsts);
+    warnings::warn(&firsts);
     let efforts = firsts.into_iter().flat_map(|first| vec![Effort::of(&first); each]).collect();
 
     let (mut values, mut reports) = (Vec::new(), Vec::new());

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use nvlsim::{Error, Status};
-use nvlsim_fabric::{Config, Warning};
+use nvlsim_fabric::Config;
 use nvlsim_settings::Settings;
 
 use super::case::{Case, Verdict};
@@ -15,6 +15,7 @@ use super::scan::{Found, scan};
 use crate::cli::options::{Execution, Overrides, RunFlags};
 use crate::cli::runner::{self, Effort, Runs};
 use crate::cli::sweep::Study;
+use crate::cli::warnings::SharedWarnings;
 use crate::cli::{Failure, note};
 
 #[derive(clap::Args)]
@@ -131,22 +132,20 @@ fn open<'a>(
 fn plan(args: &Args, path: &Path, started: Instant) -> Result<(Planned, Settings), Failure> {
     let scenario = args.overrides.on_file(Some(path))?;
     let study = Study::of(&scenario)?;
-    let (mut efforts, mut shared) = (Vec::new(), None::<Vec<Warning>>);
+    let (mut efforts, mut shared) = (Vec::new(), SharedWarnings::default());
     for index in 0..study.len() {
         let config = config(&study, index)
             .map_err(|error| Failure::BadInput(error_at(&name(&study, index).0, &error)))?;
         efforts.push(Effort::of(&config));
-        let warnings = config.warnings();
-        let shared = shared.get_or_insert_with(|| warnings.clone());
-        shared.retain(|it| warnings.iter().any(|other| other.key == it.key));
+        shared.add(&config);
         if args.time_left(started) == Some(Duration::ZERO) {
             // The runner will stop at once, and the reports will say so.
             efforts.resize(study.len(), efforts[0]);
-            shared.clear();
+            shared = SharedWarnings::default();
             break;
         }
     }
-    shared.iter().flatten().for_each(|warning| note(format_args!("warning: {warning}")));
+    shared.print(|_| true);
     Ok((Planned { path: path.to_owned(), study, efforts }, scenario.settings()?))
 }
 

@@ -5,7 +5,7 @@ use std::io;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use nvlsim::Error;
-use nvlsim_fabric::{Config, Warning};
+use nvlsim_fabric::Config;
 use nvlsim_settings::{Layer, Placed};
 use nvlsim_verification::check_expectations;
 
@@ -15,6 +15,7 @@ use super::print::printable;
 use super::record::Record;
 use crate::cli::page::Portrait;
 use crate::cli::runner::Effort;
+use crate::cli::warnings::SharedWarnings;
 use crate::cli::{Failure, model, note};
 
 /// The page shows each combination's run if there are this few, and otherwise the first and last.
@@ -79,8 +80,8 @@ pub(super) struct Plan {
     /// In the order asked for. An invalid one has its reason, in words that name no file's line.
     pub(super) points: Vec<Result<Runnable, String>>,
     first_error: Option<Error>,
-    /// The warnings that every valid point has.
-    warnings: Option<Vec<Warning>>,
+    /// Those of the valid points.
+    warnings: SharedWarnings,
     /// Each varied key, with the reason if every valid point that sets it ignores it.
     ignored: BTreeMap<String, Option<Placed<&'static str>>>,
 }
@@ -117,9 +118,7 @@ impl Plan {
             Ok(config) => {
                 let (id, effort) = (sweep.id(&config), Effort::of(&config));
                 self.points.push(Ok(Runnable { index, id, effort }));
-                if self.warnings.as_ref().is_none_or(|shared| !shared.is_empty()) {
-                    self.share(config.warnings());
-                }
+                self.warnings.add(&config);
                 for step in sweep.study.steps(index) {
                     for key in step.keys() {
                         self.ignore(
@@ -138,13 +137,6 @@ impl Plan {
         }
     }
 
-    fn share(&mut self, warnings: Vec<Warning>) {
-        match &mut self.warnings {
-            Some(shared) => shared.retain(|it| warnings.iter().any(|other| other.key == it.key)),
-            None => self.warnings = Some(warnings),
-        }
-    }
-
     fn ignore(&mut self, key: String, reason: Option<Placed<&'static str>>) {
         let matters = reason.is_none();
         self.ignored.entry(key).or_insert(reason).take_if(|_| matters);
@@ -153,7 +145,7 @@ impl Plan {
     fn join(mut self, later: Self) -> Self {
         self.points.extend(later.points);
         self.first_error = self.first_error.or(later.first_error);
-        later.warnings.into_iter().for_each(|warnings| self.share(warnings));
+        self.warnings.join(later.warnings);
         later.ignored.into_iter().for_each(|(key, reason)| self.ignore(key, reason));
         self
     }
@@ -182,9 +174,7 @@ impl Plan {
                 "warning: {count} of {all} points cannot run, such as {first}: {why}"
             ));
         }
-        for warning in self.warnings.iter().flatten().filter(|it| !self.is_ignored(&it.key)) {
-            note(format_args!("warning: {warning}"));
-        }
+        self.warnings.print(|key| !self.is_ignored(key));
         for (key, reason) in &self.ignored {
             if let Some(Placed { place, value, .. }) = reason {
                 note(format_args!("warning: {place}: {key}: has no effect: {value}"));

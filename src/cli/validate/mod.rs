@@ -21,7 +21,7 @@ use self::plan::{Obstacle, Plan};
 use super::options::{Execution, Overrides};
 use super::page::{Html, Witness};
 use super::runner::{self, Effort, Runs};
-use super::{Failure, Outcome, note, results};
+use super::{Failure, Outcome, note, results, warnings};
 
 const OWN_KEYS: [&str; 9] = [
     "workload.kind",
@@ -116,7 +116,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     let efforts = (0..rows.len())
         .map(|index| Ok(Effort::of(&config(index)?)))
         .collect::<Result<_, Failure>>()?;
-    runner::warn(&[config(0)?, config(rows.len() - 1)?]);
+    warnings::warn(&[config(0)?, config(rows.len() - 1)?]);
 
     let (mut compared, mut reports) = (Vec::new(), Vec::new());
     let mut largest = super::summary::Largest::default();
