@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nvlsim::{Error, Policies, Scenario};
 use nvlsim_settings::Layer;
@@ -98,6 +98,11 @@ pub(super) struct RunFlags {
 }
 
 impl RunFlags {
+    /// These flags with what is left of the time limit of a command that `started` earlier.
+    pub(super) fn after(self, started: Instant) -> Self {
+        Self { timeout: self.timeout.map(|limit| limit.saturating_sub(started.elapsed())), ..self }
+    }
+
     pub(super) fn threads(&self) -> usize {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         self.threads.map_or_else(cores, usize::from)

@@ -78,9 +78,8 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
         scenario: &scenario,
         key: &key,
         goals: &goals,
-        exact: args.flags.exact,
-        threads: args.flags.threads(),
-        deadline: args.flags.timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
+        flags: args.flags,
+        started: Instant::now(),
         points: BTreeMap::new(),
     };
     let mut search = Search::new(&goals, bounds(args, &key)?);

@@ -33,7 +33,7 @@ pub(super) fn fill(page: Page, verdict: &Verdict<'_>, runs: &Runs<'_>, is_finish
         return page;
     };
     // The search kept no run's links.
-    let again = runs.simulate(chosen).ok();
+    let again = runs.simulate(&[chosen]).0.pop();
     let label = format!("{} = {}", key.name, key.spell(chosen));
     page.run(&label, &config, again.as_ref().unwrap_or(&points[&chosen].report))
         .scenario(&config.show())

@@ -1,10 +1,8 @@
 //! Simulates the values that the search asks for, several at once.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use nvlsim::{Error, Report, Scenario, Status};
 use nvlsim_fabric::Config;
 
@@ -12,8 +10,8 @@ use super::goal::Goal;
 use super::key::Key;
 use super::search::{Model, Trial};
 use crate::cli::Failure;
-
-const REFRESH: Duration = Duration::from_millis(100);
+use crate::cli::options::{Execution, RunFlags};
+use crate::cli::runner::{self, Effort};
 
 pub(super) enum Stop {
     Timeout,
@@ -32,9 +30,8 @@ pub(super) struct Runs<'a> {
     pub(super) scenario: &'a Scenario,
     pub(super) key: &'a Key,
     pub(super) goals: &'a [Goal],
-    pub(super) exact: bool,
-    pub(super) threads: usize,
-    pub(super) deadline: Option<Instant>,
+    pub(super) flags: RunFlags,
+    pub(super) started: Instant,
     pub(super) points: BTreeMap<u64, Point>,
 }
 
@@ -42,18 +39,29 @@ impl Runs<'_> {
     pub(super) fn config(&self, value: u64) -> Result<Config, Error> {
         let scenario = self.scenario.clone();
         let config = scenario.set_by_flag("size", &self.key.name, &value.to_string())?.resolve()?;
-        Ok(if self.exact { config.exact() } else { config })
+        Ok(if self.flags.exact { config.exact() } else { config })
     }
 
-    pub(super) fn simulate(&self, value: u64) -> Result<Report, Stop> {
-        let is_late = || self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        let monitor =
-            |_: &_| if is_late() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-        match self.config(value).and_then(|config| nvlsim_verification::run(&config, monitor)) {
-            Ok(report) if report.status == Status::Timeout => Err(Stop::Timeout),
-            Ok(report) => Ok(report),
-            Err(error) => Err(Stop::Failure(error.into())),
-        }
+    /// The report of each of `values`, as far as the first that has none.
+    pub(super) fn simulate(&self, values: &[u64]) -> (Vec<Report>, Result<(), Stop>) {
+        let mut ended = BTreeMap::new();
+        let outcome = self.run_into(values, &mut ended);
+        let reports: Vec<_> = (0..).map_while(|run| ended.remove(&run)).collect();
+        let is_whole = reports.len() == values.len();
+        (reports, outcome.map_err(Stop::Failure).and(is_whole.then_some(()).ok_or(Stop::Timeout)))
+    }
+
+    fn run_into(&self, values: &[u64], ended: &mut BTreeMap<usize, Report>) -> Result<(), Failure> {
+        let configs = values.iter().map(|&value| self.config(value));
+        let configs = configs.collect::<Result<Vec<_>, _>>()?;
+        let efforts = configs.iter().map(Effort::of).collect();
+        let runs = runner::Runs { efforts, config: &|run| Ok(configs[run].clone()) };
+        let execution = Execution::from(self.flags.after(self.started));
+        runner::as_they_end(&runs, &execution, |run, result| {
+            let (_, report) = result?;
+            ended.extend((report.status != Status::Timeout).then_some((run, report)));
+            Ok(())
+        })
     }
 
     fn record(&mut self, value: u64, mut report: Report) -> Result<Trial, Stop> {
@@ -82,27 +90,13 @@ impl Model for Runs<'_> {
     }
 
     fn run(&mut self, values: &[u64]) -> Result<Vec<Trial>, Stop> {
-        let mut trials = Vec::new();
-        for together in values.chunks(self.threads) {
-            let spelt: Vec<_> = together.iter().map(|&value| self.key.spell(value)).collect();
-            let style = ProgressStyle::with_template("{spinner} {wide_msg}");
-            let (done, key, spelt) = (self.points.len(), &self.key.name, spelt.join(" and "));
-            let spinner = ProgressBar::new_spinner()
-                .with_style(style.expect("the template is valid"))
-                .with_message(format!("{done} tried; now {key} = {spelt}"));
-            spinner.enable_steady_tick(REFRESH);
-            let reports: Vec<_> = std::thread::scope(|scope| {
-                let runs = &*self;
-                let threads: Vec<_> =
-                    together.iter().map(|&it| scope.spawn(move || runs.simulate(it))).collect();
-                let joined = threads.into_iter().map(|thread| thread.join());
-                joined.map(|it| it.unwrap_or_else(|it| std::panic::resume_unwind(it))).collect()
-            });
-            spinner.finish_and_clear();
-            for (&value, report) in together.iter().zip(reports) {
-                trials.push(self.record(value, report?)?);
-            }
+        // The runner would give each run its first moments, and a short one needs no more.
+        if self.flags.after(self.started).timeout.is_some_and(|left| left.is_zero()) {
+            return Err(Stop::Timeout);
         }
-        Ok(trials)
+        let (reports, outcome) = self.simulate(values);
+        let trials = values.iter().zip(reports).map(|(&value, report)| self.record(value, report));
+        let trials = trials.collect::<Result<_, _>>()?;
+        outcome.map(|()| trials)
     }
 }

@@ -30,12 +30,6 @@ pub(super) struct Args {
     pub(super) flags: RunFlags,
 }
 
-impl Args {
-    fn time_left(&self, started: Instant) -> Option<Duration> {
-        self.flags.timeout.map(|limit| limit.saturating_sub(started.elapsed()))
-    }
-}
-
 /// A scenario of which every point is valid.
 struct Planned {
     path: PathBuf,
@@ -69,8 +63,7 @@ pub(super) fn run(args: &Args, mode: Mode<'_>) -> Result<Vec<Case>, Failure> {
         efforts: plans.values().flat_map(|plan| plan.efforts.clone()).collect(),
         config: &|run| config(&plans[&points[run].0].study, points[run].1),
     };
-    let timeout = args.time_left(started);
-    let execution = Execution::from(RunFlags { timeout, ..args.flags });
+    let execution = Execution::from(args.flags.after(started));
     runner::as_they_end(&runs, &execution, |run, result| {
         let (place, index) = points[run];
         let Planned { path, study, .. } = &plans[&place];
@@ -138,7 +131,7 @@ fn plan(args: &Args, path: &Path, started: Instant) -> Result<(Planned, Settings
             .map_err(|error| Failure::BadInput(error_at(&name(&study, index).0, &error)))?;
         efforts.push(Effort::of(&config));
         shared.add(&config);
-        if args.time_left(started) == Some(Duration::ZERO) {
+        if args.flags.after(started).timeout == Some(Duration::ZERO) {
             // The runner will stop at once, and the reports will say so.
             efforts.resize(study.len(), efforts[0]);
             shared = SharedWarnings::default();

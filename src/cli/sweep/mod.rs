@@ -118,8 +118,7 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     if !pending.is_empty() {
         folder.withdraw_results()?;
     }
-    let timeout = args.flags.timeout.map(|limit| limit.saturating_sub(started.elapsed()));
-    let execution = Execution::from(RunFlags { timeout, ..args.flags });
+    let execution = Execution::from(args.flags.after(started));
     let request = slurm::Request {
         flags: &args.slurm,
         sweep: &sweep,
