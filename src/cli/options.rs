@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use nvlsim::{Error, Policies, Scenario};
+use nvlsim_fabric::Config;
 use nvlsim_settings::Layer;
 use nvlsim_settings::kinds::{count, text};
 
@@ -101,6 +102,11 @@ impl RunFlags {
     /// These flags with what is left of the time limit of a command that `started` earlier.
     pub(super) fn after(self, started: Instant) -> Self {
         Self { timeout: self.timeout.map(|limit| limit.saturating_sub(started.elapsed())), ..self }
+    }
+
+    /// `config` as these flags have it run.
+    pub(super) fn apply(&self, config: Config) -> Config {
+        if self.exact { config.exact() } else { config }
     }
 
     pub(super) fn threads(&self) -> usize {

@@ -12,7 +12,7 @@ use nvlsim::{Error, Metric, Report, Status};
 use nvlsim_fabric::{Config, SpareThreads, Workload};
 use nvlsim_verification::Recordings;
 
-use super::options::Execution;
+use super::options::{Execution, RunFlags};
 use super::{Failure, Outcome, note};
 
 /// How often progress is looked at. A command that ends within the patience shows no bar.
@@ -222,7 +222,7 @@ fn simulate(
         for sender in vec![sender; threads] {
             let recordings = std::mem::take(&mut recordings);
             scope.spawn(move || {
-                work(runs, execution.flags.exact, recordings, turns, threads * LEAD, &sender);
+                work(runs, execution.flags, recordings, turns, threads * LEAD, &sender);
                 turns.spare.add(1);
             });
         }
@@ -259,7 +259,7 @@ fn simulate(
 /// Takes runs until none is left. After a stop, the one that it interrupts is the last.
 fn work(
     runs: &Runs<'_>,
-    exact: bool,
+    flags: RunFlags,
     mut recordings: Recordings,
     turns: &Turns,
     lead: usize,
@@ -273,7 +273,7 @@ fn work(
             std::thread::sleep(REFRESH / 10);
         }
         let result = (runs.config)(run).and_then(|config| {
-            let config = if exact { config.exact() } else { config }.with_threads(&turns.spare);
+            let config = flags.apply(config).with_threads(&turns.spare);
             let recordings = std::mem::take(&mut recordings);
             let report = nvlsim_verification::record(&config, recordings, |fabric| {
                 if told.elapsed() >= REFRESH {

@@ -39,7 +39,7 @@ impl Runs<'_> {
     pub(super) fn config(&self, value: u64) -> Result<Config, Error> {
         let scenario = self.scenario.clone();
         let config = scenario.set_by_flag("size", &self.key.name, &value.to_string())?.resolve()?;
-        Ok(if self.flags.exact { config.exact() } else { config })
+        Ok(self.flags.apply(config))
     }
 
     /// The report of each of `values`, as far as the first that has none.

@@ -96,7 +96,7 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     }
     Folder::check(&args.out)?;
     args.slurm.check()?;
-    let sweep = Sweep::new(study, args.flags.exact)?;
+    let sweep = Sweep::new(study, args.flags)?;
 
     let waiting = args
         .flags

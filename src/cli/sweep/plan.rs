@@ -13,6 +13,7 @@ use super::Study;
 use super::folder::{Folder, Id};
 use super::print::printable;
 use super::record::Record;
+use crate::cli::options::RunFlags;
 use crate::cli::page::Portrait;
 use crate::cli::runner::Effort;
 use crate::cli::warnings::SharedWarnings;
@@ -28,22 +29,21 @@ const MANY: usize = 500;
 /// A study, with all else that decides its results.
 pub(super) struct Sweep {
     pub(super) study: Study,
-    exact: bool,
+    flags: RunFlags,
     program: String,
     /// The counters that are to be plotted. No others are kept.
     pub(super) counters: Vec<String>,
 }
 
 impl Sweep {
-    pub(super) fn new(study: Study, exact: bool) -> io::Result<Self> {
+    pub(super) fn new(study: Study, flags: RunFlags) -> io::Result<Self> {
         let names = study.plot.iter().map(|name| name.value.clone());
         let counters = names.filter(|name| name.contains('.')).collect();
-        Ok(Self { study, exact, program: model::program()?, counters })
+        Ok(Self { study, flags, program: model::program()?, counters })
     }
 
     pub(super) fn config(&self, index: usize) -> Result<Config, Error> {
-        let config = self.study.scenario(index)?.resolve()?;
-        Ok(if self.exact { config.exact() } else { config })
+        Ok(self.flags.apply(self.study.scenario(index)?.resolve()?))
     }
 
     pub(super) fn id(&self, config: &Config) -> Id {
@@ -221,7 +221,7 @@ mod tests {
     fn another_model_gives_a_point_another_id() {
         let scenario = Scenario::from_text("s", "system = 'crossbar'\nworkload.kind = 'synthetic'");
         let Ok(study) = Study::of(&scenario.unwrap()) else { panic!("the study is valid") };
-        let mut sweep = Sweep::new(study, false).unwrap();
+        let mut sweep = Sweep::new(study, RunFlags::default()).unwrap();
         assert!(sweep.program.starts_with(model::FINGERPRINT));
         let config = sweep.config(0).unwrap();
         let before = sweep.id(&config);

@@ -35,7 +35,7 @@ pub(in crate::cli::sweep) fn run(args: &Args, submission: &Path) -> Outcome {
 
     let file = args.scenario.as_ref().zip(orders.scenario.as_ref());
     let file = file.map(|(path, text)| Layer::file_with_text(Level::Scenario, path, text));
-    let sweep = Sweep::new(args.study(file.transpose()?)?, args.flags.exact)?;
+    let sweep = Sweep::new(args.study(file.transpose()?)?, args.flags)?;
     let cores = number_in("SLURM_CPUS_PER_TASK").or_else(|| number_in("SLURM_CPUS_ON_NODE"));
     let threads = args.flags.threads.or(cores.map(|cores| cores.clamp(1, 1024) as u16)).or(Some(1));
     let execution = Execution::from(RunFlags { threads, ..RunFlags::default() });
