@@ -1,7 +1,9 @@
 //! `[expect]`: what a scenario demands of its own result.
 
 use nvlsim_settings::{Error, Expectation, Placed, nearest};
+use nvlsim_traffic::collective::{Algorithm, Protocol};
 
+use crate::reason::LIMITS;
 use crate::{Config, Metric, Report, Status};
 
 fn find(report: &Report, name: &str) -> Option<Metric> {
@@ -35,6 +37,17 @@ fn in_words(expected: &Expectation) -> String {
     }
 }
 
+/// All that the metric can be, if it is a name.
+fn words_of(metric: &str) -> Vec<&'static str> {
+    match metric {
+        "status" => Status::ALL.map(Status::name).to_vec(),
+        "bottleneck" => LIMITS.to_vec(),
+        "algorithm" => Algorithm::ALL.iter().map(|it| it.name()).collect(),
+        "protocol" => Protocol::ALL.iter().map(|it| it.name()).collect(),
+        _ => Vec::new(),
+    }
+}
+
 fn check(expected: &Placed<Expectation>, blank: &Report) -> Result<(), Error> {
     let name = expected.name();
     let Some(actual) = find(blank, name) else {
@@ -50,15 +63,14 @@ fn check(expected: &Placed<Expectation>, blank: &Report) -> Result<(), Error> {
         };
         return Err(expected.error("is not a metric or a counter of this run", remedy));
     };
-    let statuses = Status::ALL.map(Status::name);
-    if name == "status"
-        && !statuses
-            .iter()
-            .any(|&status| meets(Metric::Text(status), &expected.value) == Some(true))
+    let words = words_of(name);
+    let is = |word| meets(Metric::Text(word), &expected.value) == Some(true);
+    if let Expectation::Text(text) = &expected.value
+        && !words.is_empty()
+        && !words.iter().copied().any(is)
     {
-        return Err(
-            expected.error("no run ends that way", format!("use one of: {}", statuses.join(", ")))
-        );
+        let remedy = format!("use one of: {}", words.join(", "));
+        return Err(expected.error(format!("no run has the {name} {text:?}"), remedy));
     }
     let remedy = match actual {
         _ if meets(actual, &expected.value).is_some() => return Ok(()),

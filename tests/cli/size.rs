@@ -185,6 +185,7 @@ fn bad_input_is_refused_with_a_remedy() {
         (format!("{BUFFER} --goal time_us<=99%"), "better than the best"),
         (format!("{BUFFER} --goal wire_limit_pct>=90%"), "'wire_limit_pct>=90'"),
         (format!("{BUFFER} --goal saturated>=1"), "a flag =true or =false"),
+        (format!("{BUFFER} --goal bottleneck=typo"), "use one of: wire, hot output"),
         (format!("{BUFFER} {goal} --set switch.buffer_flits=9"), "is set twice"),
         (format!("{BUFFER} {goal} --min 9 --max 8"), "leave no value"),
         (format!("{BUFFER} {goal} --max 0"), "from 1 to 16777216"),

@@ -14,6 +14,25 @@ pub(crate) use self::usage::Usage;
 use crate::metrics::number;
 use crate::{Config, Metric, Reason, Report, Workload};
 
+/// All that [`Reason::limit`] can be.
+pub(crate) const LIMITS: &[&str] = &[
+    "wire",
+    "hot output",
+    "replays",
+    "link training",
+    "credits",
+    "replay buffer",
+    "crossbar",
+    "allocator",
+    "reduction ALU",
+    "reduction table",
+    "reduction SRAM",
+    "requests in flight",
+    "GPU issue rate",
+    "latency",
+    "offered load",
+    "unknown",
+];
 /// Shares that are nearer than this are a tie, which the one nearer the wire wins.
 const TIE: f64 = 0.98;
 /// A wait is explained by something after it whose share is at least this much of its own.
@@ -32,6 +51,7 @@ struct Cause {
 
 impl Cause {
     fn new(limit: &'static str, share: f64, sentence: String, keys: &[&str]) -> Self {
+        debug_assert!(LIMITS.contains(&limit), "{limit}");
         Self { limit, share, sentence, keys: keys.iter().map(|&key| key.to_owned()).collect() }
     }
 
