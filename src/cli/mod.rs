@@ -14,6 +14,7 @@ mod links;
 mod model;
 mod nccl_table;
 mod options;
+mod output;
 mod p2p;
 mod page;
 mod recordings;
@@ -34,9 +35,12 @@ mod vectors;
 mod warnings;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::output::Output;
 
 /// A cycle-approximate model of an NVLink/NVSwitch fabric that carries real data
 #[derive(Parser)]
@@ -136,8 +140,12 @@ pub(crate) fn command() -> clap::Command {
 
 pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
     options::POLICIES.get_or_init(|| policies);
-    let out = &mut io::stdout().lock();
-    let outcome = match Cli::parse().command {
+    let matches = command().get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let has_page = (matches.subcommand())
+        .is_some_and(|(_, flags)| matches!(flags.try_get_one::<PathBuf>("html"), Ok(Some(_))));
+    let out = &mut Output::new(io::stdout().lock(), has_page);
+    let outcome = match cli.command {
         Command::Run(args) => run::run(&args, out),
         Command::Snapshot(args) => snapshot::run(&args, out),
         Command::Collective(args) => collective::run(&args, out),
@@ -157,7 +165,7 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
         Command::Schema(args) => schema::run(&args, out),
         Command::Completions(args) => completions::run(&args, out),
     };
-    match outcome.and_then(|passed| Ok(out.flush().map(|()| passed)?)) {
+    match outcome.and_then(|passed| Ok(out.finish().map(|()| passed)?)) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(Failure::BadInput(message)) => {

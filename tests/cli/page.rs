@@ -210,3 +210,24 @@ fn names_of_files_stay_text_and_the_command_gives_the_same_page() {
     assert_ends(shell.current_dir(&elsewhere).output().unwrap(), 0, &[]);
     assert_eq!(read(elsewhere.path().join("report.html")), page);
 }
+
+#[test]
+fn a_reader_that_has_left_does_not_cost_the_page() {
+    for arguments in [
+        "run a.toml",
+        "run a.toml --json",
+        "links a.toml",
+        "collective reduce --system dgx-h100 -b 8 -e 16 -f 2",
+        "size a.toml link.replay_flits --goal time_us<=100 --max 32",
+    ] {
+        let folder = folder(&[("a.toml", COLLECTIVE)]);
+        let (_, closed) = std::io::pipe().unwrap();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_nvlsim"));
+        command.current_dir(&folder).args(arguments.split(' ')).args(["--html", "page.html"]);
+        command.stdout(closed).output().unwrap();
+        assert!(
+            read(folder.path().join("page.html")) == page(COLLECTIVE, arguments),
+            "{arguments}"
+        );
+    }
+}
