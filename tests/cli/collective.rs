@@ -170,3 +170,11 @@ fn the_footer_tells_wrong_data_from_a_run_that_did_not_finish() {
     let wrong = table("-e 64 --algo ring --proto ll --set fault=[{target='gpu1',kind='corrupt'}]");
     assert!(wrong.contains(" FAILED\n") && !wrong.contains(": 0 FAILED"), "{wrong}");
 }
+
+#[test]
+fn a_bus_bandwidth_beyond_the_links_has_the_wire_s_rate_beside_it() {
+    let table = success(ROOT, "collective all-reduce --system dgx-h100 --algo nvls -b 8G -e 8G");
+    let line = table.lines().find(|line| line.starts_with("# Peak bus bandwidth")).unwrap();
+    let rates: Vec<f64> = line.split([' ', ',']).filter_map(|word| word.parse().ok()).collect();
+    assert!(line.contains("GB/s on the wire") && rates[0] > 450.0 && rates[1] < 450.0, "{line}");
+}

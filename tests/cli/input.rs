@@ -1,6 +1,7 @@
 //! Bad input is refused, and a setting without effect gets a warning.
 
 use crate::harness::{COLLECTIVE, ROOT, assert_ends, folder, nvlsim};
+use crate::named_tests::names_in_column;
 
 #[test]
 fn bad_input_names_its_file_line_key_and_remedy() {
@@ -22,7 +23,7 @@ fn bad_input_names_its_file_line_key_and_remedy() {
         ("[expect]\nbusbw = 1", "expect.busbw", "busbw_gbs"),
         ("[expect]\nstatus = 'fine'", "expect.status", "ok, mismatch"),
         ("[expect]\nalgorithm = 'auto'", "expect.algorithm", "ring, tree"),
-        ("[expect]\nprotocol = 'll129'", "expect.protocol", "`ll128`"),
+        ("[expect]\nprotocol = 'll129'", "expect.protocol", "ll128"),
         ("[[fault]]\ntarget = \"gpu9\"\nkind = \"drop\"", "fault.target", "gpu7"),
     ] {
         let folder = folder(&[("bad.toml", &format!("{COLLECTIVE}{lines}\n"))]);
@@ -103,9 +104,7 @@ fn a_missing_path_is_blamed_on_the_choice_of_gpus() {
 #[test]
 fn the_limits_that_can_be_expected_are_those_of_the_manual() {
     let page = std::fs::read_to_string(format!("{ROOT}/docs/reason.md")).unwrap();
-    let table = page.split_once("\n## Limits\n").unwrap().1.split("\n## ").next().unwrap();
-    let cells = table.lines().filter_map(|row| row.split('|').nth(1));
-    let limits: Vec<_> = cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+    let limits = names_in_column(&page, "Limits", 1);
     let output = nvlsim(folder(&[("s.toml", COLLECTIVE)]), "run s.toml --set expect.bottleneck=x");
     assert_ends(output, 2, &[&format!("use one of: {}, unknown\n", limits.join(", "))]);
 }

@@ -35,6 +35,8 @@ fn a_run_that_does_not_pass_exits_1() {
             "--set workload={algorithm='ring',protocol='ll'} --set fault=[{target='gpu1',kind='corrupt'}]",
             "`mismatch`",
         ),
+        ("--set fault=[{target='gpu1',kind='drop'}]", "`stalled`"),
+        ("--set fault=[{target='gpu0',kind='down'}]", "`failed`:\n  gpu0 is cut off"),
         ("--set workload.size=64GiB --exact --timeout 200ms", "`timeout`"),
     ] {
         assert_ends(nvlsim(&folder, &format!("run s.toml {flags}")), 1, &[words]);

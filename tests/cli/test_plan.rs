@@ -10,35 +10,15 @@ use nvlsim_verification::Bin;
 use serde_json::Value;
 
 use crate::harness::{ROOT, assert_ends, folder, nvlsim, success, text};
+use crate::named_tests::{all_tests, names_in_column};
 
 fn page() -> String {
     fs::read_to_string(Path::new(ROOT).join("docs/test-plan.md")).unwrap()
 }
 
-/// Adds the name of each test under `folder`.
-fn find_tests(folder: &Path, names: &mut BTreeSet<String>) {
-    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
-        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
-        if entry.file_type().unwrap().is_dir() && name != "target" && !name.starts_with('.') {
-            find_tests(&path, names);
-        } else if name.ends_with(".rs") {
-            let text = fs::read_to_string(path).unwrap();
-            let name = |test: &str| Some(test.split_once("fn ")?.1.split_once('(')?.0.to_owned());
-            names.extend(text.split("#[test]\n").skip(1).filter_map(name));
-        }
-    }
-}
-
 /// What is wrong with the tables of requirements in `page`.
 fn faults(page: &str, tests: &BTreeSet<String>) -> Vec<String> {
-    let (_, tables) = page.split_once("\n## Rules\n").unwrap();
-    let rows = tables.lines().take_while(|line| !line.starts_with("## "));
-    let rows: Vec<Vec<&str>> = rows.map(|row| row.split('|').collect()).collect();
-    let column = |place: usize| -> Vec<&str> {
-        let cells = rows.iter().filter_map(|row| row.get(place));
-        cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect()
-    };
-    let [rules, named_tests, bins] = [2, 3, 4].map(column);
+    let [rules, named_tests, bins] = [2, 3, 4].map(|it| names_in_column(page, "Rules", it));
     let covers = |name: &str, bin: &Bin| {
         name.strip_suffix('*').map_or(name == bin.name, |start| bin.name.starts_with(start))
     };
@@ -54,8 +34,7 @@ fn faults(page: &str, tests: &BTreeSet<String>) -> Vec<String> {
 
 #[test]
 fn the_plan_names_every_rule_and_bin_and_nothing_that_does_not_exist() {
-    let (page, mut tests) = (page(), BTreeSet::new());
-    find_tests(Path::new(ROOT), &mut tests);
+    let (page, tests) = (page(), all_tests());
     assert_eq!(faults(&page, &tests), [""; 0]);
     for name in ["misroute", "ack.several"] {
         let expected = ["gone does not exist".to_owned(), format!("{name} is left out")];

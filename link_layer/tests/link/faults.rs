@@ -28,31 +28,38 @@ fn at_both_fidelities(events: &[LinkEvent], test: impl Fn(&mut Setup)) {
 
 #[test]
 fn the_timer_recovers_the_last_packet_its_replay_request_and_an_acknowledgement() {
-    let events = [
-        flip(0, Aim::Packet(4), &[300]),
-        flip(1, Aim::ReplayRequest(0), &[9]),
-        flip(1, Aim::Status(9), &[90]),
-    ];
-    at_both_fidelities(&events, |setup| {
-        let mut bench = Bench::new(setup, [stream(5, 17), Vec::new()]);
-        bench.finish();
-        assert_eq!(
-            (bench.link(0).counters().timeouts > 0, bench.link(1).counters().crc_errors),
-            (true, 1)
-        );
-        assert_eq!(bench.link(0).pending_flips() + bench.link(1).pending_flips(), 0);
-    });
+    // Each header that acknowledges or returns credits is hit in turn.
+    for status in 0..=9 {
+        let events = [
+            flip(0, Aim::Packet(4), &[300]),
+            flip(1, Aim::ReplayRequest(0), &[9]),
+            flip(1, Aim::Status(status), &[90]),
+        ];
+        at_both_fidelities(&events, |setup| {
+            let mut bench = Bench::new(setup, [stream(5, 17), Vec::new()]);
+            bench.finish();
+            let [sender, receiver] = [0, 1].map(|end| bench.link(end).counters());
+            assert!(sender.timeouts + receiver.timeouts > 0, "{status}");
+            assert!(sender.crc_errors > 0 && receiver.crc_errors == 1, "{status}");
+            assert!(status < 9 || sender.timeouts > 0);
+            assert_eq!(bench.link(0).pending_flips() + bench.link(1).pending_flips(), 0);
+        });
+    }
 }
 
 #[test]
 fn a_replay_across_the_sequence_wrap_with_a_full_buffer_loses_nothing() {
-    at_both_fidelities(&[flip(0, Aim::Packet(1022), &[0])], |setup| {
-        setup.params.replay_flits = 8;
-        let mut bench = Bench::new(setup, [stream(1100, 2), Vec::new()]);
-        bench.finish();
-        assert_eq!(bench.link(0).counters().replays, 1);
-        assert!(bench.link(0).empty_slots(bench.simulation.now(), Stall::ReplayBuffer) > 0);
-    });
+    // The buffer holds four packets, so the wrap falls at each place in the replay.
+    let wrap = 1 << Setup::default().params.sequence_bits;
+    for packet in wrap - 4..=wrap {
+        at_both_fidelities(&[flip(0, Aim::Packet(packet), &[0])], |setup| {
+            setup.params.replay_flits = 8;
+            let mut bench = Bench::new(setup, [stream(wrap + 20, 2), Vec::new()]);
+            bench.finish();
+            assert_eq!(bench.link(0).counters().replays, 1);
+            assert!(bench.link(0).empty_slots(bench.simulation.now(), Stall::ReplayBuffer) > 0);
+        });
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::{Metric, Report, Workload};
 
-use crate::harness::{FIXED, assert_near, collective, number, passing, scenario, total};
+use crate::harness::{FIXED, assert_near, collective, list, number, passing, scenario, total};
 
 const ALGORITHMS: [&str; 4] = ["ring", "tree", "nvls", "direct"];
 
@@ -38,6 +38,19 @@ fn an_all_gather_beyond_32_bits_counts_every_byte() {
 }
 
 #[test]
+fn counts_of_elements_and_of_flits_pass_32_bits() {
+    let size = 64_u64 << 30;
+    let report = collective(&format!(
+        "topology.links=[1] workload={{collective='broadcast',dtype='uint8',protocol='simple'}} \
+         workload={{gpus=2,size={size},exact=false}} collective.channels=2"
+    ));
+    let flits = total(&report, "gpu0.link0.", "tx.flits");
+    assert!(flits > 1 << 32);
+    assert_near(flits as f64, (size / 128 * 9) as f64, 0.01);
+    assert_near(number(&report, "algbw_gbs") * number(&report, "time_us") * 1e3, size as f64, 1e-8);
+}
+
+#[test]
 fn random_values_stay_within_the_bound() {
     for (algorithm, dtype) in [("ring", "bf16"), ("nvls", "bf16"), ("ring", "f32"), ("nvls", "f32")]
     {
@@ -57,6 +70,36 @@ fn bit_errors_cost_time_and_no_data() {
         assert_eq!((number(&clean, "replays"), number(&noisy, "checked")), (0.0, 2_097_152.0));
         assert!(number(&noisy, "crc_errors") > 100.0 && total(&noisy, "", "replay_flits") > 1000);
         assert!(number(&noisy, "time_us") > number(&clean, "time_us"));
+    }
+}
+
+#[test]
+fn no_error_rate_changes_a_bit_of_a_rounded_sum() {
+    let row = |rank: u16| list(&(0..512).map(|it| 251 * rank + 7 * it).collect::<Vec<_>>());
+    let inputs = (0..4).map(row).collect::<Vec<_>>().join(",");
+    let at = |ber: f64| {
+        collective(&format!("workload={{dtype='bf16',inputs=[{inputs}]}} link.ber={ber:e}"))
+    };
+    let clean = at(0.0);
+    for ber in [1e-300, 1e-15, 1e-12, 1e-4, 5e-4] {
+        let noisy = at(ber);
+        assert!(noisy.outputs.is_some() && noisy.outputs == clean.outputs, "{ber}");
+        let is_slower = number(&noisy, "time_us") > number(&clean, "time_us");
+        assert_eq!([is_slower, number(&noisy, "replays") > 0.0], [ber > 1e-5; 2], "{ber}");
+    }
+}
+
+#[test]
+fn an_exact_sum_is_the_same_on_every_rank_in_every_order() {
+    let places = (0..4).flat_map(|plus| (0..4).map(move |minus| (plus, minus)));
+    for (plus, minus) in places.filter(|(plus, minus)| plus != minus) {
+        let mut inputs = ["[1]"; 4];
+        (inputs[plus], inputs[minus]) = ("[1e8]", "[-1e8]");
+        let report = collective(&format!(
+            "workload={{algorithm='nvls',inputs=[{}]}} switch.reduction.accumulate=exact",
+            inputs.join(",")
+        ));
+        assert_eq!(report.outputs.unwrap(), [[Metric::Number(2.0)]; 4], "{inputs:?}");
     }
 }
 
@@ -101,10 +144,12 @@ fn only_in_switch_reduction_has_more_bus_bandwidth_than_the_wire() {
         assert_eq!(busbw > WIRE_GBS, algorithm == "nvls", "{busbw}");
 
         // The switches have 4, 5, 5 and 4 of a GPU's links.
-        let mean = total(&report, "gpu0.", "tx.flits") as f64 / 18.0;
-        (0..18).for_each(|link| {
-            assert_near(total(&report, &format!("gpu0.link{link}."), "tx.flits") as f64, mean, 0.02)
-        });
+        let [up, down] = ["gpu", "sw"].map(|it| total(&report, it, "tx.flits") as f64 / 144.0);
+        assert_eq!(report.links.len(), 2 * 8 * 18);
+        for link in &report.links {
+            let sent = report.counter(&format!("{}.tx.flits", link.path)).unwrap() as f64;
+            assert_near(sent, if link.path.starts_with("gpu") { up } else { down }, 0.03);
+        }
     }
 }
 

@@ -110,6 +110,17 @@ fn direct_sends_are_right_at_awkward_sizes() {
     assert_right_at_awkward_sizes(Algorithm::Direct);
 }
 
+/// Buffers of 18 flits hold two packets of 128 B.
+#[test]
+fn sizes_either_side_of_a_full_buffer_are_right() {
+    for buffer in ["switch.buffer_flits", "endpoint.buffer_flits", "link.replay_flits"] {
+        for bytes in [255, 256, 257, 287, 288, 289] {
+            let settings = format!("topology.links=[1] workload.protocol=simple {buffer}=18");
+            assert_right(collective, (Kind::SendRecv, &[0, 1]), (Element::U8, bytes), &settings);
+        }
+    }
+}
+
 /// LL cuts a chunk in two only above 4,096 B, and LL128 above 19,200 B.
 #[test]
 fn chunks_of_two_slices_are_right_with_flags_in_the_data() {
