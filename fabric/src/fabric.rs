@@ -5,15 +5,15 @@ use std::sync::Arc;
 use nvlsim_link_layer::{LinkLayer, Plug};
 use nvlsim_rtl_model::{Clock, Design, Handle, PartitionId, Random, Simulation, Time};
 use nvlsim_switch::{AllocatorSite, Switch};
-use nvlsim_traffic::{Board, Contents, Gpu, GpuPlan, Memory, MessageEvent};
+use nvlsim_traffic::{Board, Contents, Gpu, GpuPlan, Job, Memory, MessageEvent};
 
-use crate::Config;
 use crate::jobs::job;
 use crate::keys::Partitions;
 use crate::manager::Manager;
 use crate::open::Adapter;
 use crate::partitioning::Partitioning;
 use crate::topology::{End, Node};
+use crate::{Config, Judgement};
 
 /// A GPU to leave open, and what builds the module that takes its plugs.
 type Opening<'a> = (u16, Box<dyn FnOnce(&mut Design, Vec<Plug>) -> Handle<Adapter> + 'a>);
@@ -35,26 +35,27 @@ pub struct Fabric {
     pub(crate) monitor_cycles: u64,
     /// When the monitor has asked to be called.
     pub(crate) appointment: Time,
+    /// The workload lasts at least so long, whatever the GPUs do.
+    pub(crate) least_duration: Time,
+    /// What has been found of the results of operations that were launched while it ran.
+    pub(crate) judgement: Judgement,
 }
 
 impl Fabric {
     /// Builds a fabric whose packets carry only lengths.
     pub fn new(config: &Config) -> Self {
-        Self::build(config, |_| None, None)
+        Self::build(config, |gpu| job(config, gpu, None), None)
     }
 
     /// Builds a fabric whose packets carry real data. `input` gives each GPU's operand, if it has one.
     pub fn with_data(config: &Config, input: impl Fn(u16) -> Option<Contents>) -> Self {
-        Self::build(
-            config,
-            |gpu| Some(input(gpu).map_or_else(Memory::default, Memory::with_input)),
-            None,
-        )
+        let memory = |gpu| input(gpu).map_or_else(Memory::default, Memory::with_input);
+        Self::build(config, |gpu| job(config, gpu, Some(memory(gpu))), None)
     }
 
     pub(crate) fn build(
         config: &Config,
-        memory: impl Fn(u16) -> Option<Memory>,
+        job: impl Fn(u16) -> Job,
         opening: Option<Opening<'_>>,
     ) -> Self {
         let hardware = &config.hardware;
@@ -101,7 +102,7 @@ impl Fabric {
             let side_band =
                 manage(&mut design, &path, ids.iter().copied().map(Node::Gpu).collect());
             let plan = |&id| {
-                let (mut plugs, mut job) = (plugs(Node::Gpu(id)), job(config, id, memory(id)));
+                let (mut plugs, mut job) = (plugs(Node::Gpu(id)), job(id));
                 if open.is_some_and(|(gpu, _)| gpu == id) {
                     plugs.clear();
                     job.sources.clear();
@@ -155,6 +156,8 @@ impl Fabric {
             has_bursts: false,
             monitor_cycles: u64::MAX,
             appointment: Time::NEVER,
+            least_duration: Time::ZERO,
+            judgement: Judgement::default(),
         }
     }
 
@@ -166,6 +169,22 @@ impl Fabric {
     /// The GPUs, in order.
     pub fn gpus(&self) -> impl Iterator<Item = &Gpu> + Clone {
         self.boards.iter().flat_map(|&board| self.simulation[board].gpus())
+    }
+
+    /// The board of `gpu`, and its place there.
+    pub(crate) fn place_of(&self, gpu: u16) -> (Handle<Board>, usize) {
+        let (gpu, each) = (usize::from(gpu), self.simulation[self.boards[0]].gpus().len());
+        (self.boards[gpu / each], gpu % each)
+    }
+
+    pub(crate) fn gpu(&self, gpu: u16) -> &Gpu {
+        let (board, place) = self.place_of(gpu);
+        &self.simulation[board].gpus()[place]
+    }
+
+    pub(crate) fn gpu_mut(&mut self, gpu: u16) -> &mut Gpu {
+        let (board, place) = self.place_of(gpu);
+        &mut self.simulation[board].gpus_mut()[place]
     }
 
     /// The switches, in order.

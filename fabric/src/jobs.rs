@@ -19,7 +19,8 @@ impl Config {
     }
 }
 
-pub(crate) fn job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
+/// The streams and the tampers of `gpu`.
+fn standing_job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
     let (workload, mut job) = (&config.workload, Job::default());
     job.tampers = config
         .tampers
@@ -31,10 +32,27 @@ pub(crate) fn job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
     job.sources = workload.streams().map(|traffic| traffic.source(gpu)).collect();
     job.probed = (memory.is_some() && config.check).then_some(0..u64::MAX);
     job.memory = memory.map(|memory| config.with_streams(gpu, memory));
+    job
+}
+
+/// What workers do is checked by its result, not packet by packet.
+fn probe_only_streams(job: &mut Job) {
+    let regions = job.streams.iter().map(|stream| stream.region());
+    job.probed = job.probed.take().and(regions.reduce(|first, last| first.start..last.end));
+}
+
+/// The job of a GPU that is given its programs while it runs.
+pub(crate) fn live_job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
+    let mut job = standing_job(config, gpu, memory);
+    probe_only_streams(&mut job);
+    job.has_spare_workers = true;
+    job
+}
+
+pub(crate) fn job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
+    let (workload, mut job) = (&config.workload, standing_job(config, gpu, memory));
     if matches!(workload.main(), Workload::Collective(_) | Workload::Copy(_)) {
-        // These are checked by their result, not packet by packet.
-        let regions = job.streams.iter().map(|stream| stream.region());
-        job.probed = job.probed.and(regions.reduce(|first, last| first.start..last.end));
+        probe_only_streams(&mut job);
     }
     match workload.main() {
         Workload::Collective(collective) => job.programs = collective.schedule.programs(gpu),

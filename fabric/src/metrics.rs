@@ -8,10 +8,9 @@ use nvlsim_link_layer::{LinkCounters, LinkLayer};
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::Gpu;
 
-use self::steps::Comparison;
 use crate::reason::Usage;
 use crate::topology::Node;
-use crate::{Collective, Fabric, LinkReport, Metric, Report, Status, Workload};
+use crate::{Collective, Fabric, Judgement, LinkReport, Metric, Report, Status, Workload};
 
 type Metrics = Vec<(&'static str, Metric)>;
 
@@ -88,10 +87,11 @@ impl Fabric {
     }
 
     /// What the workload says of its own results.
-    pub(crate) fn compare(&self) -> Comparison {
+    pub(crate) fn compare(&self) -> Judgement {
         match self.config.workload.main() {
             Workload::Copy(copies) => self.compare_copies(copies),
-            _ => self.compare_steps(),
+            Workload::Script(_) => self.compare_steps(),
+            _ => self.judgement.clone(),
         }
     }
 

@@ -15,65 +15,124 @@ use crate::{Fabric, Report, Status, Workload};
 const INSPECTION_CYCLES: u64 = 1024;
 const INSPECTION_SHARE: u64 = 256;
 
+/// Why a run cannot go on.
+#[derive(Debug)]
+pub(crate) struct Ending {
+    pub(crate) status: Status,
+    pub(crate) messages: Vec<String>,
+}
+
+/// An ending with `status`, if there are any `messages`.
+fn end_if_any(status: Status, messages: Vec<String>) -> Result<(), Ending> {
+    if messages.is_empty() { Ok(()) } else { Err(Ending { status, messages }) }
+}
+
+/// What looks for failures and stalls, and when.
+pub(crate) struct Inspector {
+    /// The time of the next inspection.
+    pub(crate) due: Time,
+    watchdog: Watchdog,
+    has_trouble: bool,
+    has_background: bool,
+}
+
+impl Inspector {
+    /// For packets of up to `flits`, or those of the workload if they are longer.
+    pub(crate) fn new(fabric: &Fabric, flits: u16) -> Self {
+        Self {
+            due: fabric.next_inspection(),
+            watchdog: Watchdog::new(&fabric.config, flits),
+            has_trouble: fabric.config.has_link_trouble(),
+            has_background: !fabric.config.workload.background().is_empty(),
+        }
+    }
+
+    /// Whether anything can go wrong while no worker runs.
+    pub(crate) fn has_idle_work(&self) -> bool {
+        self.has_trouble || self.has_background
+    }
+
+    /// Ends a run that has failed or stalled. One that `is_done` cannot stall, but may have lost something.
+    pub(crate) fn inspect(&mut self, fabric: &Fabric, is_done: bool) -> Result<(), Ending> {
+        self.due = fabric.next_inspection();
+        end_if_any(Status::Failed, fabric.failures(self.has_trouble || is_done))?;
+        if is_done {
+            return end_if_any(Status::Failed, fabric.losses());
+        }
+        // A live fabric with nothing to do needs no routes.
+        fabric.check_routes().or_else(|ending| fabric.is_done().then_some(()).ok_or(ending))?;
+        end_if_any(Status::Stalled, self.watchdog.inspect(fabric).unwrap_or_default())
+    }
+}
+
 impl Fabric {
     /// Runs to the end, and reports.
     ///
     /// `monitor` is called often, to drain probes and show progress. If it breaks, the run ends
     /// with [`Status::Timeout`].
-    pub fn run(&mut self, mut monitor: impl FnMut(&mut Self) -> ControlFlow<()>) -> Report {
-        let step = self.config.hardware.link.flit_time() * INSPECTION_CYCLES;
-        let slice =
-            step.min(self.config.hardware.link.flit_time().saturating_mul(self.monitor_cycles));
-        if let Some(failure) = self.simulation[self.manager].failure.clone() {
-            return self.report(Status::Failed, vec![failure]);
+    pub fn run(&mut self, monitor: impl FnMut(&mut Self) -> ControlFlow<()>) -> Report {
+        match self.check_routes() {
+            Ok(()) => self.run_with(&mut Inspector::new(self, 1), monitor),
+            Err(Ending { status, messages }) => self.report(status, messages),
         }
-        let mut watchdog = Watchdog::new(&self.config);
-        let has_trouble = self.config.has_link_trouble();
-        loop {
-            let inspection =
-                self.now() + step.max(Time::from_fs(self.now().as_fs() / INSPECTION_SHARE));
-            while self.now() < inspection {
-                let pause = inspection.min(self.simulation.next_edge().saturating_add(slice));
-                let is_asked = (self.now() + Time::INSTANT..pause).contains(&self.appointment);
-                self.simulation.run_until(if is_asked { self.appointment } else { pause });
-                if monitor(self).is_break() {
-                    let done = self.completion() * 100.0;
-                    let message = format!(
-                        "stopped at {} of simulated time, with {done:.0}% of the work issued",
-                        self.now()
-                    );
-                    return self.report(Status::Timeout, vec![message]);
-                }
-            }
+    }
+
+    pub(crate) fn run_with(
+        &mut self,
+        inspector: &mut Inspector,
+        mut monitor: impl FnMut(&mut Self) -> ControlFlow<()>,
+    ) -> Report {
+        let mut run = || loop {
+            self.advance(inspector.due, &mut monitor)?;
             self.stop_background_after_the_workload();
             if let Some(mut history) = self.history.take() {
                 history.push((self.now(), self.gpus().map(Gpu::bytes_loaded).sum()));
                 self.history = Some(history);
             }
             let is_done = self.is_done();
-            let mut failures = self.failures(has_trouble || is_done);
-            if failures.is_empty() {
-                failures = if is_done {
-                    self.losses()
-                } else {
-                    self.simulation[self.manager].failure.iter().cloned().collect()
-                };
-            }
-            if !failures.is_empty() {
-                return self.report(Status::Failed, failures);
-            }
+            inspector.inspect(self, is_done)?;
             if is_done {
-                return match self.compare().findings {
-                    findings if findings.is_empty() => {
-                        self.report(Status::Ok, self.missed_link_faults())
-                    }
-                    findings => self.report(Status::Mismatch, findings),
-                };
+                return end_if_any(Status::Mismatch, self.compare().findings);
             }
-            if let Some(waits) = watchdog.inspect(self) {
-                return self.report(Status::Stalled, waits);
+        };
+        match run() {
+            Ok(()) => self.report(Status::Ok, self.missed_link_faults()),
+            Err(Ending { status, messages }) => self.report(status, messages),
+        }
+    }
+
+    fn next_inspection(&self) -> Time {
+        let step = self.config.hardware.link.flit_time() * INSPECTION_CYCLES;
+        self.now().saturating_add(step.max(Time::from_fs(self.now().as_fs() / INSPECTION_SHARE)))
+    }
+
+    /// Runs every edge before `end`, and calls `monitor` on the way.
+    pub(crate) fn advance(
+        &mut self,
+        end: Time,
+        monitor: &mut impl FnMut(&mut Self) -> ControlFlow<()>,
+    ) -> Result<(), Ending> {
+        let cycles = INSPECTION_CYCLES.min(self.monitor_cycles);
+        let slice = self.config.hardware.link.flit_time() * cycles;
+        while self.now() < end {
+            let pause = end.min(self.simulation.next_edge().saturating_add(slice));
+            let is_asked = (self.now() + Time::INSTANT..pause).contains(&self.appointment);
+            self.simulation.run_until(if is_asked { self.appointment } else { pause });
+            if monitor(self).is_break() {
+                let done = self.completion() * 100.0;
+                let message = format!(
+                    "stopped at {} of simulated time, with {done:.0}% of the work issued",
+                    self.now()
+                );
+                return end_if_any(Status::Timeout, vec![message]);
             }
         }
+        Ok(())
+    }
+
+    /// Ends a run for which the manager has found no routes.
+    pub(crate) fn check_routes(&self) -> Result<(), Ending> {
+        end_if_any(Status::Failed, self.simulation[self.manager].failure.iter().cloned().collect())
     }
 
     /// Has the run call its monitor at exactly `time` too, if it gets there. That changes no result.
@@ -106,7 +165,8 @@ impl Fabric {
 
     /// When the last GPU's part in the main workload ends, once that is known.
     pub(crate) fn finished_at(&self) -> Option<Time> {
-        self.gpus().try_fold(Time::ZERO, |latest, gpu| Some(latest.max(gpu.finished_at()?)))
+        self.gpus()
+            .try_fold(self.least_duration, |latest, gpu| Some(latest.max(gpu.finished_at()?)))
     }
 
     fn has_finished(&self) -> bool {

@@ -75,9 +75,10 @@ fn buffered_flits(config: &Config) -> u64 {
 }
 
 impl Watchdog {
-    pub(crate) fn new(config: &Config) -> Self {
-        let longest =
-            config.hardware.longest_wait(config.workload.longest_packet(&config.hardware));
+    /// For packets of up to `flits`, or those of the workload if they are longer.
+    pub(crate) fn new(config: &Config, flits: u16) -> Self {
+        let flits = flits.max(config.workload.longest_packet(&config.hardware));
+        let longest = config.hardware.longest_wait(flits);
         // A link may replay in vain many times before it retrains.
         let replays =
             config.hardware.links.iter().map(|link| link.params.states.retrain_after).max();

@@ -55,6 +55,12 @@ impl Partition {
         }
     }
 
+    pub(crate) fn wake(&mut self, module: usize, trigger: usize, time: Time) {
+        let Instance { domain, first_word, triggers, .. } = self.instances[module];
+        assert!(trigger < triggers, "the module did not declare this trigger");
+        self.wheels[domain].push(time, (module % GROUPS) as u8, (first_word * 64 + trigger) as u32);
+    }
+
     /// The next edge on which a module ticks, if no mail comes.
     pub(crate) fn next_edge(&self) -> Time {
         self.next_domain().0

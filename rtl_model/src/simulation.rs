@@ -156,6 +156,15 @@ impl Simulation {
         }
     }
 
+    /// Fires a module's `trigger` on its first edge at or after `time` that has yet to run. A time past
+    /// the [horizon](Time::HORIZON) does nothing.
+    pub fn wake<M>(&mut self, handle: Handle<M>, trigger: usize, time: Time) {
+        let (partition, number) = self.places[handle.0];
+        if time <= Time::HORIZON {
+            self.partitions[partition].wake(number, trigger, time.max(self.reached));
+        }
+    }
+
     fn instance(&self, module: usize) -> &Instance {
         let (partition, number) = self.places[module];
         &self.partitions[partition].instances[number]
@@ -185,7 +194,7 @@ impl<M: Module> Index<Handle<M>> for Simulation {
     }
 }
 
-/// For draining probes between edges. A change made this way wakes nothing.
+/// For draining probes between edges. A change made this way [wakes](Simulation::wake) nothing.
 impl<M: Module> IndexMut<Handle<M>> for Simulation {
     fn index_mut(&mut self, handle: Handle<M>) -> &mut M {
         let (partition, number) = self.places[handle.0];

@@ -68,9 +68,7 @@ impl Board {
                 worker: (PORTS + 2 * link_words) * 64 + board.workers.len(),
             };
             board.links.extend((0..plan.plugs.len()).map(|link| (gpu as u8, link as u8)));
-            board
-                .workers
-                .extend((0..plan.job.programs.len()).map(|worker| (gpu as u8, worker as u8)));
+            board.workers.extend((0..plan.job.workers()).map(|worker| (gpu as u8, worker as u8)));
             board.gpus.push(Gpu::new(binder, params, plan, triggers));
         }
         binder.triggers((PORTS + 2 * link_words) * 64 + board.workers.len());

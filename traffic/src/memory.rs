@@ -72,6 +72,15 @@ impl Memory {
         }
     }
 
+    /// Takes out `region`, which is whole pages. Returns a memory with what was written there, at `to`.
+    pub(crate) fn cut(&mut self, region: &Range<u64>, to: u64) -> Self {
+        let [first, end, to] = [region.start, region.end, to].map(|it| it / PAGE_BYTES as u64);
+        self.backing.retain(|(backed, _)| backed != region);
+        let pages = self.pages.extract_if(|page, _| (first..end).contains(page));
+        let pages = pages.map(|(page, bytes)| (page - first + to, bytes));
+        Self { pages: pages.collect(), backing: Vec::new() }
+    }
+
     /// Zeroes `length` bytes, and frees the pages that then hold nothing. The bytes must not have
     /// been given [`Contents`].
     pub(crate) fn clear(&mut self, address: u64, length: usize) {

@@ -15,6 +15,7 @@ mod topology;
 pub(crate) mod workload;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use nvlsim_link_layer::Ordering;
 use nvlsim_rtl_model::{Random, SpareThreads};
@@ -28,7 +29,7 @@ pub(crate) use self::topology::foreign_keys as foreign_topology_keys;
 use crate::keys::link::OverrideKeys;
 use crate::keys::{KernelKeys, Top};
 use crate::routing::{Needs, Plan, Rules};
-use crate::{Policies, Preset, Workload};
+use crate::{Checker, Policies, Preset, Workload};
 
 /// A scenario that has been checked, and can be built.
 #[derive(Clone)]
@@ -47,6 +48,8 @@ pub struct Config {
     /// The routes that the run starts on.
     pub(crate) plan: Plan,
     pub(crate) check: bool,
+    /// What judges the operations of a live fabric.
+    pub(crate) checker: Option<Arc<dyn Checker>>,
     /// Whether its report lists the links and the counters.
     pub(crate) lists_parts: bool,
     /// Each with its GPU.
@@ -109,6 +112,7 @@ impl Config {
             hardware,
             workload,
             check,
+            checker: None,
             lists_parts: true,
             tampers,
         })

@@ -6,7 +6,7 @@ use super::Extrapolation;
 use crate::metrics::number;
 use crate::occupancy::sram;
 use crate::reason::Usage;
-use crate::{Metric, Report, Status, Workload};
+use crate::{Metric, Report, Status, Transfer, Workload};
 
 impl Extrapolation {
     /// Adds up `reports` and `usages` by their weights, for a collective of `time_us`.
@@ -23,7 +23,7 @@ impl Extrapolation {
         let metric = |report: &Report, name| report.number(name).unwrap_or(0.0);
         let mut whole = reports[reports.len() - 1].0.clone();
         for (place, (path, count)) in whole.counters.iter_mut().enumerate() {
-            if let Some(scale) = self.scale_of(path) {
+            if let Some(scale) = self.bursts.scale_of(path) {
                 *count = (scale * total(&|report| report.counters[place].1 as f64)).round() as u64;
             }
         }
@@ -41,12 +41,20 @@ impl Extrapolation {
         whole.set_metric("extrapolated", Metric::Flag(true));
         whole.set_metric("time_us", Metric::Number(time));
         whole.set_metric("packets", (packets.round() as u64).into());
-        let scales = (self.bursts.flit_scale as f64, self.bursts.packets_per_record);
+        let scales = self.bursts.scales();
         Usage::extrapolated(usages, hardware, time, scales).explain(&self.whole, &mut whole);
         if let (Workload::Collective(collective), Status::Ok) = (&self.whole.workload, whole.status)
         {
-            whole.messages.extend(self.bursts.warnings(&self.whole, collective));
             let operation = collective.operation();
+            let warn = |what| {
+                format!(
+                    "the collective of {} bytes is extrapolated from bursts of packets, which \
+                     {what}; --exact simulates every packet",
+                    operation.bytes
+                )
+            };
+            let transfer = Transfer::Collective(collective.clone());
+            whole.messages.extend(self.bursts.caveats(&self.whole, &[&transfer]).iter().map(warn));
             let algbw = operation.bytes as f64 / time / 1e3;
             let wire = total(&|report| metric(report, "wire_gbs") * metric(report, "time_us"));
             whole.set_metric("algbw_gbs", number(algbw));
@@ -57,18 +65,5 @@ impl Extrapolation {
             whole.set_metric("wire_gbs", number(wire / time));
         }
         whole
-    }
-
-    /// What one count of the counter at `path` stands for, if such counts add up.
-    fn scale_of(&self, path: &str) -> Option<f64> {
-        let name = path.rsplit('.').next()?;
-        match name {
-            "packets" => Some(self.bursts.packets_per_record),
-            "results" => Some(self.bursts.packets as f64),
-            _ if path.contains(".tx.") && (name.ends_with("flits") || name.ends_with("cycles")) => {
-                Some(self.bursts.flit_scale as f64)
-            }
-            _ => path.contains(".reduction.").then_some(1.0),
-        }
     }
 }

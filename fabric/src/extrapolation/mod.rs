@@ -7,6 +7,8 @@
 
 mod bursts;
 mod combine;
+mod figures;
+mod grain;
 mod sampling;
 mod scatter;
 
@@ -17,10 +19,11 @@ use nvlsim_rtl_model::Time;
 use nvlsim_traffic::collective::{Algorithm, Schedule};
 
 use self::bursts::Bursts;
+pub(crate) use self::grain::Grain;
 use self::sampling::Sampling;
 use crate::keys::workload::WorkloadKeys;
 use crate::reason::Usage;
-use crate::{Collective, Config, Fabric, Report, Status, Workload};
+use crate::{Collective, Config, Fabric, Report, Status, Transfer, Workload};
 
 /// A collective of fewer packets than this is simulated exactly.
 const EXACT_PACKETS: f64 = 500_000.0;
@@ -85,11 +88,13 @@ impl Config {
             return None;
         }
         let Sampling { bursts, runs, by_middle, .. } = sampling;
-        let coarse = bursts.apply(self, collective);
+        let transfer = Transfer::Collective(collective.clone());
+        let coarse = bursts.apply(self, &[&transfer]);
+        let library = bursts.fit(&self.hardware, &transfer).library().clone();
         let run = |(skipped, weight)| {
             let mut run = coarse.clone();
             if let Workload::Collective(Collective { schedule, .. }) = &mut run.workload {
-                schedule.skipped = skipped;
+                (schedule.skipped, schedule.library) = (skipped, library.clone());
             }
             (run, weight)
         };
@@ -99,7 +104,7 @@ impl Config {
 }
 
 /// The packets that all GPUs send, counting a response for each request.
-fn packets(schedule: &Schedule) -> f64 {
+pub(crate) fn packets(schedule: &Schedule) -> f64 {
     let operation = &schedule.operation;
     let (ranks, (data, line)) = (f64::from(operation.ranks()), schedule.protocol.packing().line());
     let each = match schedule.algorithm {

@@ -3,15 +3,16 @@
 use nvlsim_link_layer::Command;
 use nvlsim_traffic::collective::{Algorithm, Outline, Repeats};
 
-use super::bursts::{Bursts, swamps_its_links};
-use crate::{Collective, Config};
+use super::bursts::Bursts;
+use super::figures::swamps_its_links;
+use crate::{Collective, Config, Transfer};
 
 /// Runs of up to this many packets in all have no bursts. In-switch packets cost twice as much.
-const SINGLE_PACKETS: f64 = 2e6;
+pub(super) const SINGLE_PACKETS: f64 = 2e6;
 /// The same, for a collective that [swamps its links](swamps_its_links).
 const SWAMPED_SINGLE_PACKETS: f64 = 32e6;
 /// Repeats are left out until a run has about this many records, or has only the fewest left.
-const RECORDS: f64 = 1e6;
+pub(super) const RECORDS: f64 = 1e6;
 const FEWEST: Repeats = Repeats { loops: 4, hops: 12 };
 /// More repeats than this would not make the line any straighter.
 const MOST_REPEATS: u64 = 24;
@@ -28,10 +29,11 @@ pub(super) struct Sampling {
 
 impl Sampling {
     pub(super) fn new(config: &Config, collective: &Collective) -> Self {
-        let allowed = Bursts::allowed(config, collective);
+        let transfer = Transfer::Collective(collective.clone());
+        let allowed = Bursts::allowed(&config.hardware, &transfer);
         let sample = |bursts| Self::in_bursts(bursts, config, collective);
         let (single, longest) = (allowed[0], allowed[allowed.len() - 1]);
-        if swamps_its_links(collective) && sample(single).packets <= SWAMPED_SINGLE_PACKETS {
+        if swamps_its_links(&transfer) && sample(single).packets <= SWAMPED_SINGLE_PACKETS {
             return sample(single);
         }
         // The longest bursts reach the most repeats. Shorter ones then make the same runs more truly.

@@ -3,9 +3,8 @@
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::Gpu;
 
-use super::steps::Comparison;
 use super::{Metrics, ratio};
-use crate::{Copies, Fabric, Status};
+use crate::{Copies, Fabric, Judgement, Status};
 
 /// Data is compared this many bytes at a time.
 const BLOCK_BYTES: u64 = 1 << 16;
@@ -26,8 +25,8 @@ impl Fabric {
     }
 
     /// Once a checked copy has finished, compares every byte with what its source was given.
-    pub(super) fn compare_copies(&self, copies: &Copies) -> Comparison {
-        let mut comparison = Comparison::default();
+    pub(super) fn compare_copies(&self, copies: &Copies) -> Judgement {
+        let mut comparison = Judgement::default();
         let memories: Option<Vec<_>> = self.gpus().map(Gpu::memory).collect();
         let Some(memories) = memories.filter(|_| self.is_done()) else { return comparison };
         for (source, destination, landing) in copies.pairs() {

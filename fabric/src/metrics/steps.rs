@@ -3,19 +3,10 @@
 use nvlsim_rtl_model::Element;
 use nvlsim_traffic::{Instruction, Outcome};
 
-use crate::{Fabric, Metric, StepReport, Workload};
+use crate::{Fabric, Judgement, Metric, StepReport, Workload};
 
 /// A report lists this many of a step's elements. `expect` is held against all of them.
 const MAX_VALUES: usize = 4096;
-
-/// How the steps compare with their `expect`.
-#[derive(Default)]
-pub(crate) struct Comparison {
-    pub(crate) checked: u64,
-    pub(crate) wrong: u64,
-    /// The first wrong element of each step, in words.
-    pub(crate) findings: Vec<String>,
-}
 
 fn value(element: Element, bytes: &[u8]) -> Metric {
     let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
@@ -54,8 +45,8 @@ impl Fabric {
     }
 
     /// Holds the steps that are complete against their `expect`, bit for bit.
-    pub(crate) fn compare_steps(&self) -> Comparison {
-        let mut comparison = Comparison::default();
+    pub(crate) fn compare_steps(&self) -> Judgement {
+        let mut comparison = Judgement::default();
         let Workload::Script(script) = self.config.workload.main() else { return comparison };
         let outcomes = self.outcomes(script.steps.iter().map(|step| step.gpu));
         for (number, (step, outcome)) in (1..).zip(script.steps.iter().zip(outcomes)) {

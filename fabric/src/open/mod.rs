@@ -12,6 +12,7 @@ use nvlsim_traffic::Memory;
 
 pub(crate) use self::adapter::Adapter;
 use self::gate::Gate;
+use crate::jobs::job;
 use crate::topology::Node;
 use crate::{Config, Fabric, Report, Scenario, Status};
 
@@ -109,7 +110,7 @@ impl OpenFabric {
         let clock = Clock::new(config.hardware.link.flit_time());
         let fabric = Fabric::build(
             &config,
-            |_| Some(Memory::default()),
+            |gpu| job(&config, gpu, Some(Memory::default())),
             Some((
                 gpu,
                 Box::new(|design, plugs| {

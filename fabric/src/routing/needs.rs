@@ -64,6 +64,15 @@ impl Needs {
         self.groups.len() as u16 - 1
     }
 
+    /// The number of a multicast group of just these `members`, in the first set of channels.
+    pub(crate) fn group_of(&self, members: &[u16]) -> Option<u16> {
+        let is_it = |group: &Group| {
+            (group.set, group.members.len()) == (0, members.len())
+                && members.iter().all(|it| group.members.contains(it))
+        };
+        self.groups.iter().position(is_it).map(|number| number as u16)
+    }
+
     /// Notes kinds of request that are sent.
     pub(crate) fn add_commands(&mut self, commands: &[Command]) {
         self.commands.extend(commands);

@@ -4,6 +4,7 @@
 //! share one limit on requests in flight, and queue for it in turn.
 
 mod arithmetic;
+mod launch;
 mod mailboxes;
 mod moves;
 mod worker;
@@ -14,6 +15,7 @@ use nvlsim_link_layer::{Command, Packet, TAGS, UNIT_BYTES};
 use nvlsim_rtl_model::{Agenda, Probe, Stopwatch, Time};
 
 use self::arithmetic::{Registers, empty_mailboxes};
+pub use self::launch::Workers;
 use self::mailboxes::Mailboxes;
 use self::worker::{OPEN_MOVES, State, Worker};
 use crate::links::{Io, Links};
@@ -40,6 +42,9 @@ pub(crate) struct Executor {
     workers: Vec<Worker>,
     /// A bit for each worker that may be able to go on.
     stirred: u128,
+    /// One for each that waits for a flag or a mailbox, and for each that may be given a program.
+    waiting: u128,
+    idle: u128,
     /// The workers that wait for the limit.
     queue: VecDeque<usize>,
     mailboxes: Mailboxes,
@@ -79,6 +84,8 @@ impl Executor {
             first_trigger,
             workers: programs.into_iter().map(Worker::new).collect(),
             stirred: 0,
+            waiting: 0,
+            idle: 0,
             queue: VecDeque::new(),
             mailboxes: Mailboxes::default(),
             registers: Registers::default(),
@@ -98,10 +105,7 @@ impl Executor {
 
     /// When the last worker finished, if all have.
     pub(crate) fn finished_at(&self) -> Option<Time> {
-        self.workers.iter().try_fold(Time::ZERO, |latest, worker| match worker.state {
-            State::Finished(time) => Some(latest.max(time)),
-            _ => None,
-        })
+        self.workers.iter().try_fold(Time::ZERO, |latest, it| Some(latest.max(it.finished_at()?)))
     }
 
     /// The longest that any worker has spent moving data.
@@ -155,8 +159,11 @@ impl Executor {
     }
 
     fn stir_waiting(&mut self, is_meant: impl Fn(&Step) -> bool) {
-        for (number, worker) in self.workers.iter().enumerate() {
-            if matches!(&worker.state, State::Waiting(step) if is_meant(step)) {
+        let mut waiting = self.waiting;
+        while waiting != 0 {
+            let number = waiting.trailing_zeros() as usize;
+            waiting &= waiting - 1;
+            if matches!(&self.workers[number].state, State::Waiting(step) if is_meant(step)) {
                 self.stirred |= 1 << number;
             }
         }
@@ -248,6 +255,7 @@ impl Executor {
                     if let Step::Receive { stale, .. } = step {
                         self.mailboxes.remove(stale);
                     }
+                    self.waiting &= !(1 << number);
                     self.workers[number].state = State::Ready;
                 }
                 State::Moving { transfer, loads, .. } if *loads > self.most_loads(transfer) => {
@@ -298,6 +306,7 @@ impl Executor {
     /// Issues again whatever a flush of the fabric may have cut off.
     pub(crate) fn reissue(&mut self, around: &mut Surroundings<'_, '_>) {
         self.in_flight = 0;
+        self.waiting = 0;
         self.queue.clear();
         for (number, worker) in self.workers.iter_mut().enumerate() {
             self.reissued += worker.rewind() as u64;
@@ -321,7 +330,8 @@ impl Executor {
                 self.occupy(number, now + time, around.io);
             }
             Some(step @ (Step::Wait { .. } | Step::Receive { .. })) => {
-                worker.state = State::Waiting(step)
+                worker.state = State::Waiting(step);
+                self.waiting |= 1 << number;
             }
             Some(Step::Move(transfer)) => {
                 worker.open(number, transfer, signals.unwrap_or_default());

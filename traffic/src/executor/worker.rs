@@ -69,6 +69,10 @@ impl Worker {
         }
     }
 
+    pub(crate) fn finished_at(&self) -> Option<Time> {
+        if let State::Finished(time) = self.state { Some(time) } else { None }
+    }
+
     pub(crate) fn open(&mut self, number: usize, transfer: Move, signals: Vec<Packet>) {
         let transfer = Arc::new(transfer);
         let tag = (number * OPEN_MOVES + self.moves % OPEN_MOVES) as u16;

@@ -4,6 +4,7 @@
 //! a response takes effect after the GPU's latency. Caches, SMs and memory bandwidth are left out:
 //! a worker's rate stands for them.
 
+mod launch;
 mod status;
 
 use std::collections::VecDeque;
@@ -32,6 +33,8 @@ use crate::{
 pub struct Job {
     /// A program for each worker.
     pub programs: Vec<Program>,
+    /// Whether the rest of its [`MAX_WORKERS`] workers stand by, to be [launched](Gpu::launch).
+    pub has_spare_workers: bool,
     /// Directed operations, which need a memory.
     pub script: Vec<Instruction>,
     /// The run's streams of synthetic traffic, the same for every GPU.
@@ -44,6 +47,12 @@ pub struct Job {
     pub probed: Option<Range<u64>>,
     /// Deliberate damage.
     pub tampers: Vec<Tamper>,
+}
+
+impl Job {
+    pub(crate) fn workers(&self) -> usize {
+        if self.has_spare_workers { MAX_WORKERS } else { self.programs.len() }
+    }
 }
 
 /// What a GPU's probe records.
@@ -138,6 +147,7 @@ impl Gpu {
         let GpuPlan { id, plugs, routes, sprayer, job } = plan;
         let (links, clock, with_data) = (plugs.len(), binder.clock(), job.memory.is_some());
         assert!(links <= MAX_LINKS && job.programs.len() <= MAX_WORKERS);
+        let workers = job.workers();
         let senders = plugs.iter().enumerate().map(|(link, plug)| {
             Sender::new(
                 Port::new(binder, plug, triggers.port + link, params.output_flits),
@@ -168,13 +178,10 @@ impl Gpu {
             pipeline_trigger: triggers.pipeline,
             pipeline_alarm: Alarm::default(),
             responder: Box::new(Responder::new(id, params, job.memory)),
-            executor: Box::new(Executor::new(
-                id,
-                params,
-                clock.period(),
-                triggers.worker,
-                job.programs,
-            )),
+            executor: Box::new(
+                Executor::new(id, params, clock.period(), triggers.worker, job.programs)
+                    .with_spares(workers),
+            ),
             id,
         }
     }

@@ -82,12 +82,12 @@ impl Collective {
     }
 
     /// The most flits in any of its packets.
-    pub(super) fn longest_packet(&self, hardware: &Hardware) -> u16 {
+    pub(crate) fn longest_packet(&self, hardware: &Hardware) -> u16 {
         longest_packet(self.schedule.outline().commands, hardware)
     }
 
     /// Adds what it asks of the fabric.
-    pub(super) fn add_needs(&self, needs: &mut Needs) {
+    pub(crate) fn add_needs(&self, needs: &mut Needs) {
         let (schedule, gpus) = (&self.schedule, &self.operation().gpus);
         needs.add_commands(schedule.outline().commands);
         if schedule.algorithm == Algorithm::Nvls {
