@@ -32,7 +32,8 @@ pub struct Judgement {
 impl Config {
     /// The same run, in which `checker` judges each operation of a graph, if its data is to be checked.
     #[must_use]
-    pub fn with_checker(self, checker: Arc<dyn Checker>) -> Self {
-        Self { checker: Some(checker), ..self }
+    pub fn with_checker(mut self, checker: Arc<dyn Checker>) -> Self {
+        self.checker = Some(checker);
+        self
     }
 }
