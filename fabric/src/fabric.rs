@@ -39,6 +39,8 @@ pub struct Fabric {
     pub(crate) least_duration: Time,
     /// What has been found of the results of operations that were launched while it ran.
     pub(crate) judgement: Judgement,
+    /// How much is done of the graph that it runs a part of.
+    pub(crate) progress: Option<f64>,
 }
 
 impl Fabric {
@@ -158,6 +160,7 @@ impl Fabric {
             appointment: Time::NEVER,
             least_duration: Time::ZERO,
             judgement: Judgement::default(),
+            progress: None,
         }
     }
 

@@ -16,7 +16,11 @@ type Metrics = Vec<(&'static str, Metric)>;
 
 /// A measurement to nine digits, so that results are short to read.
 pub(crate) fn number(value: f64) -> Metric {
-    Metric::Number(format!("{value:.8e}").parse().unwrap_or(value))
+    Metric::Number(rounded(value))
+}
+
+pub(crate) fn rounded(value: f64) -> f64 {
+    format!("{value:.8e}").parse().unwrap_or(value)
 }
 
 fn ratio(amount: f64, per: f64) -> Metric {
@@ -57,7 +61,10 @@ impl Fabric {
             ("wrong", comparison.wrong.into()),
         ]);
         if self.config.check
-            && !matches!(self.config.workload, Workload::Collective(_) | Workload::Copy(_))
+            && !matches!(
+                self.config.workload,
+                Workload::Collective(_) | Workload::Copy(_) | Workload::Graph(_)
+            )
         {
             metrics.push(("reordered", 0.into()));
         }
@@ -78,6 +85,10 @@ impl Fabric {
             counters,
             outputs: None,
             steps: self.step_reports(),
+            operations: Vec::new(),
+            groups: Vec::new(),
+            spans: Vec::new(),
+            notices: Vec::new(),
         }
     }
 

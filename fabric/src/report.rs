@@ -1,8 +1,12 @@
 //! The result of a run.
 
+pub(crate) mod graph;
+
 use std::fmt;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use self::graph::{GroupReport, OpSpan, OperationReport};
 
 /// How a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -217,6 +221,14 @@ pub struct Report {
     pub outputs: Option<Vec<Vec<Metric>>>,
     /// The steps of a script, in the order written.
     pub steps: Vec<StepReport>,
+    /// A graph's transfers, with like ones folded. The longest in total come first.
+    pub operations: Vec<OperationReport>,
+    /// The groups of a graph that made any transfer, in the same order.
+    pub groups: Vec<GroupReport>,
+    /// Each op of a graph that ended, in the graph's order. The JSON leaves them out.
+    pub spans: Vec<OpSpan>,
+    /// What was assumed or left out in making a graph. If the run is ok, they also lead `messages`.
+    pub notices: Vec<String>,
 }
 
 impl Report {
@@ -279,6 +291,11 @@ impl Serialize for Report {
         }
         if !self.steps.is_empty() {
             map.serialize_entry("steps", &self.steps)?;
+        }
+        if self.metric("ops").is_some() {
+            map.serialize_entry("notices", &self.notices)?;
+            map.serialize_entry("operations", &self.operations)?;
+            map.serialize_entry("groups", &self.groups)?;
         }
         map.serialize_entry("links", &self.links)?;
         map.serialize_entry("counters", &Pairs(&self.counters))?;

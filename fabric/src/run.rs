@@ -143,6 +143,9 @@ impl Fabric {
 
     /// How much of the workload is done, from 0 to 1.
     pub fn completion(&self) -> f64 {
+        if let Some(progress) = self.progress {
+            return progress;
+        }
         let (done, all) = match self.config.workload.main() {
             Workload::Collective(it) => (
                 self.gpus().map(Gpu::bytes_moved).sum::<u64>() as f64,

@@ -65,7 +65,10 @@ pub fn record(
 /// As [`run`].
 pub fn check_expectations(config: &Config) -> Result<(), Error> {
     config.check_expectations(|| {
-        let mut blank = Fabric::new(config).report(Status::Ok, Vec::new());
+        let mut blank = match config.graph_run() {
+            Some(graph) => graph.blank(),
+            None => Fabric::new(config).report(Status::Ok, Vec::new()),
+        };
         if let Some(checker) = collective_checker(config).filter(|_| config.is_checked()) {
             checker.add_errors(&Verdict::default(), &mut blank);
         }
@@ -89,6 +92,11 @@ fn run_with(
     mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
     check_expectations(config)?;
+    if let Some(graph) = config.graph_run() {
+        let mut report = graph.run(|fabric| monitor(fabric));
+        report.unmet = config.unmet_expectations(&report);
+        return Ok(report);
+    }
     let checker = collective_checker(config);
     if let Some(extrapolation) = config.extrapolation().filter(|_| listeners.is_empty()) {
         let mut report = extrapolation.run(|fabric| monitor(fabric));

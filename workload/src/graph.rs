@@ -23,7 +23,7 @@ pub struct Group {
 }
 
 /// One call of a collective.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Call {
     /// Which collective.
@@ -50,7 +50,7 @@ impl Call {
 ///
 /// The collectives and exchanges of one group run one at a time, as do the sends from one GPU to
 /// another, and the compute of one stream of one GPU. Whichever was ready first goes first.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Work {
     /// Takes time and holds nothing, as the host's work does. With no time, it joins dependencies.

@@ -89,7 +89,7 @@ impl Config {
                     "make it the workload",
                 );
             }
-            Workload::Collective(_) | Workload::Copy(_) => {
+            Workload::Collective(_) | Workload::Copy(_) | Workload::Graph(_) => {
                 let problem = format!(
                     "gpu{gpu} is left open, and cannot take part in a collective or a copy"
                 );

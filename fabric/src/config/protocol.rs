@@ -150,7 +150,7 @@ impl Fit<'_> {
     ) -> Result<(), Error> {
         let protocol = &self.file.protocol;
         // A collective's flags are plain writes.
-        let has_flags = matches!(workload.main(), Workload::Collective(_));
+        let has_flags = matches!(workload.main(), Workload::Collective(_) | Workload::Graph(_));
         let is_sent =
             |&command: &Command| needs.uses(command) || has_flags && command == Command::Write;
         let requests = Command::ALL.iter().copied().filter(is_sent);
@@ -206,7 +206,7 @@ impl Fit<'_> {
         }
         let most = protocol.max_address();
         let is_beyond = match workload.main() {
-            Workload::Collective(_) => INPUT.end - 1 > most,
+            Workload::Collective(_) | Workload::Graph(_) => INPUT.end - 1 > most,
             Workload::Copy(copies) => copies.end() - 1 > most,
             Workload::Script(script) => script.touches(most.saturating_add(1)..u64::MAX),
             _ => false,

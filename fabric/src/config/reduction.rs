@@ -41,8 +41,9 @@ pub(super) fn irrelevant(
         let reason = "this run has no `ld_reduce`";
         add(&["alu_depth", "accumulate", "order"], reason);
         // The cost model may have passed the in-switch algorithm over for its ALU's rate.
-        let is_chosen_by_cost = matches!(workload.main(), Workload::Collective(_))
-            && CollectiveKeys::read(settings).is_ok_and(|keys| keys.algorithm.is_none());
+        let is_chosen_by_cost =
+            matches!(workload.main(), Workload::Collective(_) | Workload::Graph(_))
+                && CollectiveKeys::read(settings).is_ok_and(|keys| keys.algorithm.is_none());
         if !is_chosen_by_cost {
             add(&["alu_bytes"], reason);
         }

@@ -1,16 +1,21 @@
-//! What a run does: a collective, synthetic traffic, a script or copies, checked against the machine.
+//! What a run does: a collective, synthetic traffic, a script, copies or a graph, checked against the machine.
 
 mod access;
 mod background;
 mod copy;
+mod graph;
 mod groups;
 mod script;
 mod traffic;
+
+use std::sync::Arc;
 
 use nvlsim_settings::{Error, Settings, Warning};
 
 pub use self::copy::Copies;
 pub(super) use self::copy::Requester;
+pub use self::graph::GraphWorkload;
+pub(crate) use self::graph::quoted;
 pub use self::script::Script;
 pub use self::traffic::Traffic;
 use super::{Hardware, Reasons, collective};
@@ -36,6 +41,8 @@ pub enum Workload {
     Script(Script),
     /// Copies between GPUs' memories.
     Copy(Copies),
+    /// Compute and communication with dependencies, which a [`GraphRun`](crate::GraphRun) runs.
+    Graph(Arc<GraphWorkload>),
     /// Nothing, for looking at the machine alone.
     Idle,
     /// One of the others, and the streams that run beside it until it has finished.
@@ -62,6 +69,10 @@ impl Workload {
                 let copies = Copies::new(settings, hardware)?;
                 let check = copies.is_checked(settings, check)?;
                 (Self::Copy(copies), check)
+            }
+            WorkloadKind::Graph => {
+                let graph = graph::written::read(settings, hardware)?;
+                (Self::Graph(Arc::new(graph)), check.unwrap_or(false))
             }
             WorkloadKind::Idle => return Ok((Self::Idle, check.unwrap_or(true))),
             WorkloadKind::Collective => {
@@ -106,6 +117,7 @@ impl Workload {
             Self::Collective(collective) => collective.longest_packet(hardware),
             Self::Script(script) => script.longest_packet(hardware),
             Self::Copy(copies) => copies.longest_packet(hardware),
+            Self::Graph(graph) => graph.longest_packet,
             Self::Idle => 1,
             Self::WithBackground(main, streams) => {
                 streams.iter().map(of_stream).fold(main.longest_packet(hardware), u16::max)
@@ -121,6 +133,7 @@ impl Workload {
             Self::Collective(collective) => collective.add_needs(&mut needs),
             Self::Script(script) => script.add_needs(&mut needs, hardware),
             Self::Copy(copies) => copies.add_needs(&mut needs),
+            Self::Graph(graph) => needs = graph.needs.clone(),
             Self::Idle => {}
             Self::WithBackground(main, streams) => {
                 needs = main.needs(hardware);
@@ -137,6 +150,7 @@ impl Workload {
             Self::Collective(_) => (true, "this workload is a collective"),
             Self::Script(_) => (false, "this workload is a script"),
             Self::Copy(_) => (false, "this workload is a copy"),
+            Self::Graph(_) => (true, "this workload is a graph"),
             Self::Idle => (false, "this workload is idle"),
             _ => (false, "this workload is synthetic traffic"),
         };
@@ -150,6 +164,11 @@ impl Workload {
             Self::Copy(copies) => {
                 own.add_all(&ReachKeys::parameters(), reason);
                 copies.irrelevant(&mut own);
+            }
+            Self::Graph(graph) => {
+                own.add_all(&ReachKeys::parameters(), reason);
+                own.add_all(&CollectiveKeys::parameters(), "no op of this graph takes it");
+                graph.irrelevant(&mut own, check);
             }
             Self::Idle => {
                 own.add_all(&ReachKeys::parameters(), reason);
@@ -184,6 +203,10 @@ impl Workload {
             own.add_all(&CopyKeys::parameters(), reason);
             own.add(&["endpoint.copy_bytes", "endpoint.overhead.copy"], reason);
         }
+        own.add(&["op", "group"], "only `workload.kind = \"graph\"` reads it");
+        if let Self::Graph(graph) = self.main() {
+            own.0.retain(|(key, _)| !graph.read_keys.contains(&key.as_str()));
+        }
         let is_inherited = |key| self.background().iter().any(|it| it.inherited.contains(key));
         reasons.0.extend(own.0.iter().filter(|(key, _)| !is_inherited(key)).cloned());
     }
@@ -209,7 +232,7 @@ impl Workload {
     pub(super) fn size_keys(&self) -> &'static [&'static str] {
         match self {
             Self::Synthetic(_) => &["workload.packet_flits"],
-            Self::Collective(_) | Self::Script(_) => &["endpoint.access_bytes"],
+            Self::Collective(_) | Self::Script(_) | Self::Graph(_) => &["endpoint.access_bytes"],
             Self::Copy(copies) => copies.size_keys(),
             Self::Idle => &[],
             Self::WithBackground(..) => &["workload.packet_flits", "endpoint.access_bytes"],

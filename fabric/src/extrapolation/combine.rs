@@ -16,7 +16,7 @@ impl Extrapolation {
         reports: Vec<(Report, f64)>,
         usages: &[(Usage, f64)],
         time_us: f64,
-    ) -> Report {
+    ) -> (Report, Usage) {
         let total = |of: &dyn Fn(&Report) -> f64| -> f64 {
             reports.iter().map(|(report, weight)| weight * of(report)).sum::<f64>().max(0.0)
         };
@@ -42,7 +42,8 @@ impl Extrapolation {
         whole.set_metric("time_us", Metric::Number(time));
         whole.set_metric("packets", (packets.round() as u64).into());
         let scales = self.bursts.scales();
-        Usage::extrapolated(usages, hardware, time, scales).explain(&self.whole, &mut whole);
+        let usage = Usage::extrapolated(usages, hardware, time, scales);
+        usage.explain(&self.whole, &mut whole);
         if let (Workload::Collective(collective), Status::Ok) = (&self.whole.workload, whole.status)
         {
             let operation = collective.operation();
@@ -64,6 +65,6 @@ impl Extrapolation {
             );
             whole.set_metric("wire_gbs", number(wire / time));
         }
-        whole
+        (whole, usage)
     }
 }

@@ -119,7 +119,15 @@ pub(crate) fn packets(schedule: &Schedule) -> f64 {
 
 impl Extrapolation {
     /// Makes its runs, and reports on the whole collective. `monitor` is as for [`Fabric::run`].
-    pub fn run(&self, mut monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>) -> Report {
+    pub fn run(&self, monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>) -> Report {
+        self.measure(monitor).0
+    }
+
+    /// As [`run`](Self::run), with what the whole collective did with each resource.
+    pub(crate) fn measure(
+        &self,
+        mut monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>,
+    ) -> (Report, Usage) {
         let (mut reports, mut usages, mut time) = (Vec::new(), Vec::new(), 0.0);
         for (config, weight) in &self.runs {
             let mut fabric = Fabric::new(config);

@@ -50,7 +50,7 @@ impl Kind for Ranks {
     }
 }
 
-fn kind() -> impl Kind<Output = Collective> {
+pub(crate) fn kind() -> impl Kind<Output = Collective> {
     let names: Vec<_> = Collective::ALL.iter().map(|&kind| (kind.name(), kind)).collect();
     let aliases = [
         ("all-reduce-perf", Collective::AllReduce),
@@ -70,7 +70,7 @@ fn kind() -> impl Kind<Output = Collective> {
     one_of(&names, &aliases)
 }
 
-fn op() -> impl Kind<Output = (Op, Option<Scaling>)> {
+pub(crate) fn op() -> impl Kind<Output = (Op, Option<Scaling>)> {
     let mut names: Vec<_> = Op::ALL.iter().map(|&op| (op.name(), (op, None))).collect();
     names.extend([Scaling::Average, Scaling::PerRank].map(|it| (it.name(), (Op::Sum, Some(it)))));
     let average = (Op::Sum, Some(Scaling::Average));

@@ -1,6 +1,7 @@
 //! The keys of the workload, of synthetic traffic, of copies and of scripts.
 
 pub(crate) mod copy;
+pub(crate) mod graph;
 pub(crate) mod step;
 
 use nvlsim_link_layer::{AtomicOp, MAX_NODES};
@@ -11,6 +12,7 @@ use nvlsim_traffic::Operation;
 use serde_json::{Value as Json, json};
 
 use self::copy::CopyKeys;
+use self::graph::{GroupKeys, OpKeys};
 use self::step::StepKeys;
 use super::collective::CollectiveKeys;
 use super::element;
@@ -24,6 +26,7 @@ pub(crate) enum WorkloadKind {
     Synthetic,
     Script,
     Copy,
+    Graph,
     Idle,
 }
 
@@ -144,14 +147,15 @@ fn atomic_op() -> impl Kind<Output = AtomicOp> {
 section! {
     /// What the fabric does.
     pub(crate) struct WorkloadKeys in "workload" {
-        /// A collective, synthetic traffic, the script in `[[step]]`, [copies](p2p.md) between GPUs, or
-        /// nothing.
+        /// A collective, synthetic traffic, the script in `[[step]]`, [copies](p2p.md) between GPUs, the
+        /// [graph](workloads.md) in `[[op]]`, or nothing.
         kind: WorkloadKind = one_of(
             &[
                 ("collective", WorkloadKind::Collective),
                 ("synthetic", WorkloadKind::Synthetic),
                 ("script", WorkloadKind::Script),
                 ("copy", WorkloadKind::Copy),
+                ("graph", WorkloadKind::Graph),
                 ("idle", WorkloadKind::Idle),
             ],
             &[],
@@ -217,6 +221,8 @@ section! {
 pub(super) fn parameters() -> Vec<Parameter> {
     let background = "Synthetic traffic that runs until the workload has finished. A key that an \
                       entry leaves out comes from `[workload]`.";
+    let op = "One op of a [graph](workloads.md). It has one of `compute`, `delay`, `collective`, \
+              `send` and `exchange`.";
     let step = "One operation of a script. Each GPU issues its own in the order written.";
     [
         WorkloadKeys::parameters(),
@@ -228,6 +234,8 @@ pub(super) fn parameters() -> Vec<Parameter> {
         vec![
             Parameter::overlay("background", background, Vec::new(), "workload"),
             Parameter::list("step", step, StepKeys::parameters()),
+            Parameter::list("group", "A process group of a graph.", GroupKeys::parameters()),
+            Parameter::list("op", op, OpKeys::parameters()),
         ],
     ]
     .concat()

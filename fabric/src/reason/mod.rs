@@ -97,7 +97,7 @@ fn highest<T>(items: impl IntoIterator<Item = T>, measure: impl Fn(&T) -> f64) -
 }
 
 /// A share in words. One that is small but not zero keeps a digit.
-fn percent(share: f64) -> String {
+pub(crate) fn percent(share: f64) -> String {
     match share * 100.0 {
         percent if percent > 0.0 && percent < 0.1 => "under 0.1%".to_owned(),
         percent if percent > 0.0 && percent < 1.0 => format!("{percent:.1}%"),

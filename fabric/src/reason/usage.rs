@@ -224,6 +224,26 @@ impl Usage {
         whole
     }
 
+    /// Adds to link end `to` what end `from` did in `run`, so many times.
+    pub(crate) fn add_link(&mut self, to: usize, (run, from): (&Self, usize), times: f64) {
+        let (sum, link) = (&mut self.links[to], &run.links[from]);
+        sum.flits += times * link.flits;
+        sum.payload += times * link.payload;
+        sum.without_credits += times * link.without_credits;
+        sum.without_replay_room += times * link.without_replay_room;
+        sum.packets += times * link.packets;
+    }
+
+    /// Holds its amounts against `time`. Returns the cycles that each link end has in that.
+    pub(crate) fn last_for(&mut self, time: Time) -> Vec<u64> {
+        self.span_us = time.as_us();
+        let cycles = |link: &mut LinkUse| {
+            link.slots = (time.as_us() / link.cycle_us).max(link.sent());
+            link.slots.round() as u64
+        };
+        self.links.iter_mut().map(cycles).collect()
+    }
+
     /// `time_us` as a share of the run.
     pub(super) fn share(&self, time_us: f64) -> f64 {
         if self.span_us > 0.0 { (time_us / self.span_us).min(1.0) } else { 0.0 }

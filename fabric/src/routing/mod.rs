@@ -100,6 +100,11 @@ impl Plan {
             });
         Self { routes, obstacle }
     }
+
+    /// The tables for packets with one destination, with every link up.
+    pub(crate) fn unicast(topology: &Topology) -> Vec<Arc<Routes>> {
+        tables(&Graph::new(topology, &vec![1; topology.links.len()]), &Needs::default(), false)
+    }
 }
 
 /// Whether, with every link up, some path between GPUs moves to the second set of channels.

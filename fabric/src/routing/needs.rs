@@ -6,7 +6,7 @@ use nvlsim_link_layer::Command;
 use nvlsim_rtl_model::{Element, set_bits};
 
 /// Packets from each of some GPUs to each of some others.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Flow {
     pub(crate) from: Vec<u16>,
     pub(crate) to: Vec<u16>,

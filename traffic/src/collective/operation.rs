@@ -3,7 +3,7 @@
 use nvlsim_rtl_model::Reduction;
 
 /// One of NCCL's collectives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
     /// Every rank gets the reduction of all ranks' buffers.
@@ -83,7 +83,7 @@ impl Kind {
 }
 
 /// What is done to a sum besides adding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Scaling {
     /// nccl-tests' `avg`. Floating-point operands are first multiplied by 1/n, rounded to their

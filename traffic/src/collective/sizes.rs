@@ -88,7 +88,7 @@ impl Sizes {
         self.bytes.iter().all(|&bytes| bytes == self.longest)
     }
 
-    pub(super) fn is_send(&self) -> bool {
+    pub fn is_send(&self) -> bool {
         matches!(*self.bytes, [0, _, 0, 0] | [0, 0, _, 0])
     }
 }

@@ -6,7 +6,6 @@ use nvlsim_traffic::collective::{Algorithm, Operation, Path, Protocol, Schedule}
 
 use crate::config::Hardware;
 use crate::keys::collective::{CollectiveKeys, LibraryKeys};
-use crate::keys::reduction::MulticastKeys;
 use crate::routing::Joins;
 
 /// Why a schedule cannot run: the keys to blame, the problem and the remedy.
@@ -23,6 +22,7 @@ pub(super) fn choose(
     keys: &CollectiveKeys,
     hardware: &Hardware,
     operation: Operation,
+    has_multicast: bool,
 ) -> Result<(Schedule, Path), Error> {
     let kind = operation.kind;
     let takes_chain =
@@ -30,7 +30,7 @@ pub(super) fn choose(
     let joins =
         Joins::new(&hardware.topology, &hardware.capacity_at_start(), &operation.gpus, takes_chain);
     let (rings, path) = (joins.rings(), hardware.path_over(joins.fewest_links()));
-    let has_multicast = hardware.topology.switches > 0 && MulticastKeys::read(settings)?.groups > 0;
+    let has_multicast = has_multicast && hardware.topology.switches > 0;
     let gap = joins.gap().map(|ranks| ranks.map(|rank| operation.gpus[rank]));
     let machine = Machine { has_multicast, gap: gap.filter(|_| rings.is_empty()) };
     let mut base = Schedule::new(

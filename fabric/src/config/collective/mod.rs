@@ -46,9 +46,21 @@ impl Collective {
         check_machine(settings, hardware)?;
         let keys = CollectiveKeys::read(settings)?;
         let (operation, inputs) = operation::read(settings, &keys, hardware.topology.gpus)?;
-        let (schedule, path) = choice::choose(settings, &keys, hardware, operation)?;
+        let has_multicast = hardware.multicast_groups > 0;
+        Ok(Self { inputs, ..Self::choose(settings, &keys, hardware, operation, has_multicast)? })
+    }
+
+    /// `operation` with the algorithm and the protocol of `keys`, given whether it can have a multicast group.
+    pub(super) fn choose(
+        settings: &Settings,
+        keys: &CollectiveKeys,
+        hardware: &Hardware,
+        operation: Operation,
+        has_multicast: bool,
+    ) -> Result<Self, Error> {
+        let (schedule, path) = choice::choose(settings, keys, hardware, operation, has_multicast)?;
         let is_automatic = [keys.algorithm.is_none(), keys.protocol.is_none()];
-        Ok(Self { schedule, data: keys.data, inputs, path, is_automatic })
+        Ok(Self { schedule, data: keys.data, inputs: None, path, is_automatic })
     }
 
     /// What is computed.
@@ -128,7 +140,7 @@ fn add_flows(gpus: &[u16], receivers: Vec<Vec<u16>>, needs: &mut Needs) {
 }
 
 /// Refuses a machine that cannot run collectives.
-fn check_machine(settings: &Settings, hardware: &Hardware) -> Result<(), Error> {
+pub(super) fn check_machine(settings: &Settings, hardware: &Hardware) -> Result<(), Error> {
     if hardware.link.vcs < 2 {
         return Err(settings.error(
             &["switch.vcs", "workload.kind"],

@@ -56,7 +56,7 @@ fn first_address(main: &Workload, bytes: u64) -> u64 {
         Workload::Script(script) => script.touches(start..NEAR_ADDRESSES),
         Workload::Copy(copies) => copies.end() > start,
         Workload::Idle => false,
-        Workload::WithBackground(..) => true,
+        Workload::Graph(_) | Workload::WithBackground(..) => true,
     };
     if is_taken { FAR } else { start }
 }

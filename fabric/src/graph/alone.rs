@@ -1,0 +1,162 @@
+//! Each transfer on an otherwise empty fabric. Those of one form on GPUs that are wired alike share a run.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use nvlsim_rtl_model::Time;
+use nvlsim_workload::{OpId, Work};
+
+use super::sites::{Site, Sites};
+use super::totals::Totals;
+use super::{Ending, Transfer, Watch, describe};
+use crate::config::workload::quoted;
+use crate::live::{Grain, Live};
+use crate::reason::Usage;
+use crate::routing::Plan;
+use crate::{Collective, Config, Fabric, GraphWorkload, Metric, Reason, Report, Status, Workload};
+
+/// What is known of one transfer.
+pub(super) struct Alone {
+    /// Transfers that differ only in their GPUs have one form.
+    pub(super) form: usize,
+    pub(super) site: Rc<Site>,
+    pub(super) time: Time,
+    pub(super) reason: Rc<Reason>,
+}
+
+/// The runs of a graph's transfers, one by one.
+pub(super) struct Survey {
+    /// For each of the workload's transfers.
+    pub(super) transfers: Vec<Alone>,
+    pub(super) runs: u64,
+    pub(super) is_extrapolated: bool,
+    pub(super) warnings: Vec<String>,
+}
+
+impl Survey {
+    /// Makes the runs, and adds each to `totals` as often as the graph does it.
+    pub(super) fn new(
+        (config, workload): (&Config, &GraphWorkload),
+        sites: &mut Sites<'_>,
+        totals: &mut Totals,
+        watch: &mut Watch<'_>,
+    ) -> Result<Self, Ending> {
+        let graph = workload.graph();
+        let mut counts = vec![0; workload.transfers.len()];
+        (0..graph.ops.len() as OpId)
+            .filter_map(|op| workload.transfer_of(op))
+            .for_each(|it| counts[it] += 1);
+
+        let (mut forms, mut runs, mut placed) = (HashMap::new(), HashMap::new(), Vec::new());
+        let mut sharers: Vec<Vec<usize>> = Vec::new();
+        for (place, (transfer, op)) in workload.transfers.iter().enumerate() {
+            let (work, next) = (without_gpus(&graph.ops[*op as usize].work), forms.len());
+            let method = describe(transfer).method;
+            let form = *forms.entry((work, method)).or_insert(next);
+            let site = sites.of(transfer.gpus());
+            let run = *runs.entry((form, site.class)).or_insert(sharers.len());
+            sharers.resize(runs.len(), Vec::new());
+            sharers[run].push(place);
+            placed.push((form, site, run));
+        }
+
+        let (mut results, mut is_extrapolated, mut warnings) = (Vec::new(), false, Vec::new());
+        for sharing in &sharers {
+            let (transfer, op) = &workload.transfers[sharing[0]];
+            watch.reach(0.5 * results.len() as f64 / sharers.len() as f64);
+            let monitor = |fabric: &mut Fabric| watch.call(fabric);
+            let (report, usage) = match transfer {
+                Transfer::Collective(it) => run_collective(config, it, monitor),
+                Transfer::Exchange(_) => run_exchange(config, transfer, monitor),
+            };
+            let name = quoted(&graph.ops[*op as usize].name);
+            if report.status != Status::Ok {
+                let messages = report.messages.iter().map(|it| format!("{name}: {it}")).collect();
+                return Err(Ending { status: report.status, messages });
+            }
+            let copies = sharing.iter().map(|&it| (&*placed[it].1, counts[it]));
+            totals.add((&report, &usage), &placed[sharing[0]].1, copies);
+            is_extrapolated |= report.metric("extrapolated") == Some(Metric::Flag(true));
+            let femtoseconds = report.number("time_us").unwrap_or(0.0) * 1e9;
+            results.push((Time::from_fs(femtoseconds.round() as u64), Rc::new(report.reason)));
+            for message in report.messages {
+                if !warnings.contains(&message) {
+                    warnings.push(message);
+                }
+            }
+        }
+        let transfers = placed.into_iter().map(|(form, site, run)| {
+            let (time, reason) = results[run].clone();
+            Alone { form, site, time, reason }
+        });
+        Ok(Self {
+            transfers: transfers.collect(),
+            runs: sharers.len() as u64,
+            is_extrapolated,
+            warnings,
+        })
+    }
+}
+
+fn without_gpus(work: &Work) -> Work {
+    let mut work = work.clone();
+    match &mut work {
+        Work::Collective { group, .. } | Work::Exchange { group, .. } => *group = 0,
+        Work::Send { from, to, .. } => (*from, *to) = (0, 1),
+        _ => {}
+    }
+    work
+}
+
+/// The run that a scenario of only `collective` would make.
+fn run_collective(
+    config: &Config,
+    collective: &Collective,
+    monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>,
+) -> (Report, Usage) {
+    let mut config = config.clone();
+    config.workload = Workload::Collective(collective.clone());
+    let hardware = &config.hardware;
+    config.needs = config.workload.needs(hardware);
+    config.plan =
+        Plan::new(&hardware.topology, &config.needs, &config.rules, &hardware.capacity_at_start());
+    if let Some(extrapolation) = config.extrapolation() {
+        return extrapolation.measure(monitor);
+    }
+    let mut fabric = Fabric::new(&config);
+    let report = fabric.run(monitor);
+    let usage = Usage::new(&fabric, report.status);
+    (report, usage)
+}
+
+/// A large one runs in bursts.
+fn run_exchange(
+    config: &Config,
+    transfer: &Transfer,
+    mut monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>,
+) -> (Report, Usage) {
+    let grain = Grain::choose(config, &[transfer]);
+    let mut live = Live::new(config, &[transfer], grain);
+    live.launch(0, transfer, Time::ZERO);
+    let (mut report, time) = match live.run_until(Time::NEVER, &mut monitor) {
+        Ok(ended) => (live.finish(ended[0].1, monitor), ended[0].1),
+        Err(ending) => (live.fabric().report(ending.status, ending.messages), Time::ZERO),
+    };
+    let mut usage = Usage::new(live.fabric(), report.status);
+    report.set_metric("time_us", Metric::Number(time.as_us()));
+    if grain.has_bursts() && report.status == Status::Ok {
+        let scaled = |count: f64, scale: f64| (count * scale).round() as u64;
+        for (path, count) in &mut report.counters {
+            *count = scaled(*count as f64, grain.scale_of(path).unwrap_or(1.0));
+        }
+        let packets = scaled(report.number("packets").unwrap_or(0.0), grain.scales().1);
+        report.set_metric("packets", packets.into());
+        report.set_metric("extrapolated", Metric::Flag(true));
+        report.messages.extend(grain.warnings(config, &[transfer]));
+        usage =
+            Usage::extrapolated(&[(usage, 1.0)], &config.hardware, time.as_us(), grain.scales());
+        usage.explain(config, &mut report);
+    }
+    (report, usage)
+}

@@ -1,0 +1,135 @@
+//! Running a graph of compute and communication. See `docs/workloads.md`.
+//!
+//! A [scheduler] outside the fabric starts each op. Every different transfer is first run [alone].
+
+mod alone;
+mod episodes;
+mod exposure;
+mod results;
+mod scheduler;
+mod sites;
+mod totals;
+
+use std::ops::ControlFlow;
+
+use nvlsim_traffic::collective::Algorithm;
+
+use self::alone::Survey;
+use self::episodes::Episodes;
+use self::results::Results;
+use self::scheduler::Scheduler;
+use self::sites::Sites;
+use self::totals::Totals;
+use crate::live::Ending;
+use crate::{Config, Fabric, GraphWorkload, Metric, Report, Status, Transfer, Workload};
+
+/// The caller's monitor, which sees the whole graph's progress in each fabric.
+struct Watch<'a> {
+    monitor: &'a mut dyn FnMut(&mut Fabric) -> ControlFlow<()>,
+    progress: f64,
+}
+
+impl Watch<'_> {
+    fn reach(&mut self, progress: f64) {
+        self.progress = progress.min(0.99);
+    }
+
+    fn call(&mut self, fabric: &mut Fabric) -> ControlFlow<()> {
+        fabric.progress = Some(self.progress);
+        (self.monitor)(fabric)
+    }
+}
+
+/// A transfer in the words of a report.
+struct Description {
+    kind: &'static str,
+    /// Its algorithm and its protocol.
+    method: [&'static str; 2],
+    bytes: u64,
+    /// The bytes that its bus bandwidth counts.
+    bus_bytes: f64,
+}
+
+fn describe(transfer: &Transfer) -> Description {
+    match transfer {
+        Transfer::Collective(it) => {
+            let operation = it.operation();
+            Description {
+                kind: operation.kind.name(),
+                method: [it.schedule.algorithm.name(), it.schedule.protocol.name()],
+                bytes: operation.bytes,
+                bus_bytes: operation.bytes as f64 * operation.kind.bus_factor(operation.ranks()),
+            }
+        }
+        Transfer::Exchange(it) => {
+            let (sizes, flavour) = (&it.schedule.sizes, it.schedule.flavour);
+            let receivers = if sizes.is_send() { 1 } else { sizes.ranks() };
+            Description {
+                kind: flavour.name(),
+                method: [Algorithm::Direct.name(), it.schedule.protocol.name()],
+                bytes: it.schedule.size_bytes(),
+                bus_bytes: sizes.crossing() as f64 / receivers as f64,
+            }
+        }
+    }
+}
+
+/// The run of a configuration whose workload is a graph.
+pub struct GraphRun<'a> {
+    config: &'a Config,
+    workload: &'a GraphWorkload,
+}
+
+impl Config {
+    /// Its run, if its workload is a graph. A [`Fabric`] cannot run a graph by itself.
+    pub fn graph_run(&self) -> Option<GraphRun<'_>> {
+        let Workload::Graph(workload) = self.workload.main() else { return None };
+        Some(GraphRun { config: self, workload })
+    }
+}
+
+impl GraphRun<'_> {
+    /// A report with every name that a run's has.
+    pub fn blank(&self) -> Report {
+        let (config, workload) = (self.config, self.workload);
+        let mut report = Fabric::new(config).report(Status::Ok, Vec::new());
+        let scheduler = &Scheduler::new(workload);
+        Results { config, workload, scheduler, alone: &[], simulated: 0 }.add_to(&mut report);
+        report
+    }
+
+    /// Runs it, simulating each different transfer once. `monitor` is as for [`Fabric::run`].
+    pub fn run(&self, mut monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>) -> Report {
+        let (config, workload) = (self.config, self.workload);
+        let watch = &mut Watch { monitor: &mut monitor, progress: 0.0 };
+        let (mut sites, mut totals) = (Sites::new(config), Totals::new(config));
+        let mut scheduler = Scheduler::new(workload);
+        let survey = match Survey::new((config, workload), &mut sites, &mut totals, watch) {
+            Ok(survey) => survey,
+            Err(ending) => return self.unfinished(ending, &scheduler),
+        };
+        let mut episodes = Episodes::new(&survey.transfers);
+        if let Err(ending) = scheduler.run(&mut episodes, watch) {
+            return self.unfinished(ending, &scheduler);
+        }
+        let mut report = totals.report(config, scheduler.now);
+        report.messages = survey.warnings;
+        if episodes.has_met {
+            report
+                .messages
+                .push("transfers overlap, and their competition is not modelled yet".into());
+        }
+        report.set_metric("extrapolated", Metric::Flag(survey.is_extrapolated));
+        let (alone, simulated) = (&survey.transfers[..], survey.runs);
+        Results { config, workload, scheduler: &scheduler, alone, simulated }.add_to(&mut report);
+        report
+    }
+
+    /// The ops that ended, on a fabric that counted nothing.
+    fn unfinished(&self, ending: Ending, scheduler: &Scheduler<'_>) -> Report {
+        let (config, workload) = (self.config, self.workload);
+        let mut report = Fabric::new(config).report(ending.status, ending.messages);
+        Results { config, workload, scheduler, alone: &[], simulated: 0 }.add_to(&mut report);
+        report
+    }
+}
