@@ -5,6 +5,7 @@
 
 mod collective;
 mod coverage;
+mod exchange;
 mod findings;
 mod ledger;
 mod link_rules;
