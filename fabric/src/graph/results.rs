@@ -126,6 +126,7 @@ impl Results<'_> {
             _ => unreachable!("no other work is a transfer"),
         };
         let mean_us = microseconds(row.total / u128::from(row.count));
+        let rate = |bytes: f64| if mean_us > 0.0 { rounded(bytes / mean_us / 1e3) } else { 0.0 };
         OperationReport {
             name: op.name.to_string(),
             group,
@@ -138,7 +139,8 @@ impl Results<'_> {
             mean_us,
             max_us: row.longest.as_us(),
             alone_us: self.alone.get(row.transfer).map(|alone| alone.time.as_us()),
-            busbw_gbs: if mean_us > 0.0 { rounded(what.bus_bytes / mean_us / 1e3) } else { 0.0 },
+            algbw_gbs: rate(what.bytes as f64),
+            busbw_gbs: rate(what.bus_bytes),
         }
     }
 

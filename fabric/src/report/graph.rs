@@ -31,6 +31,8 @@ pub struct OperationReport {
     pub max_us: f64,
     /// The time of one on an empty fabric. A run in one fabric does not find it.
     pub alone_us: Option<f64>,
+    /// The size over the mean time. DeepEP counts a dispatch or a combine so.
+    pub algbw_gbs: f64,
     /// The bus bandwidth at the mean time.
     pub busbw_gbs: f64,
 }

@@ -88,6 +88,7 @@ impl Sizes {
         self.bytes.iter().all(|&bytes| bytes == self.longest)
     }
 
+    /// Whether it is one message between two ranks.
     pub fn is_send(&self) -> bool {
         matches!(*self.bytes, [0, _, 0, 0] | [0, 0, _, 0])
     }

@@ -6,9 +6,37 @@ use nvlsim_traffic::Program;
 use nvlsim_traffic::collective::{self, Flavour, Path, Protocol, Sizes};
 
 use super::{MAX_CHECKED_BYTES, add_flows, check_machine, longest_packet};
-use crate::config::Hardware;
+use crate::config::{Hardware, Reasons};
 use crate::keys::collective::{CollectiveKeys, LibraryKeys, MAX_MESSAGE_BYTES};
 use crate::routing::{Joins, Needs};
+
+/// The keys of the expert-parallel kernel: its table, and those of only a dispatch or a combine.
+pub(super) const EXPERTS_KEYS: [&str; 3] = [
+    "collective.experts",
+    "collective.experts.dispatch_tokens",
+    "collective.experts.combine_tokens",
+];
+/// The library's keys that only rings, trees and the switches' algorithm read.
+const COLLECTIVES_KEYS: [&str; 5] = [
+    "collective.simple",
+    "collective.channels",
+    "collective.tree_chain",
+    "collective.nvls",
+    "collective.nvls_channels",
+];
+/// Those that NCCL's sends and receives read, and the expert-parallel kernel does not.
+const SENDS_KEYS: [&str; 10] = [
+    "collective.protocols",
+    "collective.ll",
+    "collective.ll128",
+    "collective.direct.setup",
+    "collective.direct.slot_bytes",
+    "collective.direct_channels",
+    "collective.channel_min_bytes",
+    "collective.slots",
+    "collective.pulls",
+    "collective.load_bytes",
+];
 
 /// A send, an uneven all-to-all, a dispatch or a combine, and how it is to be run.
 #[derive(Clone, Debug)]
@@ -94,6 +122,32 @@ impl Exchange {
     pub(crate) fn add_needs(&self, needs: &mut Needs) {
         needs.add_commands(self.commands());
         add_flows(self.gpus(), self.schedule.receivers(), needs);
+    }
+
+    /// Adds the library's keys that it does not read.
+    pub(in crate::config) fn irrelevant(&self, reasons: &mut Reasons) {
+        let collective::Exchange { flavour, protocol, library, .. } = &self.schedule;
+        let mut add = |applies: bool, keys: &[&str]| {
+            if applies {
+                reasons.add(keys, "this exchange does not use it");
+            }
+        };
+        add(true, &COLLECTIVES_KEYS);
+        add(*protocol != Protocol::Ll128, &["collective.ll128"]);
+        add(!library.pulls, &["collective.load_bytes"]);
+        if *flavour == Flavour::SendRecv {
+            return add(true, &EXPERTS_KEYS);
+        }
+        let [_, dispatch, combine] = EXPERTS_KEYS;
+        add(true, &[if matches!(flavour, Flavour::Dispatch(_)) { combine } else { dispatch }]);
+        add(true, &SENDS_KEYS);
+        add(library.experts.rate.is_some(), &["collective.direct.rate"]);
+        add(library.experts.fence.is_some(), &["collective.direct.fence"]);
+    }
+
+    /// Whether it has a protocol to choose.
+    pub(in crate::config) fn has_protocols(&self) -> bool {
+        self.schedule.flavour == Flavour::SendRecv
     }
 
     fn commands(&self) -> &'static [Command] {

@@ -6,6 +6,7 @@ use nvlsim_traffic::GpuParams;
 use nvlsim_traffic::collective::{Algorithm, Experts, Library, Pace, Protocol};
 
 use super::Collective;
+use super::exchange::EXPERTS_KEYS;
 use crate::config::Reasons;
 use crate::keys::collective::{
     DirectKeys, ExpertsKeys, LibraryKeys, Ll128Keys, LlKeys, NvlsKeys, SimpleKeys,
@@ -112,10 +113,10 @@ pub(in crate::config) fn irrelevant(reasons: &mut Reasons, collective: &Collecti
     unless(may_use(Algorithm::Tree), "collective.tree_chain", other_algorithm);
     unless(may_use(Algorithm::Nvls), "collective.nvls", other_algorithm);
     unless(may_use(Algorithm::Nvls), "collective.nvls_channels", other_algorithm);
-    unless(false, "collective.experts", "this collective is no dispatch or combine");
     let may_pull = schedule.library.pulls && speaks(Protocol::Simple);
     let loads = schedule.outline().commands.contains(&Command::Read)
         || (may_use(Algorithm::Nvls) && kind.reduces())
         || (may_pull && (any_algorithm || any_protocol));
     unless(loads, "collective.load_bytes", "this collective loads nothing from other GPUs");
+    reasons.add(&EXPERTS_KEYS, "this collective is no dispatch or combine");
 }

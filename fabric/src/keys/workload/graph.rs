@@ -34,6 +34,21 @@ impl Kind for Names {
     }
 }
 
+/// What moves an exchange.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kernel {
+    Nccl,
+    Dispatch,
+    Combine,
+}
+
+fn kernel() -> impl Kind<Output = Kernel> {
+    one_of(
+        &[("nccl", Kernel::Nccl), ("dispatch", Kernel::Dispatch), ("combine", Kernel::Combine)],
+        &[],
+    )
+}
+
 section! {
     pub(crate) struct GroupKeys in "group" {
         /// Its name in ops and in results. `all` is built in.
@@ -59,6 +74,12 @@ section! {
         send: Option<Vec<u16>> = list(GpuNumber), optional;
         /// It is an uneven all-to-all on its group: a row for each sender, with the size for each receiver.
         exchange: Option<Vec<Vec<u64>>> = list(list(bytes(0..=MAX_MESSAGE_BYTES))), optional;
+        /// The [kernel](collectives.md#exchanges) of an `exchange`. Left out: `nccl`.
+        kernel: Option<Kernel> = kernel(), optional;
+        /// The size of a token of a `dispatch` or a `combine`, with any scales.
+        token_bytes: Option<u64> = bytes(1..=16 << 20), optional;
+        /// The experts whose numbers and weights go with each such token. Left out: 0, for an earlier routing used again.
+        top_k: Option<u16> = count(0..=256), optional;
         /// The group of a `compute`, a `collective` or an `exchange`. Left out: `all`.
         group: Option<String> = text(), optional;
         /// The stream of a `compute`. Left out: 0.

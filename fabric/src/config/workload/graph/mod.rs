@@ -16,15 +16,6 @@ use crate::Transfer;
 use crate::config::{Hardware, Reasons, collective};
 use crate::routing::{Needs, Plan};
 
-/// The library's keys that only rings, trees and the switches' algorithm read.
-const NOT_OF_EXCHANGES: [&str; 5] = [
-    "collective.simple",
-    "collective.channels",
-    "collective.tree_chain",
-    "collective.nvls",
-    "collective.nvls_channels",
-];
-
 /// A graph, and how each of its transfers is to be run.
 #[derive(Debug)]
 pub struct GraphWorkload {
@@ -71,7 +62,9 @@ impl GraphWorkload {
         graph.notices.extend(planner.notices);
         let needs = needs(&graph, &transfers, hardware).map_err(&blame)?;
         let longest = transfers.iter().map(|(it, _)| it.longest_packet(hardware)).max();
-        let mut read_keys = Vec::from_iter(longest.map(|_| "workload.protocol"));
+        let chooses = |it: &Transfer| !matches!(it, Transfer::Exchange(it) if !it.has_protocols());
+        let chooses = transfers.iter().any(|(it, _)| chooses(it));
+        let mut read_keys = Vec::from_iter(chooses.then_some("workload.protocol"));
         if transfers.iter().any(|(it, _)| matches!(it, Transfer::Collective(_))) {
             read_keys.push("workload.algorithm");
         }
@@ -95,7 +88,7 @@ impl GraphWorkload {
             let mut unread = Reasons::default();
             match transfer {
                 Transfer::Collective(it) => collective::irrelevant(&mut unread, it, check),
-                Transfer::Exchange(_) => unread.add(&NOT_OF_EXCHANGES, ""),
+                Transfer::Exchange(it) => it.irrelevant(&mut unread),
             }
             unread.0.into_iter().map(|(key, _)| key).collect::<BTreeSet<_>>()
         });

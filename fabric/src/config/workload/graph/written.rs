@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use nvlsim_rtl_model::Reduction;
 use nvlsim_settings::{Entry, Error, Settings, nearest};
-use nvlsim_traffic::collective::Flavour;
+use nvlsim_traffic::collective::{Flavour, Tokens};
 use nvlsim_workload::{Call, Graph, GroupId, OpId, Work};
 
 use super::{Flaw, GraphWorkload, quoted};
 use crate::config::Hardware;
 use crate::config::workload::access::check_gpus;
 use crate::keys::collective::CollectiveKeys;
-use crate::keys::workload::graph::{GroupKeys, OpKeys};
+use crate::keys::workload::graph::{GroupKeys, Kernel, OpKeys};
 
 /// An op has exactly one of these.
 const ACTIONS: [&str; 5] = ["op.compute", "op.delay", "op.collective", "op.send", "op.exchange"];
@@ -88,6 +88,19 @@ fn number<'a>(
     Ok((lasts, names))
 }
 
+fn flavour(entry: &Entry<'_>, keys: &OpKeys) -> Result<Flavour, Error> {
+    let tokens = keys.token_bytes.map(|bytes| Tokens::new(bytes, keys.top_k.unwrap_or(0)));
+    match (keys.kernel.unwrap_or(Kernel::Nccl), tokens) {
+        (Kernel::Nccl, _) => Ok(Flavour::SendRecv),
+        (Kernel::Dispatch, Some(tokens)) => Ok(Flavour::Dispatch(tokens)),
+        (Kernel::Combine, Some(tokens)) => Ok(Flavour::Combine(tokens)),
+        (_, None) => {
+            let remedy = "add `token_bytes`, such as 14336 for 7168 values of bfloat16";
+            Err(entry.error(&["op.kernel"], "this kernel needs the size of a token", remedy))
+        }
+    }
+}
+
 fn suggest<'a>(written: &str, names: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
     nearest(written, names).map_or(otherwise.into(), |it| format!("did you mean {}?", quoted(it)))
 }
@@ -142,14 +155,20 @@ impl Reader {
                 let problem = format!("is not {ranks} rows of {ranks} sizes");
                 return Err(entry.error(&["op.exchange"], problem, "give one for each rank"));
             }
-            let (bytes, flavour) = (rows.concat().into(), Flavour::SendRecv);
-            ("exchange", Work::Exchange { group, bytes, flavour }, vec!["group"])
+            let (bytes, flavour) = (rows.concat().into(), flavour(entry, keys)?);
+            let mut takes = vec!["group", "kernel"];
+            if flavour != Flavour::SendRecv {
+                takes.extend(["token_bytes", "top_k"]);
+            }
+            (flavour.name(), Work::Exchange { group, bytes, flavour }, takes)
         } else {
             return Err(entry.error(&[], "this op does nothing", format!("give it {choice}")));
         };
         takes.extend(keys.collective.filter(|kind| kind.reduces()).map(|_| "op"));
         takes.extend(keys.collective.filter(|kind| kind.has_root()).map(|_| "root"));
-        for field in ["group", "stream", "size", "dtype", "op", "root"] {
+        for field in
+            ["group", "stream", "size", "dtype", "op", "root", "kernel", "token_bytes", "top_k"]
+        {
             let key = format!("op.{field}");
             if entry.sets(&key) && !takes.contains(&field) {
                 return Err(entry.error(&[&key], format!("`{action}` takes none"), "remove it"));
