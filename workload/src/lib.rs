@@ -1,5 +1,6 @@
 //! Workloads as graphs of compute and communication, with no machine in mind. `nvlsim-fabric` runs them.
 
 mod graph;
+pub mod llm;
 
 pub use graph::{Call, Graph, Group, GroupId, Op, OpId, Work};
