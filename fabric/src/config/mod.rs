@@ -216,6 +216,7 @@ impl Config {
 
     fn decides_result(&self, key: &str) -> bool {
         self.applies(key)
+            && !(key.starts_with("gpu.") && self.ignores(key).is_some())
             && !matches!(key, "kernel.schedule" | "kernel.shuffle" | "kernel.partitions")
     }
 
@@ -245,7 +246,10 @@ impl Config {
     /// Leaves out the keys of other kinds of workload and of wiring.
     fn applies(&self, key: &str) -> bool {
         let has_kinds = key.starts_with("workload.") || key.starts_with("topology.");
-        is_of_run(key) && !(has_kinds && self.irrelevant.0.iter().any(|(other, _)| other == key))
+        let is_of_model = key.starts_with("model.") || key.starts_with("parallel.");
+        is_of_run(key)
+            && !(has_kinds && self.irrelevant.0.iter().any(|(other, _)| other == key))
+            && !(is_of_model && self.ignores(key).is_some())
     }
 }
 

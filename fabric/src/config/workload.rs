@@ -5,6 +5,7 @@ mod background;
 mod copy;
 mod graph;
 mod groups;
+mod llm;
 mod script;
 mod traffic;
 
@@ -73,6 +74,9 @@ impl Workload {
             WorkloadKind::Graph => {
                 let graph = graph::written::read(settings, hardware)?;
                 (Self::Graph(Arc::new(graph)), check.unwrap_or(false))
+            }
+            WorkloadKind::Llm => {
+                (Self::Graph(Arc::new(llm::read(settings, hardware)?)), check.unwrap_or(false))
             }
             WorkloadKind::Idle => return Ok((Self::Idle, check.unwrap_or(true))),
             WorkloadKind::Collective => {
@@ -207,6 +211,8 @@ impl Workload {
         if let Self::Graph(graph) = self.main() {
             own.0.retain(|(key, _)| !graph.read_keys.contains(&key.as_str()));
         }
+        let graph = if let Self::Graph(graph) = self.main() { Some(graph) } else { None };
+        llm::irrelevant(&mut own, graph.and_then(|graph| graph.llm.as_ref()));
         let is_inherited = |key| self.background().iter().any(|it| it.inherited.contains(key));
         reasons.0.extend(own.0.iter().filter(|(key, _)| !is_inherited(key)).cloned());
     }

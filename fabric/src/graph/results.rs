@@ -60,7 +60,10 @@ impl Results<'_> {
             ("simulated_transfers", self.simulated.into()),
         ];
         report.metrics.retain(|(name, _)| metrics.iter().all(|(own, _)| own != name));
-        report.metrics.splice(0..0, metrics);
+        let has_ended = matches!(report.status, Status::Ok | Status::Mismatch);
+        let seconds = has_ended.then(|| time.as_us() * 1e-6);
+        let of_model = self.workload.llm.iter().flat_map(|llm| llm.metrics(seconds));
+        report.metrics.splice(0..0, metrics.into_iter().chain(of_model));
         report.operations = rows.iter().map(|row| self.operation(row)).collect();
         report.groups = self.groups(&rows, &report.operations);
         report.spans = spans;

@@ -4,6 +4,7 @@ pub(crate) mod collective;
 pub(crate) mod endpoint;
 pub(crate) mod fault;
 pub(crate) mod link;
+pub(crate) mod llm;
 pub(crate) mod reduction;
 pub(crate) mod snapshot;
 mod sweep;
@@ -84,6 +85,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         collective::parameters(),
         KernelKeys::parameters(),
         workload::parameters(),
+        llm::parameters(),
         fault::parameters(),
         vec![Parameter::expectations("expect", expect)],
         sweep::SweepKeys::parameters(),

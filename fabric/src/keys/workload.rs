@@ -16,6 +16,7 @@ use self::graph::{GroupKeys, OpKeys};
 use self::step::StepKeys;
 use super::collective::CollectiveKeys;
 use super::element;
+use super::llm::BatchKeys;
 
 const MAX_CYCLES: u64 = 1_000_000_000_000;
 
@@ -27,6 +28,7 @@ pub(crate) enum WorkloadKind {
     Script,
     Copy,
     Graph,
+    Llm,
     Idle,
 }
 
@@ -148,7 +150,7 @@ section! {
     /// What the fabric does.
     pub(crate) struct WorkloadKeys in "workload" {
         /// A collective, synthetic traffic, the script in `[[step]]`, [copies](p2p.md) between GPUs, the
-        /// [graph](workloads.md) in `[[op]]`, or nothing.
+        /// [graph](workloads.md) in `[[op]]`, a step of a [language model](llm.md), or nothing.
         kind: WorkloadKind = one_of(
             &[
                 ("collective", WorkloadKind::Collective),
@@ -156,6 +158,7 @@ section! {
                 ("script", WorkloadKind::Script),
                 ("copy", WorkloadKind::Copy),
                 ("graph", WorkloadKind::Graph),
+                ("llm", WorkloadKind::Llm),
                 ("idle", WorkloadKind::Idle),
             ],
             &[],
@@ -229,6 +232,7 @@ pub(super) fn parameters() -> Vec<Parameter> {
         CollectiveKeys::parameters(),
         SyntheticKeys::parameters(),
         CopyKeys::parameters(),
+        BatchKeys::parameters(),
         DurationKeys::parameters(),
         ReachKeys::parameters(),
         vec![

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use nvlsim_rtl_model::{Element, Time};
-use nvlsim_traffic::collective::Kind;
+use nvlsim_traffic::collective::{Flavour, Kind, Tokens};
 
 use super::routing::{Load, Routing};
 use super::{Job, Phase};
@@ -19,7 +19,7 @@ pub(super) enum Action {
     /// A collective in each tensor group.
     Tensor(Call),
     /// An exchange in each expert group.
-    Exchange(Arc<[u64]>),
+    Exchange(Arc<[u64]>, Flavour),
     /// Compute, with a time for each rank of the expert groups.
     Experts(Vec<Time>),
 }
@@ -190,18 +190,20 @@ fn sparse(job: &Job, routing: &Routing) -> Block {
         Some(Action::Experts(routing.loads.iter().map(|it| time(factor * seconds(it))).collect()))
     };
     let gather = gather_tokens(job).filter(|_| !layout.sequence);
-    let combine = Some(exchange(job, routing, job.activations, true));
+    // The experts' numbers and weights go out with the tokens, and the weights' gradients come back.
+    let top_k = model.top_k as u16;
+    let exchange = |way, element, top_k| Some(exchange(job, routing, way, element, top_k));
     let forward = [
         ("router", compute(routing_seconds)),
-        ("dispatch", Some(exchange(job, routing, job.dispatched, false))),
+        ("dispatch", exchange(Flavour::Dispatch, job.dispatched, top_k)),
         ("experts", experts(1.0)),
-        ("combine", combine.clone()),
+        ("combine", exchange(Flavour::Combine, job.activations, 0)),
         ("experts output", gather.clone()),
     ];
     let backward = [
-        ("dispatch", Some(exchange(job, routing, job.activations, false))),
+        ("dispatch", exchange(Flavour::Dispatch, job.activations, 0)),
         ("experts", experts(2.0)),
-        ("combine", combine),
+        ("combine", exchange(Flavour::Combine, job.activations, top_k)),
         ("router", compute(2.0 * routing_seconds)),
         ("experts output", gather),
     ];
@@ -210,12 +212,21 @@ fn sparse(job: &Job, routing: &Routing) -> Block {
 }
 
 /// The tokens' way to their experts, or back.
-fn exchange(job: &Job, routing: &Routing, element: Element, is_return: bool) -> Action {
+fn exchange(
+    job: &Job,
+    routing: &Routing,
+    way: fn(Tokens) -> Flavour,
+    element: Element,
+    top_k: u16,
+) -> Action {
     let (ranks, hidden) = (routing.loads.len(), job.model.hidden);
     let token = match element.bytes() as u64 {
         1 => hidden + 4 * hidden.div_ceil(SCALED_ELEMENTS),
         width => hidden * width,
     };
+    let flavour = way(Tokens::new(token, top_k));
+    let is_return = matches!(flavour, Flavour::Combine(_));
     let pair = |index: usize| if is_return { index % ranks * ranks + index / ranks } else { index };
-    Action::Exchange((0..ranks * ranks).map(|index| routing.tokens[pair(index)] * token).collect())
+    let bytes = (0..ranks * ranks).map(|index| routing.tokens[pair(index)] * token).collect();
+    Action::Exchange(bytes, if job.expert_kernel { flavour } else { Flavour::SendRecv })
 }

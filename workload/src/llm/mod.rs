@@ -63,6 +63,8 @@ pub struct Job {
     pub cached: Element,
     /// The type in which tokens go to their experts.
     pub dispatched: Element,
+    /// Whether an expert-parallel kernel moves them, or the library's sends and receives.
+    pub expert_kernel: bool,
     /// The exponent of Zipf's law for the experts' popularity. With 0 they are equally popular.
     pub skew: f64,
     /// How many different routings the layers take in turn.
@@ -86,7 +88,6 @@ pub struct Step {
 
 /// Why a step is not generated.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum TooLarge {
     /// A micro-batch has this many tokens, over [`Job::MAX_TOKENS`].
     Tokens(u64),
@@ -124,6 +125,7 @@ impl Job {
             gradients: Element::Bf16,
             cached: Element::Bf16,
             dispatched: Element::Bf16,
+            expert_kernel: true,
             skew: 0.0,
             routings: 1,
             seed: 1,

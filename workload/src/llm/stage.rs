@@ -97,7 +97,7 @@ impl<'a> Stage<'a> {
         let ops = |(_, action): &(_, Action)| match action {
             Action::Compute(_) => 1,
             Action::Tensor(_) => groups.tensor.len() + 1,
-            Action::Exchange(_) => groups.expert.len() + 1,
+            Action::Exchange(..) => groups.expert.len() + 1,
             Action::Experts(times) => times.len() + 1,
         };
         let passes = self.blocks.iter().flat_map(|block| job.passes(block));
@@ -120,7 +120,7 @@ impl<'a> Stage<'a> {
         let time = |(_, action): &(_, Action)| match action {
             Action::Compute(time) => Some(*time),
             Action::Experts(times) => times.iter().copied().max(),
-            Action::Tensor(_) | Action::Exchange(_) => None,
+            Action::Tensor(_) | Action::Exchange(..) => None,
         };
         let passes = self.blocks.iter().flat_map(|block| self.job.passes(block));
         let us: f64 = passes.flatten().filter_map(time).map(Time::as_us).sum();
@@ -174,8 +174,8 @@ impl<'a> Stage<'a> {
                 &Action::Tensor(call) => {
                     groups.tensor.iter().map(|&group| Work::Collective { group, call }).collect()
                 }
-                Action::Exchange(bytes) => {
-                    let exchange = |&group| Work::Exchange { group, bytes: bytes.clone() };
+                &Action::Exchange(ref bytes, flavour) => {
+                    let exchange = |&group| Work::Exchange { group, bytes: bytes.clone(), flavour };
                     groups.expert.iter().map(exchange).collect()
                 }
                 Action::Experts(times) => {

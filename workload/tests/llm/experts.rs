@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use nvlsim_rtl_model::Element;
+use nvlsim_traffic::collective::{Flavour, Tokens};
 use nvlsim_workload::llm::{Job, Layout, Phase};
 use nvlsim_workload::{Graph, Op, Work};
 
@@ -62,6 +63,18 @@ fn a_combine_returns_in_16_bits_what_went_out_in_8_with_scales() {
         assert_eq!(out[from * 4 + to] * 14336, back[to * 4 + from] * 7392);
     }
     assert_ne!(out[1], out[4]);
+
+    let flavours = |job: &Job| -> Vec<_> {
+        let flavour = |op: Op| {
+            if let Work::Exchange { flavour, .. } = op.work { Some(flavour) } else { None }
+        };
+        job.step().unwrap().graph.ops.into_iter().filter_map(flavour).collect()
+    };
+    let kernels =
+        [Flavour::Dispatch(Tokens::new(7392, 4)), Flavour::Combine(Tokens::new(14336, 0))];
+    assert_eq!(flavours(&job), kernels);
+    job.expert_kernel = false;
+    assert_eq!(flavours(&job), [Flavour::SendRecv; 2]);
 }
 
 #[test]

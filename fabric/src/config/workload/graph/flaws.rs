@@ -13,7 +13,7 @@ const NAME_CHARS: usize = 80;
 pub(in crate::config) struct Flaw {
     pub(in crate::config) op: Option<OpId>,
     /// The key of an `[[op]]` that is at fault.
-    pub(super) field: &'static str,
+    pub(in crate::config) field: &'static str,
     /// It names the op.
     pub(in crate::config) problem: String,
     pub(in crate::config) remedy: String,

@@ -12,6 +12,7 @@ use nvlsim_workload::{Graph, OpId, Work};
 pub(in crate::config) use self::flaws::Flaw;
 pub(crate) use self::flaws::quoted;
 use self::transfers::Planner;
+use super::llm::Llm;
 use crate::Transfer;
 use crate::config::{Hardware, Reasons, collective};
 use crate::routing::{Needs, Plan};
@@ -28,6 +29,8 @@ pub struct GraphWorkload {
     pub(super) longest_packet: u16,
     /// The keys of collectives and of written graphs that it read.
     pub(super) read_keys: Vec<&'static str>,
+    /// The language model that it is a step of, if it is generated.
+    pub(crate) llm: Option<Llm>,
 }
 
 impl GraphWorkload {
@@ -69,7 +72,7 @@ impl GraphWorkload {
             read_keys.push("workload.algorithm");
         }
         let longest_packet = longest.unwrap_or(1);
-        Ok(Self { graph, transfers, transfer_of, needs, longest_packet, read_keys })
+        Ok(Self { graph, transfers, transfer_of, needs, longest_packet, read_keys, llm: None })
     }
 
     /// Its groups, ops and notices.
