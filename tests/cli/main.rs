@@ -5,6 +5,7 @@ mod compare;
 mod docs;
 mod harness;
 mod input;
+mod llm;
 mod manual;
 mod named_tests;
 mod p2p;
