@@ -37,7 +37,7 @@ pub use config::collective::{Collective, Exchange};
 pub use config::workload::*;
 pub use extrapolation::Extrapolation;
 pub use fabric::Fabric;
-pub use graph::GraphRun;
+pub use graph::{GraphRun, WholeGraphRun};
 pub use keys::collective::Data;
 pub use keys::snapshot::{Tolerance, Tolerances};
 pub use live::{Checker, Judgement, Transfer};

@@ -19,7 +19,7 @@ mod wave;
 
 use std::ops::ControlFlow;
 
-use nvlsim_fabric::{Config, Error, Fabric, Report, Status, Workload};
+use nvlsim_fabric::{Config, Error, Fabric, Report, Status, WholeGraphRun, Workload};
 use nvlsim_reference::Verdict;
 
 use crate::collective::CollectiveChecker;
@@ -94,7 +94,10 @@ fn run_with(
 ) -> Result<Report, Error> {
     check_expectations(config)?;
     if let Some(graph) = config.graph_run() {
-        let mut report = graph.run(|fabric| monitor(fabric));
+        let mut report = match config.is_checked() || !listeners.is_empty() {
+            true => run_whole_graph(config, graph.whole(), listeners, monitor),
+            false => graph.run(|fabric| monitor(fabric)),
+        };
         report.unmet = config.unmet_expectations(&report);
         return Ok(report);
     }
@@ -110,28 +113,62 @@ fn run_with(
     };
     let mut ledger = config.is_checked().then(|| Ledger::new(config));
     listeners.start(&mut fabric);
-    let mut report = fabric.run(|fabric| {
-        if let Some(ledger) = &mut ledger {
-            fabric.drain_messages().into_iter().for_each(|event| ledger.observe(event));
-        }
-        listeners.listen(fabric)?;
-        monitor(fabric)
-    });
-    let has_drained = matches!(report.status, Status::Ok | Status::Mismatch);
-    if let Some(checker) = checker.filter(|_| has_drained) {
+    let mut report = fabric.run(|fabric| attend(fabric, &mut ledger, listeners, &mut monitor));
+    if let Some(checker) = checker.filter(|_| has_drained(&report)) {
         report.outputs = checker.outputs(&fabric);
         if config.is_checked() {
             checker.check(&fabric, &mut report);
         }
     }
-    if let Some(mut ledger) = ledger {
-        if has_drained {
-            ledger.finish(&fabric);
-        }
-        ledger.add_to(&mut report);
-    }
-    listeners.add_to(config, &mut report);
-    listeners.end_recordings(&fabric, &mut report);
+    conclude((config, &fabric), ledger, listeners, &mut report);
     report.unmet = config.unmet_expectations(&report);
     Ok(report)
+}
+
+fn run_whole_graph(
+    config: &Config,
+    mut graph: WholeGraphRun<'_>,
+    listeners: &mut Listeners,
+    mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
+) -> Report {
+    let mut ledger = config.is_checked().then(|| Ledger::new(config));
+    listeners.start(graph.fabric());
+    let mut report = graph.run(|fabric| attend(fabric, &mut ledger, listeners, &mut monitor));
+    conclude((config, graph.fabric()), ledger, listeners, &mut report);
+    report
+}
+
+/// Passes on what `fabric` has done since the last call.
+fn attend(
+    fabric: &mut Fabric,
+    ledger: &mut Option<Ledger<'_>>,
+    listeners: &mut Listeners,
+    monitor: &mut impl FnMut(&Fabric) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    if let Some(ledger) = ledger {
+        fabric.drain_messages().into_iter().for_each(|event| ledger.observe(event));
+    }
+    listeners.listen(fabric)?;
+    monitor(fabric)
+}
+
+fn has_drained(report: &Report) -> bool {
+    matches!(report.status, Status::Ok | Status::Mismatch)
+}
+
+/// Adds to `report` what those who attended the run found.
+fn conclude(
+    (config, fabric): (&Config, &Fabric),
+    ledger: Option<Ledger<'_>>,
+    listeners: &mut Listeners,
+    report: &mut Report,
+) {
+    if let Some(mut ledger) = ledger {
+        if has_drained(report) {
+            ledger.finish(fabric);
+        }
+        ledger.add_to(report);
+    }
+    listeners.add_to(config, report);
+    listeners.end_recordings(fabric, report);
 }

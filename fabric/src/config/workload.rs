@@ -85,6 +85,9 @@ impl Workload {
                 (Self::Collective(collective), check)
             }
         };
+        if let (Self::Graph(graph), true) = (&main, check) {
+            graph.refuse_unchecked(settings)?;
+        }
         Ok(match background::streams(settings, hardware, policies, &main)? {
             streams if streams.is_empty() => (main, check),
             streams => (Self::WithBackground(Box::new(main), streams), check),

@@ -39,10 +39,13 @@ pub struct Extrapolation {
 }
 
 impl Config {
-    /// About how many packets an exact run of its collective sends.
+    /// About how many packets an exact run of its collective or its graph sends.
     pub fn expected_packets(&self) -> f64 {
-        let Workload::Collective(collective) = self.workload.main() else { return 0.0 };
-        packets(&collective.schedule)
+        match self.workload.main() {
+            Workload::Collective(collective) => packets(&collective.schedule),
+            Workload::Graph(graph) => graph.packets(),
+            _ => 0.0,
+        }
     }
 
     /// Why it must be simulated packet by packet, whatever its size.

@@ -1,14 +1,17 @@
 //! Running a graph of compute and communication. See `docs/workloads.md`.
 //!
-//! A [scheduler] outside the fabric starts each op. Every different transfer is first run [alone].
+//! A [scheduler] outside the fabric starts each op. Every different transfer is first run [alone], and
+//! those that meet compete in [episodes]. A run that must be exact is [whole] instead.
 
 mod alone;
 mod episodes;
 mod exposure;
+mod replay;
 mod results;
 mod scheduler;
 mod sites;
 mod totals;
+mod whole;
 
 use std::ops::ControlFlow;
 
@@ -16,10 +19,12 @@ use nvlsim_traffic::collective::Algorithm;
 
 use self::alone::Survey;
 use self::episodes::Episodes;
+use self::replay::Stage;
 use self::results::Results;
 use self::scheduler::Scheduler;
 use self::sites::Sites;
 use self::totals::Totals;
+pub use self::whole::WholeGraphRun;
 use crate::live::Ending;
 use crate::{Config, Fabric, GraphWorkload, Metric, Report, Status, Transfer, Workload};
 
@@ -88,7 +93,12 @@ impl Config {
     }
 }
 
-impl GraphRun<'_> {
+impl<'a> GraphRun<'a> {
+    /// The same run in one fabric, packet by packet, for those who listen to it.
+    pub fn whole(&self) -> WholeGraphRun<'a> {
+        WholeGraphRun::new(self.config, self.workload)
+    }
+
     /// A report with every name that a run's has.
     pub fn blank(&self) -> Report {
         let (config, workload) = (self.config, self.workload);
@@ -98,9 +108,13 @@ impl GraphRun<'_> {
         report
     }
 
-    /// Runs it, simulating each different transfer once. `monitor` is as for [`Fabric::run`].
+    /// Runs it, simulating nothing twice unless it [must be exact](Config::exact_because).
+    /// `monitor` is as for [`Fabric::run`].
     pub fn run(&self, mut monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>) -> Report {
         let (config, workload) = (self.config, self.workload);
+        if config.exact_because().is_some() {
+            return self.whole().run(monitor);
+        }
         let watch = &mut Watch { monitor: &mut monitor, progress: 0.0 };
         let (mut sites, mut totals) = (Sites::new(config), Totals::new(config));
         let mut scheduler = Scheduler::new(workload);
@@ -108,19 +122,18 @@ impl GraphRun<'_> {
             Ok(survey) => survey,
             Err(ending) => return self.unfinished(ending, &scheduler),
         };
-        let mut episodes = Episodes::new(&survey.transfers);
+        let mut episodes = Episodes::new(Stage::new(config, workload), &survey.transfers, sites);
         if let Err(ending) = scheduler.run(&mut episodes, watch) {
             return self.unfinished(ending, &scheduler);
         }
         let mut report = totals.report(config, scheduler.now);
-        report.messages = survey.warnings;
-        if episodes.has_met {
-            report
-                .messages
-                .push("transfers overlap, and their competition is not modelled yet".into());
-        }
-        report.set_metric("extrapolated", Metric::Flag(survey.is_extrapolated));
-        let (alone, simulated) = (&survey.transfers[..], survey.runs);
+        report.messages.clone_from(&survey.warnings);
+        let stage = episodes.stage;
+        report
+            .messages
+            .extend(stage.warnings.into_iter().filter(|it| !survey.warnings.contains(it)));
+        report.set_metric("extrapolated", Metric::Flag(survey.is_extrapolated || stage.has_bursts));
+        let (alone, simulated) = (&survey.transfers[..], survey.runs + stage.launches);
         Results { config, workload, scheduler: &scheduler, alone, simulated }.add_to(&mut report);
         report
     }

@@ -106,7 +106,7 @@ impl<'a> Scheduler<'a> {
                 let message = "the run passed the limit of an hour of simulated time".to_owned();
                 return Err(Ending { status: Status::Failed, messages: vec![message] });
             }
-            self.now = time;
+            self.now = self.now.max(time);
             match event {
                 Event::End => self.end(op, network),
                 Event::Ready => self.queue(op, network),

@@ -76,13 +76,7 @@ impl Collective {
     ) -> Result<bool, Error> {
         let (ranks, bytes) = (self.operation().ranks(), self.operation().bytes);
         let check = check.unwrap_or(bytes <= Self::CHECKED_BY_DEFAULT);
-        let problem = if bytes * u64::from(ranks) > MAX_CHECKED_BYTES {
-            format!("would hold more than {} GiB of results", MAX_CHECKED_BYTES >> 30)
-        } else if !self.schedule.outline().fits {
-            "needs more staging buffers than a GPU has room for".to_owned()
-        } else {
-            return Ok(check);
-        };
+        let Some(problem) = self.unchecked_because() else { return Ok(check) };
         if !check && self.inputs.is_none() {
             return Ok(false);
         }
@@ -91,6 +85,18 @@ impl Collective {
             format!("checking {bytes} bytes on {ranks} GPUs {problem}"),
             "check a smaller size; timing is the same without checking",
         ))
+    }
+
+    /// Why its data cannot be checked, if it cannot.
+    pub(super) fn unchecked_because(&self) -> Option<String> {
+        if self.operation().bytes * u64::from(self.operation().ranks()) > MAX_CHECKED_BYTES {
+            return Some(format!(
+                "would hold more than {} GiB of results",
+                MAX_CHECKED_BYTES >> 30
+            ));
+        }
+        let fits = self.schedule.outline().fits;
+        (!fits).then(|| "needs more staging buffers than a GPU has room for".to_owned())
     }
 
     /// The most flits in any of its packets.

@@ -85,6 +85,27 @@ impl GraphWorkload {
         self.transfer_of[op as usize].map(|place| place as usize)
     }
 
+    /// About how many packets an exact run of it sends.
+    pub(crate) fn packets(&self) -> f64 {
+        let each: Vec<f64> = self.transfers.iter().map(|(it, _)| it.packets()).collect();
+        self.transfer_of.iter().flatten().map(|&it| each[it as usize]).sum()
+    }
+
+    /// Refuses a transfer that is too large to check.
+    pub(super) fn refuse_unchecked(&self, settings: &Settings) -> Result<(), Error> {
+        self.transfers.iter().try_for_each(|(transfer, op)| {
+            let Some(problem) = (match transfer {
+                Transfer::Collective(it) => it.unchecked_because(),
+                Transfer::Exchange(it) => it.unchecked_because(),
+            }) else {
+                return Ok(());
+            };
+            let name = quoted(&self.graph.ops[*op as usize].name);
+            let remedy = "check smaller sizes; timing is the same without checking";
+            Err(settings.error(&["workload.check"], format!("checking {name} {problem}"), remedy))
+        })
+    }
+
     /// Adds the library's keys that none of its transfers reads.
     pub(super) fn irrelevant(&self, reasons: &mut Reasons, check: bool) {
         let each = self.transfers.iter().map(|(transfer, _)| {
