@@ -72,14 +72,22 @@ impl Scenario {
     /// Like [`resolve`](Self::resolve), but supplies an example workload if there is none.
     pub fn resolve_with_example(&self) -> Result<Config, Error> {
         let (mut settings, preset) = self.stack()?;
-        if !settings.is_set_by_user("workload") {
-            let workload = match crate::keys::switch::SwitchKeys::read(&settings)?.vcs {
-                1 => "workload.kind = 'synthetic'",
-                _ => "workload = { kind = 'collective', size = '1MiB' }",
-            };
-            settings.push(&Layer::preset("example", workload)?)?;
+        if settings.is_set_by_user("workload") {
+            return Config::new(settings, preset, &self.policies);
         }
-        Config::new(settings, preset, &self.policies)
+        let workload = match crate::keys::switch::SwitchKeys::read(&settings)?.vcs {
+            1 => "workload.kind = 'synthetic'",
+            _ => "workload = { kind = 'collective', size = '1MiB' }",
+        };
+        settings.push(&Layer::preset("example", workload)?)?;
+        Config::new(settings.clone(), preset, &self.policies).or_else(|error| {
+            // Links need not join all GPUs, as with cards that are bridged in pairs.
+            let wiring = self.wiring().map_err(|_| error.clone())?;
+            let peer = (1..wiring.gpus()).find(|&it| wiring.has_path(0, it));
+            let pair = format!("workload.gpus = [0, {}]", peer.ok_or_else(|| error.clone())?);
+            settings.push(&Layer::preset("example", &pair)?)?;
+            Config::new(settings, preset, &self.policies).map_err(|_| error)
+        })
     }
 
     /// Like [`resolve`](Self::resolve), but the GPUs are idle if there is no workload.

@@ -10,6 +10,7 @@ mod completions;
 mod coverage;
 mod deadline;
 mod gpus;
+mod import;
 mod links;
 mod model;
 mod nccl_table;
@@ -17,6 +18,7 @@ mod options;
 mod output;
 mod p2p;
 mod page;
+mod pasted;
 mod recordings;
 mod results;
 mod run;
@@ -92,6 +94,8 @@ enum Command {
     Vectors(vectors::Args),
     /// List the presets
     Systems(show::SystemsArgs),
+    /// Make a system file from a real machine's `nvidia-smi` output or NCCL topology
+    Import(import::Args),
     /// Print the wiring, as `nvidia-smi topo -m` does
     Topo(topo::Args),
     /// Print the resolved configuration as a scenario, with each value's origin
@@ -152,6 +156,7 @@ pub(crate) fn main(policies: nvlsim::Policies) -> ExitCode {
         Command::Sweep(args) => sweep::run(&args, out),
         Command::P2p(args) => p2p::run(args, out),
         Command::Validate(args) => validate::run(*args, out),
+        Command::Import(args) => import::run(&args, out),
         Command::Topo(args) => topo::run(&args, out),
         Command::Links(args) => links::run(&args, out),
         Command::Buffers(args) => buffers::run(&args, out),

@@ -4,6 +4,7 @@ mod collective;
 mod compare;
 mod docs;
 mod harness;
+mod import;
 mod input;
 mod llm;
 mod manual;

@@ -153,6 +153,21 @@ impl Settings {
         warnings
     }
 
+    /// A warning for each entry of a system file's list that a higher layer's list replaces. An empty
+    /// list is meant to clear it, and gets none.
+    pub fn replaced(&self, key: &str, reason: &str) -> Vec<Warning> {
+        self.assert_known(key);
+        let Some((height, list)) = list_in(&self.layers, key) else { return Vec::new() };
+        let below = self.layers[..height].partition_point(|it| it.place.level() < Level::Scenario);
+        let base = list_in(&self.layers[..below], key).map(|(_, base)| base);
+        let base = base.filter(|it| it.place.level() == Level::System && !list.value.is_empty());
+        let entries = base.into_iter().flat_map(|base| &base.value);
+        entries
+            .filter(|entry| !list.value.iter().any(|it| self.same_entry(entry, it)))
+            .map(|it| Warning { place: it.place.clone(), key: key.into(), reason: reason.into() })
+            .collect()
+    }
+
     /// The height and place of the highest layer that sets `key`.
     pub(crate) fn setter(&self, key: &str) -> Option<(usize, &Place)> {
         self.assert_known(key);

@@ -180,6 +180,10 @@ impl Config {
             .flat_map(|(key, reason)| self.settings.unused(key, reason))
             .collect();
         warnings.extend(self.workload.warnings(&self.settings));
+        for list in ["fault", "link.override"] {
+            let reason = "a later list replaces the system's; repeat this entry there to keep it";
+            warnings.extend(self.settings.replaced(list, reason));
+        }
         for entry in self.settings.entries("link.override") {
             let target = OverrideKeys::read(&entry).map(|keys| keys.target).unwrap_or_default();
             let sockets = self.hardware.topology.find_sockets(&target).unwrap_or_default();

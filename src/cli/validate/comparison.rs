@@ -4,9 +4,8 @@ use std::io::{self, Write};
 
 use nvlsim::{Metric, Report, Status};
 use nvlsim_fabric::Collective;
+use nvlsim_import::nccl_tests::Row;
 use serde::Serialize;
-
-use super::row::Row;
 
 /// What one of the log's runs was taken to be.
 #[derive(Serialize)]

@@ -1,9 +1,7 @@
 //! Works out a run's collective, its number of GPUs and its system from what its log shows.
 
+use nvlsim_import::nccl_tests::{BANDWIDTH_ROUNDING, Run};
 use nvlsim_traffic::collective::Kind;
-
-use super::log::Run;
-use super::row::BANDWIDTH_ROUNDING;
 
 /// The most GPUs that a ratio of bandwidths is tried against.
 const MOST_GPUS: u16 = 4096;

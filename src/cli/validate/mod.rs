@@ -2,14 +2,13 @@
 
 mod comparison;
 mod inference;
-mod log;
 mod page;
 mod plan;
-mod row;
 
 use std::io::Write;
 use std::path::PathBuf;
 
+use nvlsim_import::nccl_tests::{self, Run};
 use nvlsim_plot::Unit;
 use nvlsim_settings::kinds::bytes;
 use nvlsim_settings::{Kind as _, Value};
@@ -20,6 +19,7 @@ use self::comparison::{Compared, Reading, Score};
 use self::plan::{Obstacle, Plan};
 use super::options::{Execution, Overrides};
 use super::page::{Html, Witness};
+use super::pasted::Pasted;
 use super::runner::{self, Effort, Runs};
 use super::{Failure, Outcome, note, results, warnings};
 
@@ -103,11 +103,9 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     args.overrides
         .refuse_keys(&OWN_KEYS, "the log gives it; this command's flags override the log")?;
     let json = std::mem::take(&mut args.execution.flags.json);
-    let name = match args.log.to_string_lossy() {
-        name if name == "-" => "standard input".to_owned(),
-        name => name.chars().map(|c| if c.is_control() { '?' } else { c }).collect(),
-    };
-    let log = log::read(&args.log, &name)?;
+    let pasted = Pasted::read(&args.log, nccl_tests::LIMIT_MIB, "a log of nccl-tests")?;
+    let log = nccl_tests::read(&pasted.bytes).map_err(|error| pasted.blame(&error))?;
+    let Pasted { name, .. } = pasted;
     let plans = plans(&args, &name, &log)?;
     let rows: Vec<_> =
         plans.iter().flat_map(|plan| plan.rows.iter().map(move |&row| (plan, row))).collect();
@@ -179,7 +177,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
 }
 
 /// The plan of each chosen run that the model can be set beside. There is at least one.
-fn plans<'a>(args: &Args, name: &str, log: &'a [log::Run]) -> Result<Vec<Plan<'a>>, Failure> {
+fn plans<'a>(args: &Args, name: &str, log: &'a [Run]) -> Result<Vec<Plan<'a>>, Failure> {
     if let Some(run) = args.run.filter(|run| !(1..=log.len()).contains(run)) {
         let remedy = format!("name one from 1 to {}", log.len());
         return Err(Failure::bad_input("--run", &format!("{name} has no run {run}"), &remedy));

@@ -2,12 +2,11 @@
 
 use nvlsim::{Error, Scenario};
 use nvlsim_fabric::Config;
+use nvlsim_import::nccl_tests::{Row, Run};
 use nvlsim_traffic::collective::Kind;
 
 use super::comparison::Reading;
 use super::inference::{self, Doubt};
-use super::log::Run;
-use super::row::Row;
 use super::{Args, Failure, note};
 use crate::cli::options::set_by_flags;
 

@@ -1,14 +1,14 @@
 //! Finds the runs of nccl-tests in a log, among whatever else it holds.
 
+mod row;
+
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
 
-use super::Failure;
-use super::row::{Head, Row};
+pub use self::row::{BANDWIDTH_ROUNDING, Head, Row};
+use crate::{Error, text};
 
-const LIMIT_MIB: u64 = 64;
+/// The largest log that [`read`] takes.
+pub const LIMIT_MIB: usize = 64;
 const MAX_ROWS: usize = 10_000;
 /// No line of nccl-tests has more words than this.
 const MAX_WORDS: usize = 64;
@@ -17,75 +17,57 @@ const MAX_NAME_CHARS: usize = 80;
 
 /// What the log says of one run of one test.
 #[derive(Default)]
-pub(super) struct Run {
+#[non_exhaustive]
+pub struct Run {
     /// Such as `all_reduce_perf`.
-    pub(super) test: Option<String>,
+    pub test: Option<String>,
     /// `nThread` times `nGpus`.
-    pub(super) gpus_per_process: Option<u16>,
+    pub gpus_per_process: Option<u16>,
     /// One more than the highest rank in the list of devices.
-    pub(super) listed_ranks: Option<u16>,
-    pub(super) hosts: BTreeSet<String>,
-    pub(super) devices: BTreeSet<String>,
+    pub listed_ranks: Option<u16>,
+    /// The hosts in the list of devices.
+    pub hosts: BTreeSet<String>,
+    /// The names in that list.
+    pub devices: BTreeSet<String>,
     /// Whether its ranks were split into several communicators.
-    pub(super) has_groups: bool,
+    pub has_groups: bool,
     /// Whether the header has a `redop` and a `root` column, if there is a header.
-    pub(super) columns: Option<[bool; 2]>,
+    pub columns: Option<[bool; 2]>,
     /// The variables that were set to force NCCL's choices.
-    pub(super) forced: BTreeSet<&'static str>,
-    pub(super) rows: Vec<Row>,
+    pub forced: BTreeSet<&'static str>,
+    /// Its table.
+    pub rows: Vec<Row>,
     /// The lines that start as rows, but have no usable time.
-    pub(super) damaged: Vec<usize>,
-    pub(super) has_failed: bool,
+    pub damaged: Vec<usize>,
+    /// Whether it ended in `FAILED`.
+    pub has_failed: bool,
 }
 
-/// The runs in the file at `path`, or in standard input for `-`. Errors call it `name`.
-pub(super) fn read(path: &Path, name: &str) -> Result<Vec<Run>, Failure> {
-    let mut bytes = Vec::new();
-    let mut fill =
-        |source: &mut dyn Read| source.take((LIMIT_MIB << 20) + 1).read_to_end(&mut bytes);
-    match path.to_str() {
-        Some("-") => fill(&mut io::stdin()),
-        _ => File::open(path).and_then(|mut file| fill(&mut file)),
-    }
-    .map_err(|error| {
-        Failure::bad_input(
-            name,
-            &format!("cannot be read: {error}"),
-            "name a log of nccl-tests, or `-` for standard input",
-        )
-    })?;
-    if bytes.len() as u64 > LIMIT_MIB << 20 {
+/// The runs in a log. There is at least one, and each has a row.
+pub fn read(bytes: &[u8]) -> Result<Vec<Run>, Error> {
+    if bytes.len() > LIMIT_MIB << 20 {
         let problem = format!("is larger than the limit of {LIMIT_MIB} MiB");
-        return Err(Failure::bad_input(
-            name,
-            &problem,
-            "shorten it, as with `grep -v 'NCCL INFO'`",
-        ));
+        return Err(Error::new(problem, "shorten it, as with `grep -v 'NCCL INFO'`"));
     }
-    // A byte-order mark overrides the encoding.
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let mut reader = Reader::default();
-    for (number, line) in
-        (1..).zip(text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')))
-    {
-        let line = anstream::adapter::strip_str(line).to_string();
-        let words = line.split(|c: char| c.is_whitespace() || c == '|').filter(|it| !it.is_empty());
-        reader.take(number, &words.take(MAX_WORDS).collect::<Vec<_>>());
+    for (number, line) in text::lines(&text::decode(bytes)) {
+        reader.take(number, &text::words(&line).take(MAX_WORDS).collect::<Vec<_>>());
         if reader.rows > MAX_ROWS {
-            let problem = format!("has more than the limit of {MAX_ROWS} rows");
-            return Err(Failure::bad_input(name, &problem, "split it"));
+            return Err(Error::new(
+                format!("has more than the limit of {MAX_ROWS} rows"),
+                "split it",
+            ));
         }
     }
     reader.end_run();
     match (reader.done.is_empty(), reader.run.damaged.first()) {
         (false, _) => Ok(reader.done),
-        (true, Some(line)) => Err(Failure::bad_input(
-            &format!("{name}:{line}"),
+        (true, Some(&line)) => Err(Error::at(
+            line,
             "no row has a time and the bandwidth that it gives",
             "paste whole lines, from a run without `-C 1`",
         )),
-        (true, None) => Err(Failure::bad_input(
-            name,
+        (true, None) => Err(Error::new(
             "has no row of an nccl-tests table",
             "give the text that a test such as all_reduce_perf printed, with its size, count, type and time columns",
         )),

@@ -6,31 +6,40 @@
 use nvlsim_rtl_model::Element;
 
 /// Bandwidths are printed with two decimals, or with fewer if they are large.
-pub(super) const BANDWIDTH_ROUNDING: f64 = 0.00501;
+pub const BANDWIDTH_ROUNDING: f64 = 0.00501;
 
 /// The columns before the time.
 #[derive(Clone, Debug)]
-pub(super) struct Head {
-    pub(super) line: usize,
-    pub(super) size: u64,
-    pub(super) count: u64,
-    pub(super) element: Element,
+#[non_exhaustive]
+pub struct Head {
+    /// Its line in the log, counting from 1.
+    pub line: usize,
+    /// In bytes.
+    pub size: u64,
+    /// In elements.
+    pub count: u64,
+    /// Their type.
+    pub element: Element,
     /// The operation, if the row names one.
-    pub(super) op: Option<&'static str>,
+    pub op: Option<&'static str>,
     /// The root, if the row names one.
-    pub(super) root: Option<u16>,
+    pub root: Option<u16>,
 }
 
 /// A row, with its out-of-place figures.
 #[derive(Clone, Debug)]
-pub(super) struct Row {
-    pub(super) head: Head,
-    pub(super) time_us: f64,
-    pub(super) algbw: f64,
+#[non_exhaustive]
+pub struct Row {
+    /// What was run.
+    pub head: Head,
+    /// The time of one operation.
+    pub time_us: f64,
+    /// The size over the time, in GB/s.
+    pub algbw: f64,
     /// Missing if the line ends in it or before it, where it may have lost digits.
-    pub(super) busbw: Option<f64>,
+    pub busbw: Option<f64>,
     /// Whether the in-place result was checked. Known only if the out-of-place one was.
-    pub(super) checks_in_place: Option<bool>,
+    pub checks_in_place: Option<bool>,
 }
 
 /// A number as C prints it. Rust would also take `nan` and `inf`.
@@ -63,7 +72,7 @@ impl Head {
     }
 
     /// How many times the size holds the count: the ranks, if the collective has a block for each.
-    pub(super) fn blocks(&self) -> Option<u64> {
+    pub fn blocks(&self) -> Option<u64> {
         self.size.checked_div(self.count.checked_mul(self.element.bytes() as u64)?)
     }
 
