@@ -31,6 +31,8 @@ fn end_if_any(status: Status, messages: Vec<String>) -> Result<(), Ending> {
 pub(crate) struct Inspector {
     /// The time of the next inspection.
     pub(crate) due: Time,
+    /// When the work began, for the time so far.
+    origin: Time,
     watchdog: Watchdog,
     has_trouble: bool,
     has_background: bool,
@@ -40,11 +42,18 @@ impl Inspector {
     /// For packets of up to `flits`, or those of the workload if they are longer.
     pub(crate) fn new(fabric: &Fabric, flits: u16) -> Self {
         Self {
-            due: fabric.next_inspection(),
+            due: fabric.next_inspection(Time::ZERO),
+            origin: Time::ZERO,
             watchdog: Watchdog::new(&fabric.config, flits),
             has_trouble: fabric.config.has_link_trouble(),
             has_background: !fabric.config.workload.background().is_empty(),
         }
+    }
+
+    /// Inspects as often as at the start again, for work that begins in an idle fabric.
+    pub(crate) fn begin_anew(&mut self, fabric: &Fabric) {
+        self.origin = fabric.now();
+        self.due = self.due.min(fabric.next_inspection(self.origin));
     }
 
     /// Whether anything can go wrong while no worker runs.
@@ -54,7 +63,7 @@ impl Inspector {
 
     /// Ends a run that has failed or stalled. One that `is_done` cannot stall, but may have lost something.
     pub(crate) fn inspect(&mut self, fabric: &Fabric, is_done: bool) -> Result<(), Ending> {
-        self.due = fabric.next_inspection();
+        self.due = fabric.next_inspection(self.origin);
         end_if_any(Status::Failed, fabric.failures(self.has_trouble || is_done))?;
         if is_done {
             return end_if_any(Status::Failed, fabric.losses());
@@ -101,9 +110,10 @@ impl Fabric {
         }
     }
 
-    fn next_inspection(&self) -> Time {
+    fn next_inspection(&self, origin: Time) -> Time {
         let step = self.config.hardware.link.flit_time() * INSPECTION_CYCLES;
-        self.now().saturating_add(step.max(Time::from_fs(self.now().as_fs() / INSPECTION_SHARE)))
+        let share = Time::from_fs((self.now() - origin).as_fs() / INSPECTION_SHARE);
+        self.now().saturating_add(step.max(share))
     }
 
     /// Runs every edge before `end`, and calls `monitor` on the way.

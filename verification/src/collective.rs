@@ -1,9 +1,10 @@
 //! Gives a collective its operands, and compares its results with the golden reference.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use nvlsim_fabric::{Collective, Data, Fabric, Metric, Report, Status};
+use nvlsim_fabric::{Collective, Data, Fabric, Judgement, Metric, Report, Status};
 use nvlsim_reference::{self as reference, Inputs, Kind, Op, Scaling, Type, Verdict};
 use nvlsim_traffic::collective::Operation;
 use nvlsim_traffic::{Contents, Gpu, Memory, OUTPUT};
@@ -68,13 +69,28 @@ impl<'a> CollectiveChecker<'a> {
     }
 
     pub(crate) fn check(&self, fabric: &Fabric, report: &mut Report) {
-        let memories = memories(fabric);
-        let verdict = self.reference.check(|rank, bytes| self.read(&memories, rank, bytes));
-        let strays: Vec<_> =
-            (0..).zip(&memories).filter_map(|(gpu, memory)| self.stray(gpu, memory)).collect();
-        report.set_metric("checked", verdict.checked.into());
-        report.set_metric("wrong", (verdict.wrong + strays.len() as u64).into());
+        let (verdict, judgement) = self.compare(&memories(fabric));
+        report.set_metric("checked", judgement.checked.into());
+        report.set_metric("wrong", judgement.wrong.into());
         self.add_errors(&verdict, report);
+        if !judgement.findings.is_empty() {
+            report.status = Status::Mismatch;
+            report.messages.extend(judgement.findings);
+        }
+    }
+
+    /// Judges the memory of each rank.
+    pub(crate) fn judge(&self, results: &[Memory]) -> Judgement {
+        self.compare(&self.operation.gpus.iter().copied().zip(results).collect()).1
+    }
+
+    fn compare(&self, memories: &Memories<'_>) -> (Verdict, Judgement) {
+        let verdict = self.reference.check(|rank, bytes| self.read(memories, rank, bytes));
+        let strays: Vec<_> =
+            memories.iter().filter_map(|(&gpu, memory)| self.stray(gpu, memory)).collect();
+        let mut judgement = Judgement::default();
+        (judgement.checked, judgement.wrong) =
+            (verdict.checked, verdict.wrong + strays.len() as u64);
         let mismatch = verdict.first.map(|first| {
             let [actual, expected] = [first.actual, first.expected]
                 .map(|bits| format!("{} ({bits:#x})", self.value(bits)));
@@ -83,10 +99,8 @@ impl<'a> CollectiveChecker<'a> {
                 verdict.wrong, verdict.checked, first.index, self.operation.gpus[first.rank],
             )
         });
-        for finding in mismatch.into_iter().chain(strays.into_iter().take(1)) {
-            report.status = Status::Mismatch;
-            report.messages.push(finding);
-        }
+        judgement.findings = mismatch.into_iter().chain(strays.into_iter().take(1)).collect();
+        (verdict, judgement)
     }
 
     /// Every rank's result as numbers, if the scenario gave the inputs.
@@ -106,8 +120,8 @@ impl<'a> CollectiveChecker<'a> {
         self.reference.output_count(rank) * self.format.bytes() as u64
     }
 
-    fn read(&self, memories: &[&Memory], rank: usize, bytes: Range<u64>) -> Vec<u8> {
-        let memory = memories[usize::from(self.operation.gpus[rank])];
+    fn read(&self, memories: &Memories<'_>, rank: usize, bytes: Range<u64>) -> Vec<u8> {
+        let memory = memories[&self.operation.gpus[rank]];
         memory.load(OUTPUT.start + bytes.start, (bytes.end - bytes.start) as usize)
     }
 
@@ -132,9 +146,11 @@ impl<'a> CollectiveChecker<'a> {
     }
 }
 
-/// Every GPU's memory, in order.
-fn memories(fabric: &Fabric) -> Vec<&Memory> {
-    fabric.gpus().filter_map(Gpu::memory).collect()
+/// Memories by their GPUs.
+type Memories<'a> = BTreeMap<u16, &'a Memory>;
+
+fn memories(fabric: &Fabric) -> Memories<'_> {
+    (0..).zip(fabric.gpus().filter_map(Gpu::memory)).collect()
 }
 
 #[cfg(test)]

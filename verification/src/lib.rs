@@ -15,9 +15,11 @@ mod scoreboard;
 mod shadow;
 pub mod stress;
 mod timeline;
+mod transfers;
 mod wave;
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use nvlsim_fabric::{Config, Error, Fabric, Report, Status, WholeGraphRun, Workload};
 use nvlsim_reference::Verdict;
@@ -29,6 +31,7 @@ use crate::listeners::Listeners;
 pub use crate::listeners::Recordings;
 pub use crate::scoreboard::Scoreboard;
 pub use crate::timeline::{Timeline, TimelineFile, TimelineOptions};
+use crate::transfers::TransferChecker;
 pub use crate::wave::{Wave, WaveError, WaveOptions};
 
 /// Builds and runs `config`, checks its data if it asks for that, and holds it to its `[expect]`.
@@ -93,7 +96,9 @@ fn run_with(
     mut monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
     check_expectations(config)?;
-    if let Some(graph) = config.graph_run() {
+    let checked =
+        config.graph_run().map(|_| config.clone().with_checker(Arc::new(TransferChecker)));
+    if let Some(graph) = checked.as_ref().and_then(Config::graph_run) {
         let mut report = match config.is_checked() || !listeners.is_empty() {
             true => run_whole_graph(config, graph.whole(), listeners, monitor),
             false => graph.run(|fabric| monitor(fabric)),

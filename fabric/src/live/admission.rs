@@ -97,6 +97,9 @@ impl Live {
                 self.fabric.simulation.wake(board, trigger, time);
             }
         }
+        if self.running.is_empty() {
+            self.inspector.begin_anew(&self.fabric);
+        }
         (self.started, self.highest_signal) = (self.started + 1, room.highest_signal());
         self.running.push(Running { id, transfer, start, seed, room, workers });
     }

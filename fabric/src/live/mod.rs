@@ -155,6 +155,7 @@ impl Live {
             }
         }
         self.fabric.least_duration = end;
+        self.inspector.begin_anew(&self.fabric);
         self.fabric.run_with(&mut self.inspector, monitor)
     }
 }

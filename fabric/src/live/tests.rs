@@ -20,7 +20,8 @@ const WAYS: [(&str, &str); 9] = [
 
 /// An all-reduce on a DGX H100, but for these `KEY=VALUE` settings with spaces between.
 fn config(settings: &str) -> Config {
-    let all = format!("system=dgx-h100 workload={{kind='collective',check=false}} {settings}");
+    let all =
+        format!("system=dgx-h100 workload={{kind='collective',check=false,size=16}} {settings}");
     let scenario = all.split_whitespace().try_fold(Scenario::new(), Scenario::set);
     scenario.and_then(|it| it.resolve()).unwrap_or_else(|error| panic!("{error}"))
 }
@@ -36,7 +37,8 @@ fn transfer(settings: &str) -> Transfer {
 
 fn send(config: &Config, from: u16, to: u16, bytes: u64) -> Transfer {
     let (sizes, flavour) = (Sizes::send(bytes), Flavour::SendRecv);
-    let exchange = Exchange::new(&config.settings, &config.hardware, vec![from, to], sizes, flavour);
+    let exchange =
+        Exchange::new(&config.settings, &config.hardware, vec![from, to], sizes, flavour);
     Transfer::Exchange(exchange.unwrap())
 }
 
@@ -92,8 +94,10 @@ fn an_operation_alone_takes_its_ordinary_time_and_sends_the_same_flits() {
 
 #[test]
 fn operations_slow_each_other_only_on_shared_links() {
-    let machine = "topology.links=[1,1,0,0] workload={algorithm='ring',protocol='simple',size='512KiB'}";
-    let [first, second] = ["[0,1]", "[2,3]"].map(|it| transfer(&format!("{machine} workload.gpus={it}")));
+    let machine =
+        "topology.links=[1,1] workload={algorithm='ring',protocol='simple',size='512KiB'}";
+    let [first, second] =
+        ["[0,1]", "[2,3]"].map(|it| transfer(&format!("{machine} workload.gpus={it}")));
     let config = config(machine);
     let alone = [&first, &second].map(|it| together(&config, &[it])[0]);
     assert_eq!(together(&config, &[&first, &second]), alone);
@@ -107,17 +111,17 @@ fn operations_slow_each_other_only_on_shared_links() {
 fn a_successor_is_launched_on_time() {
     let config = config("workload={gpus=[0,1],size='4KiB'}");
     let transfer = collective(&config);
-    let mut live = Live::new(&config, &[&transfer], Grain::PACKETS);
-    let mut launches = vec![(&transfer, Time::ZERO)];
+    let [mut live, mut prompt] = [(); 2].map(|()| Live::new(&config, &[&transfer], Grain::PACKETS));
+    let mut start = Time::ZERO;
     for id in 0..20 {
-        live.launch(id, &transfer, launches[id as usize].1);
+        live.launch(id, &transfer, start);
         let [(ended, end)] = live.run_until(Time::NEVER, go_on).unwrap()[..] else { panic!() };
         assert!(ended == id && live.fabric().now() - end <= transfer.library().launch);
-        launches.push((&transfer, end));
+        // This one is stopped just after each end, and so needs no shortening.
+        prompt.launch(id, &transfer, start);
+        assert_eq!(prompt.run_until(end + Time::INSTANT, go_on).unwrap(), [(id, end)]);
+        start = end;
     }
-    // Launches that are known beforehand need no shortening.
-    let (ends, _) = run(&config, Grain::PACKETS, &launches[..20]);
-    assert_eq!(ends, Vec::from_iter(launches[1..].iter().map(|&(_, end)| end)));
 }
 
 #[test]
@@ -142,7 +146,9 @@ fn operations_wait_for_workers_in_their_order() {
 fn the_kernel_has_no_effect() {
     let ways = [WAYS[1], WAYS[5], WAYS[8]].into_iter().zip(["[0,1,2]", "[2,1]", "[1,2,3]"]);
     let transfers = Vec::from_iter(ways.map(|((how, by), gpus)| {
-        transfer(&format!("workload={{algorithm='{how}',protocol='{by}',gpus={gpus},size='12KiB'}}"))
+        transfer(&format!(
+            "workload={{algorithm='{how}',protocol='{by}',gpus={gpus},size='12KiB'}}"
+        ))
     }));
     let run = |kernel: &str, threads| {
         let config = config(&format!("topology={{gpus=4,links=[1,1,1,1]}} {kernel}"));

@@ -26,7 +26,10 @@ struct Claim {
 }
 
 pub(super) struct Escape {
+    /// Zero while it rests.
     next_check: Time,
+    /// Whether the latest check ended a rest.
+    has_rested: bool,
     checks: Clock,
     /// The claims on each output and channel, oldest first. No list is empty.
     claims: BTreeMap<(usize, u8), VecDeque<Claim>>,
@@ -37,7 +40,14 @@ pub(super) struct Escape {
 impl Escape {
     pub(super) fn new(limit_cycles: u64, clock: Clock) -> Self {
         let checks = Clock::new(clock.period().saturating_mul(limit_cycles.max(1)));
-        Self { next_check: Time::ZERO, checks, claims: BTreeMap::new(), made: 0, served: 0 }
+        Self {
+            next_check: Time::ZERO,
+            has_rested: false,
+            checks,
+            claims: BTreeMap::new(),
+            made: 0,
+            served: 0,
+        }
     }
 
     #[inline(always)]
@@ -65,9 +75,9 @@ impl Escape {
 }
 
 impl<const W: usize> Crossbar<W> {
-    /// Gives claims to the packets that are overdue, and returns the time of the next check.
+    /// Gives claims to the packets that are overdue.
     #[cold]
-    pub(super) fn check_for_starvation(&mut self) -> Time {
+    pub(super) fn check_for_starvation(&mut self) {
         let escape = &mut self.escape;
         self.buffers.mark_heads(|row, vc, output, flits| {
             let claims = escape.claims.entry((output, vc)).or_default();
@@ -76,8 +86,19 @@ impl<const W: usize> Crossbar<W> {
                 escape.made += 1;
             }
         });
+        escape.has_rested = escape.next_check == Time::ZERO;
         escape.next_check = escape.checks.edge(escape.checks.cycles_in(self.now) + 1);
-        escape.next_check
+    }
+
+    /// When it must be woken for the next check. With nothing queued it rests, so that an idle switch
+    /// costs nothing: the next cycle that it is woken for makes an empty check, and plans the next.
+    #[cold]
+    pub(crate) fn plan_check(&mut self) -> Time {
+        if self.escape.has_rested || !self.buffers.requested.is_empty() {
+            return self.escape.next_check;
+        }
+        self.escape.next_check = Time::ZERO;
+        Time::NEVER
     }
 
     /// Offers the pairs that claims hold, and the usual requests among all other ports.

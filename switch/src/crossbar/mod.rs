@@ -162,11 +162,12 @@ impl<const W: usize> Crossbar<W> {
         ))
     }
 
-    /// Starts a cycle, before anything is pushed. It may name a later one that must not be skipped.
+    /// Starts a cycle, before anything is pushed. If it says so, the cycle must end with
+    /// [`plan_check`](Self::plan_check).
     #[inline(always)]
-    pub(crate) fn begin_cycle(&mut self, now: Time) -> Option<Time> {
+    pub(crate) fn begin_cycle(&mut self, now: Time) -> bool {
         self.now = now;
-        self.escape.is_check_due(now).then(|| self.check_for_starvation())
+        self.escape.is_check_due(now).then(|| self.check_for_starvation()).is_some()
     }
 
     #[inline(always)]

@@ -145,9 +145,7 @@ impl Datapath {
         crossbar: &mut Crossbar<W>,
         ctx: &mut Context<'_>,
     ) {
-        if let Some(next_check) = crossbar.begin_cycle(ctx.now()) {
-            ctx.wake_at(Wake::Core.trigger::<W>(0), next_check);
-        }
+        let has_checked = crossbar.begin_cycle(ctx.now());
         if ctx.take_triggers(Wake::Core as usize * W) > 1 {
             self.obey(crossbar, ctx);
         }
@@ -185,6 +183,9 @@ impl Datapath {
             self.send_results(crossbar, io, false);
         }
 
+        if has_checked {
+            io.wake_at(Wake::Core.trigger::<W>(0), crossbar.plan_check());
+        }
         let next = if crossbar.has_changes() { now + Time::INSTANT } else { self.due };
         self.core_alarm.set(io, Wake::Core.trigger::<W>(0), next);
         if self.has_link_news {

@@ -10,6 +10,7 @@ mod faults;
 mod harness;
 mod limits;
 mod oracles;
+mod overlap;
 mod properties;
 mod reason;
 mod reduction;

@@ -55,8 +55,9 @@ fn first_address(main: &Workload, bytes: u64) -> u64 {
         Workload::Synthetic(traffic) => traffic.stream.region().end > start,
         Workload::Script(script) => script.touches(start..NEAR_ADDRESSES),
         Workload::Copy(copies) => copies.end() > start,
-        Workload::Idle => false,
-        Workload::Graph(_) | Workload::WithBackground(..) => true,
+        // A graph's transfers are given room beside the background.
+        Workload::Idle | Workload::Graph(_) => false,
+        Workload::WithBackground(..) => true,
     };
     if is_taken { FAR } else { start }
 }
