@@ -7,6 +7,7 @@
 
 mod bursts;
 mod combine;
+mod exchange;
 mod figures;
 mod grain;
 mod sampling;

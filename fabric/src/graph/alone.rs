@@ -11,7 +11,6 @@ use super::sites::{Site, Sites};
 use super::totals::Totals;
 use super::{Ending, Transfer, Watch, describe};
 use crate::config::workload::quoted;
-use crate::live::{Grain, Live};
 use crate::reason::Usage;
 use crate::routing::Plan;
 use crate::{Collective, Config, Fabric, GraphWorkload, Metric, Reason, Report, Status, Workload};
@@ -68,7 +67,7 @@ impl Survey {
             let monitor = |fabric: &mut Fabric| watch.call(fabric);
             let (report, usage) = match transfer {
                 Transfer::Collective(it) => run_collective(config, it, monitor),
-                Transfer::Exchange(_) => run_exchange(config, transfer, monitor),
+                Transfer::Exchange(it) => it.run_alone(config, monitor),
             };
             let name = quoted(&graph.ops[*op as usize].name);
             if report.status != Status::Ok {
@@ -127,36 +126,5 @@ fn run_collective(
     let mut fabric = Fabric::new(&config);
     let report = fabric.run(monitor);
     let usage = Usage::new(&fabric, report.status);
-    (report, usage)
-}
-
-/// A large one runs in bursts.
-fn run_exchange(
-    config: &Config,
-    transfer: &Transfer,
-    mut monitor: impl FnMut(&mut Fabric) -> ControlFlow<()>,
-) -> (Report, Usage) {
-    let grain = Grain::choose(config, &[transfer]);
-    let mut live = Live::new(config, &[transfer], grain);
-    live.launch(0, transfer, Time::ZERO);
-    let (mut report, time) = match live.run_until(Time::NEVER, &mut monitor) {
-        Ok(ended) => (live.finish(ended[0].1, monitor), ended[0].1),
-        Err(ending) => (live.fabric().report(ending.status, ending.messages), Time::ZERO),
-    };
-    let mut usage = Usage::new(live.fabric(), report.status);
-    report.set_metric("time_us", Metric::Number(time.as_us()));
-    if grain.has_bursts() && report.status == Status::Ok {
-        let scaled = |count: f64, scale: f64| (count * scale).round() as u64;
-        for (path, count) in &mut report.counters {
-            *count = scaled(*count as f64, grain.scale_of(path).unwrap_or(1.0));
-        }
-        let packets = scaled(report.number("packets").unwrap_or(0.0), grain.scales().1);
-        report.set_metric("packets", packets.into());
-        report.set_metric("extrapolated", Metric::Flag(true));
-        report.messages.extend(grain.warnings(config, &[transfer]));
-        usage =
-            Usage::extrapolated(&[(usage, 1.0)], &config.hardware, time.as_us(), grain.scales());
-        usage.explain(config, &mut report);
-    }
     (report, usage)
 }

@@ -140,9 +140,20 @@ impl Exchange {
         (self.library.launch + plan.setup()).as_us() + plan.estimate(path)
     }
 
-    /// What it asks of the fabric. It has no repeats that could be left out.
+    /// What it asks of the fabric.
     pub fn outline(&self) -> Outline {
         Outline { repeats: Default::default(), ..self.plan().outline() }
+    }
+
+    /// What an expert-parallel kernel moves of a message in a round, and its tokens' size.
+    pub fn round_bytes(&self) -> Option<(u64, u64)> {
+        let experts = &self.library.experts;
+        let (chunk, token) = match self.flavour {
+            Flavour::SendRecv => return None,
+            Flavour::Dispatch(tokens) => (experts.dispatch_tokens, tokens.bytes.max(1)),
+            Flavour::Combine(tokens) => (experts.combine_tokens, tokens.bytes.max(1)),
+        };
+        Some((token.saturating_mul(u64::from(experts.sms / 2) * chunk), token))
     }
 
     /// Its size in results, which is what the mean rank receives, from itself too. That is how
