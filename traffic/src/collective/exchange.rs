@@ -163,3 +163,20 @@ impl Exchange {
         if self.sizes.is_send() { total } else { total / self.sizes.ranks() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_send_has_few_workers_at_any_size() {
+        let workers = |bytes| {
+            let (sizes, library) = (Sizes::send(bytes), Library::default());
+            let send =
+                Exchange::new(vec![5, 2], sizes, Flavour::SendRecv, library, GpuParams::default());
+            [5, 2, 0].map(|gpu| send.programs(gpu).len())
+        };
+        assert_eq!([0, 1, 64 << 10].map(workers), [[1, 1, 0]; 3]);
+        assert_eq!([1 << 20, 3 << 30, 64 << 30].map(workers), [[4, 4, 0]; 3]);
+    }
+}
