@@ -34,7 +34,7 @@ fn are_alike(a: &Gpu, b: &Gpu) -> bool {
 
 impl Identity {
     pub(crate) fn new(survey: &Survey, flag: Option<Gpu>) -> Result<Self, Error> {
-        let links = survey.links();
+        let links = survey.layout.links();
         let has_links = links.iter().any(|&links| links > 0);
         let matters = |number: &u16| {
             survey.numbers.binary_search(number).is_ok_and(|at| links[at] > 0 || !has_links)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::dump::status::{Device, Status};
 use crate::dump::xml::{Target, Xml, is_hidden};
 use crate::dump::{Dumps, Found};
-use crate::grid::Grid;
+use crate::grid::{Grid, pairs};
 use crate::report::Notes;
 use crate::text::{count, gpus, quoted};
 use crate::{Error, Format};
@@ -20,6 +20,43 @@ pub(crate) enum Layout {
     Hidden(Vec<u32>),
     /// Each GPU's links, and nothing of where they lead.
     Counts(Vec<u32>),
+}
+
+impl Layout {
+    /// Each GPU's links, as far as that is plain before the wiring is known. Only a 0 is certain.
+    pub(crate) fn links(&self) -> Vec<u32> {
+        match self {
+            Self::Matrix(grid) => grid.peaks(),
+            Self::Cabled { direct, switches } => {
+                let sums = direct.sums().into_iter().zip(switches);
+                sums.map(|(direct, switches)| direct + switches.iter().sum::<u32>()).collect()
+            }
+            Self::Hidden(counts) | Self::Counts(counts) => counts.clone(),
+        }
+    }
+
+    /// Refuses a matrix that the XML's layout would not give.
+    fn check(&self, matrix: &Grid, numbers: &[u16]) -> Result<(), Error> {
+        let links = self.links();
+        for (a, b) in pairs(numbers.len()) {
+            let wanted = match self {
+                Self::Cabled { direct, switches }
+                    if switches[a].is_empty() || direct.get(a, b) > 0 =>
+                {
+                    direct.get(a, b).into()
+                }
+                _ => links[a].min(links[b]),
+            };
+            let (shown, a, b) = (matrix.get(a, b), numbers[a], numbers[b]);
+            if u32::from(shown) != wanted {
+                let shown = count(shown.into(), "link");
+                let problem =
+                    format!("GPUs {a} and {b} have {shown} in the matrix, and {wanted} in the XML");
+                return Err(disagreement(problem));
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(crate) struct Survey {
@@ -91,7 +128,11 @@ impl Survey {
             Some(matrix) if xml.is_empty() || points_at_itself(&xml) => {
                 (matrix.numbers, Layout::Matrix(matrix.links))
             }
-            _ if !xml.is_empty() => (in_xml, xml_layout(&xml, notes)),
+            matrix if !xml.is_empty() => {
+                let layout = xml_layout(&xml, notes);
+                matrix.map_or(Ok(()), |matrix| layout.check(&matrix.links, &in_xml))?;
+                (in_xml, layout)
+            }
             _ => {
                 let last = status.keys().next_back().map_or(0, |&last| usize::from(last));
                 is_partial = last == 0 || last >= status.len();
@@ -113,18 +154,6 @@ impl Survey {
             list: list.map(|found| found.dump).unwrap_or_default(),
             xml,
         })
-    }
-
-    /// Each GPU's links, as far as that is plain before the wiring is known. Only a 0 is certain.
-    pub(crate) fn links(&self) -> Vec<u32> {
-        match &self.layout {
-            Layout::Matrix(grid) => grid.peaks(),
-            Layout::Cabled { direct, switches } => {
-                let sums = direct.sums().into_iter().zip(switches);
-                sums.map(|(direct, switches)| direct + switches.iter().sum::<u32>()).collect()
-            }
-            Layout::Hidden(counts) | Layout::Counts(counts) => counts.clone(),
-        }
     }
 
     /// The rate that most active links have, in MB/s.
@@ -177,8 +206,10 @@ fn xml_layout(xml: &Xml, notes: &mut Notes) -> Layout {
     // A link that only one end reports cannot be relied on.
     let between = |a, b| links(a, &Target::Gpu(b)).min(links(b, &Target::Gpu(a)));
     let is_uneven = |&gpu: &usize| {
-        let is_more = |(target, &count): (&Target, &u32)| matches!(*target, Target::Gpu(peer) if count > between(gpu, peer));
-        xml[gpu].links.iter().any(is_more)
+        xml[gpu].links.iter().any(|(target, &count)| match *target {
+            Target::Gpu(peer) => count > between(gpu, peer),
+            Target::Switch(_) | Target::Outside => false,
+        })
     };
     let uneven: Vec<u16> = (0..xml.len()).filter(is_uneven).map(|gpu| xml[gpu].number).collect();
     if !uneven.is_empty() {

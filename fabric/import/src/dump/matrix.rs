@@ -90,7 +90,13 @@ impl Reader {
             return Ok(());
         };
         let gpus = open.numbers.len();
-        if words.iter().take(gpus).any(|word| cell(word) == Some(Cell::Capability)) {
+        let has = |wanted| words.iter().take(gpus).any(|word| cell(word) == Some(wanted));
+        // Below a whole matrix, it may be a sentence such as "GPU1 is OK".
+        let is_row = words.len() >= gpus && words.iter().take(gpus).all(|it| cell(it).is_some());
+        if open.missing == 0 && (!is_row || has(Cell::Capability)) {
+            return Ok(());
+        }
+        if has(Cell::Capability) {
             let problem = format!(
                 "this matrix of {} is from `nvidia-smi topo -p2p`, which shows no links",
                 count(gpus, "GPU")

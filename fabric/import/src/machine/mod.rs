@@ -1,5 +1,6 @@
 //! The machine that a survey describes: its wiring as it was built, and what of it is down.
 
+mod cabled;
 mod direct;
 mod rates;
 mod switched;
@@ -81,7 +82,7 @@ pub(crate) fn build(
         formats: survey.formats.clone(),
         gpus: survey.numbers.len(),
         numbers: survey.numbers.clone(),
-        links: survey.links(),
+        links: survey.layout.links(),
         link_mbs: survey.rate(),
         wiring: None,
         switches: None,
@@ -133,7 +134,7 @@ pub(crate) fn build(
         (_, Wiring::Direct, None) => direct::assumed(&parts, gpu, notes)?,
         (Layout::Cabled { direct, switches }, ..) => {
             reading.switches = switches.first().map(Vec::len);
-            switched::cabled(direct, switches, &parts, gpu, options.switches, notes)?
+            cabled::shown(direct, switches, &parts, gpu, options.switches, notes)?
         }
         _ => {
             let islands = grid.map(Grid::groups).unwrap_or_default();

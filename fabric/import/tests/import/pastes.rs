@@ -24,7 +24,9 @@ fn however_a_dump_is_pasted_it_gives_the_same_file() {
             dump.replace('\n', "\r"),
             dump.replace("\tGPU0", "\t\x1b[4mGPU0").replace("Link", "\x1b[1;32mLink\x1b[0m"),
             dump.replace("\tGPU0", "\t^[[4mGPU0"),
-            format!("\u{feff}GPU0 GPU1 are slow:\nme@box:~$ nvidia-smi\n```\n{dump}```\n{dump}$ "),
+            format!(
+                "\u{feff}GPU0 GPU1 are slow:\nme@box:~$ nvidia-smi\n```\n{dump}```\n{dump}GPU1 is OK"
+            ),
             each_line("    "),
             each_line("> "),
             each_line("node-7: 0: "),

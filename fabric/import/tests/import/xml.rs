@@ -24,6 +24,9 @@ fn switches_are_in_the_order_of_their_addresses_and_a_missing_link_is_on_its_own
     );
     assert!(found.file.contains("links = [5, 4, 4, 5]") && found.assumptions.is_empty());
     assert_eq!(built(&dump, ""), "8 h100 4 gpu6.link8");
+    let agreeing = matrix(8, |a, b| if a == 6 || b == 6 { 17 } else { 18 });
+    assert_eq!(read(agreeing + &dump, "").system, found.system);
+    assert_refused(&(matrix(8, |_, _| 18) + &dump), "", "GPUs 0 and 6 have 18 links in the matrix");
     assert_refused(&dump, "switches=2", "which shows 4");
     assert_refused(&dump, "wiring=direct", "its links lead to switches");
 }
