@@ -74,11 +74,14 @@ pub(super) fn read(settings: &Settings, hardware: &Hardware) -> Result<GraphWork
         ));
     }
     let blame = |flaw: Flaw| {
-        let (keys, remedy) = match flaw.field {
-            "size" => (&BATCH, "use smaller micro-batches, or a larger `parallel.tensor`".into()),
-            _ => (&DEGREES, flaw.remedy),
+        let keys = [&DEGREES[..], &["workload.kind"]].concat();
+        // The remedy for a written op that is too large is of no use here.
+        let remedy = if flaw.field == "size" && flaw.remedy.starts_with("split") {
+            "raise `parallel.tensor`, or use smaller micro-batches or a smaller model".into()
+        } else {
+            flaw.remedy
         };
-        settings.error(&[&keys[..], &["workload.kind"]].concat(), flaw.problem, remedy)
+        settings.error(&keys, flaw.problem, remedy)
     };
     let mut workload = GraphWorkload::new(step.graph, settings, hardware, blame)?;
     workload.llm = Some(Llm { job, tokens: step.tokens, memory_bytes: step.memory_bytes });
