@@ -27,7 +27,8 @@ use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 pub use nvlsim_fabric::{
-    Bucket, Error, LinkCycles, Metric, Policies, Reason, Report, Scenario, Status,
+    Bucket, Error, GroupReport, LinkCycles, Metric, OpKind, OpSpan, OperationReport, Policies,
+    Reason, Report, Scenario, Status,
 };
 
 /// What an allocator, a spray or a traffic pattern of your own is written with.

@@ -10,6 +10,7 @@ mod completions;
 mod coverage;
 mod deadline;
 mod gpus;
+mod graph_tables;
 mod import;
 mod links;
 mod model;

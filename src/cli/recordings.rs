@@ -27,7 +27,7 @@ pub(super) struct RecordingArgs {
     /// Record up to this simulated time
     #[arg(long, value_name = "TIME", requires = "wave")]
     wave_to: Option<String>,
-    /// Record the steps, link use and faults of one simulation for Perfetto; it is then exact
+    /// Record the steps, link use and faults of one simulation for Perfetto; it is then exact, unless it is a graph
     #[arg(long, value_name = "FILE.json")]
     timeline: Option<PathBuf>,
     /// Record the timeline from this simulated time on, such as 2us
@@ -36,7 +36,7 @@ pub(super) struct RecordingArgs {
     /// Record it up to this simulated time
     #[arg(long, value_name = "TIME", requires = "timeline")]
     timeline_to: Option<String>,
-    /// Leave out the steps after the first N, and likewise the link states [default: 250000]
+    /// Leave out the steps after the first N, and likewise the link states and a graph's ops [default: 250000]
     #[arg(long, value_name = "N", requires = "timeline", value_parser = clap::value_parser!(u64).range(1..))]
     timeline_limit: Option<u64>,
 }
@@ -54,10 +54,10 @@ fn time(flag: &str, text: Option<&str>) -> Result<Option<Time>, Failure> {
 }
 
 impl RecordingArgs {
-    /// Why the run must be exact, if it is recorded.
-    pub(super) fn exact_because(&self) -> Option<&'static str> {
+    /// Why the run must be exact, if it is recorded. A graph's timeline needs no packets.
+    pub(super) fn exact_because(&self, is_graph: bool) -> Option<&'static str> {
         let wave = self.wave.as_ref().map(|_| "--wave records it");
-        wave.or(self.timeline.as_ref().map(|_| "--timeline records it"))
+        wave.or(self.timeline.as_ref().filter(|_| !is_graph).map(|_| "--timeline records it"))
     }
 
     /// Creates the files that were asked for. `config` gives the first of the command's `runs`.
@@ -67,7 +67,7 @@ impl RecordingArgs {
         config: impl FnOnce() -> Result<Config, nvlsim::Error>,
     ) -> Result<Recordings, Failure> {
         let mut recordings = Recordings::default();
-        if self.exact_because().is_none() {
+        if self.wave.is_none() && self.timeline.is_none() {
             return Ok(recordings);
         }
         if runs != 1 {

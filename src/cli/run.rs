@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use nvlsim::{Error, Metric, Report};
 use nvlsim_fabric::Config;
 
+use super::graph_tables::GraphTable;
 use super::options::{Execution, Overrides};
 use super::page::{Html, Page, Witness};
 use super::runner::{Effort, Runs};
@@ -13,6 +14,8 @@ use super::{Outcome, runner, summary, warnings};
 
 /// This many of the elements that a step loaded are shown. `--json` has more.
 const VALUES_SHOWN: usize = 8;
+/// The rows of each of a graph's tables.
+const ROWS_SHOWN: usize = 12;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nvlsim run examples/all-reduce.toml --set link.ber=1e-6")]
@@ -110,6 +113,10 @@ fn details(out: &mut impl Write, report: &Report) -> io::Result<()> {
             line += &format!(" = [{}]", shown.chain(more).collect::<Vec<_>>().join(", "));
         }
         writeln!(out, "{:width$}  {}", format!("step {number}"), line.trim_end())?;
+    }
+    for table in GraphTable::all(report, ROWS_SHOWN) {
+        writeln!(out)?;
+        table.print(out)?;
     }
     Ok(())
 }

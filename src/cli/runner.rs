@@ -43,11 +43,13 @@ pub(super) struct Runs<'a> {
 pub(super) struct Effort {
     packets: f64,
     exact_because: Option<&'static str>,
+    is_graph: bool,
 }
 
 impl Effort {
     pub(super) fn of(config: &Config) -> Self {
-        Self { packets: config.expected_packets(), exact_because: config.exact_because() }
+        let (packets, exact_because) = (config.expected_packets(), config.exact_because());
+        Self { packets, exact_because, is_graph: config.graph_run().is_some() }
     }
 
     /// That of a like run with `factor` times the size.
@@ -57,7 +59,7 @@ impl Effort {
 
     fn under(self, execution: &Execution) -> Self {
         let asked = execution.flags.exact.then_some("--exact asks for that");
-        let records = execution.recordings.exact_because();
+        let records = execution.recordings.exact_because(self.is_graph);
         Self { exact_because: self.exact_because.or(asked).or(records), ..self }
     }
 
@@ -157,6 +159,7 @@ fn explain(config: &Config, report: &Report) {
     if report.status == Status::Ok {
         report.messages.iter().for_each(|message| note(format_args!("warning: {message}")));
     } else {
+        report.notices.iter().for_each(|notice| note(format_args!("warning: {notice}")));
         let (status, lines) = (report.status.name(), report.messages.join("\n  "));
         note(format_args!("error: {subject} ended with status `{status}`:\n  {lines}"));
     }

@@ -70,6 +70,13 @@ fn result(report: &Report) -> String {
             number("offered_load"),
             number("latency_mean_cycles")
         ),
+        _ if report.metric("exposed_communication_us").is_some() => format!(
+            "a step of {time:.2} us; the mean GPU computes for {:.2} us, and communicates for {:.2} us, \
+             of which {:.2} us are exposed",
+            number("compute_us"),
+            number("communication_us"),
+            number("exposed_communication_us")
+        ),
         _ => format!("finished in {time:.3} us"),
     };
     let is_extrapolated = report.metric("extrapolated") == Some(Metric::Flag(true));

@@ -8,6 +8,28 @@ use tempfile::TempDir;
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const COLLECTIVE: &str =
     "system = \"dgx-h100\"\n[workload]\nkind = \"collective\"\nsize = 64\n";
+/// A graph whose `sum` outlasts `backward`, and in which gpu3 has no transfer.
+pub const STEP: &str = r#"
+system = "dgx-h100"
+topology = { gpus = 4, links = [2] }
+workload.kind = "graph"
+group = [{ name = "<i>three", gpus = [0, 1, 2] }]
+op = [
+  { name = "forward", compute = "20us" },
+  { name = "sum", after = "forward", collective = "all-reduce", size = "3KiB", group = "<i>three", repeat = 3 },
+  { name = "backward", after = "forward", compute = "5us", stream = 1 },
+  { name = "host", after = "sum", delay = "2us" },
+  { name = "\u001b[2J\n", after = "host", send = [1, 0], size = "1KiB" },
+]
+"#;
+
+/// A graph of `count` like collectives with a name each, and a thousand times as many short computes.
+pub fn long_step(count: usize) -> String {
+    let op = |it| format!("[[op]]\nname = 'sum{it}'\ncollective = 'all-reduce'\nsize = 64\n");
+    let start = STEP.split_once("group = ").unwrap().0;
+    let ops: String = (0..count).map(op).collect();
+    format!("{start}{ops}[[op]]\ncompute = '2ns'\nrepeat = {}\n", 1000 * count)
+}
 
 pub fn nvlsim(folder: impl AsRef<Path>, arguments: &str) -> Output {
     Command::new(env!("CARGO_BIN_EXE_nvlsim"))

@@ -3,6 +3,7 @@
 mod collective;
 mod compare;
 mod docs;
+mod graph_results;
 mod harness;
 mod import;
 mod input;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::harness::{COLLECTIVE, assert_ends, folder, nvlsim, success};
+use crate::harness::{COLLECTIVE, STEP, assert_ends, folder, long_step, nvlsim, success};
 
 const STREAM: &str =
     "[workload]\nkind = 'synthetic'\nload = 0.5\nwarmup_cycles = 0\ncycles = 300\n";
@@ -230,4 +230,39 @@ fn a_reader_that_has_left_does_not_cost_the_page() {
             "{arguments}"
         );
     }
+}
+
+/// The left edge, the width and the note of each bar of the Gantt chart.
+fn bars(page: &str) -> Vec<(f64, f64, String)> {
+    let svg = pictures(page).find(|svg| svg.contains("\"The step\"")).unwrap();
+    let document = roxmltree::Document::parse(svg).unwrap();
+    let bar = |rect: roxmltree::Node<'_, '_>| {
+        let [x, width] = ["x", "width"].map(|it| rect.attribute(it).unwrap().parse().unwrap());
+        (x, width, rect.first_child().and_then(|it| it.text()).unwrap_or_default().to_owned())
+    };
+    document.descendants().filter(|it| it.has_tag_name("rect")).map(bar).collect()
+}
+
+#[test]
+fn a_graph_has_its_tables_and_a_bar_for_each_op_on_each_gpu() {
+    let page = page(STEP, "run a.toml");
+    assert_has(&page, &["<dt>Exposed communication", "by operation", ">&lt;i&gt;three</td>"]);
+    assert!(!page.contains("<i>") && !page.contains('\u{1b}') && !page.contains("with faults"));
+    let bars = bars(&page);
+    let named = |name| bars.iter().filter(move |(.., note)| note.starts_with(name));
+    let counts = ["forward: 20 µs from 0", "backward: 5 µs from 20", "sum: "].map(named);
+    assert_eq!(counts.map(Iterator::count), [4, 4, 9]);
+    let (forward, backward) = (named("forward").next().unwrap(), named("back").next().unwrap());
+    assert!((backward.0 - forward.1).abs() < 1.0 && (forward.1 / backward.1 - 4.0).abs() < 0.05);
+}
+
+#[test]
+fn ops_too_short_to_see_are_drawn_together() {
+    let bars = bars(&page(&long_step(60), "run a.toml"));
+    let shades: Vec<_> = bars.iter().filter(|(.., note)| note.is_empty()).collect();
+    let sum = bars.iter().find(|(.., note)| note.starts_with("sum0: ")).unwrap();
+    let each: f64 = sum.2.split(' ').nth(1).unwrap().parse().unwrap();
+    // The 60,000 computes of each GPU take 120 us, on an axis of 1,000 that the 60 sums fill.
+    let drawn = shades.iter().map(|(_, width, _)| width).sum::<f64>() / 4.0;
+    assert!(shades.len() <= 8 && (drawn - 1000.0 * 120.0 / (60.0 * each)).abs() < 5.0, "{drawn}");
 }

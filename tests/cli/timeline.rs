@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::harness::{assert_ends, folder, nvlsim, success, text};
+use crate::harness::{STEP, assert_ends, folder, nvlsim, success, text};
 use crate::wave::{ENDINGS, scenarios};
 
 const RING: &str = r#"
@@ -266,4 +266,49 @@ fn a_refused_command_leaves_the_old_file_and_no_other() {
 fn a_write_that_fails_fails_the_run() {
     let output = nvlsim(scenarios(), "run simple.toml --timeline /dev/full");
     assert_ends(output, 1, &["`failed`", "cannot write the timeline"]);
+}
+
+#[test]
+fn a_graph_shows_its_ops_and_only_an_exact_one_its_links() {
+    let folder = folder(&[("s.toml", STEP)]);
+    for flag in ["", "--exact"] {
+        let trace = Trace::record(&folder, &format!("run s.toml {flag}"));
+        let plain = success(&folder, &format!("run s.toml {flag} --json"));
+        assert_eq!(trace.run, serde_json::from_str::<Value>(&plain).unwrap()["runs"][0]);
+        assert_eq!(trace.counters.contains_key("gpu0/all out"), !flag.is_empty());
+        assert_eq!(trace.tracks.contains_key("gpu0/worker0"), !flag.is_empty());
+
+        assert_eq!(trace.names("gpu3/compute0"), ["forward"]);
+        assert_eq!(trace.names("gpu3/compute1"), ["backward"]);
+        assert_eq!(trace.names("fabric/delays0"), ["host"]);
+        assert!(!trace.tracks.contains_key("gpu3/transfers0"));
+        let [first, _, third, send] = &trace.tracks["gpu0/transfers0"][..] else { panic!() };
+        let sums = ns(&trace.run["operations"][0]["total_us"]);
+        assert!(first.start == 20_000 && third.end.abs_diff(20_000 + sums) <= 1);
+        assert_eq!(
+            (send.start, send.end),
+            (third.end + 2000, ns(&trace.run["metrics"]["time_us"]))
+        );
+        assert_eq!(
+            (&first.args["group"], &first.args["bytes"]),
+            (&"<i>three".into(), &3072.into())
+        );
+        assert_eq!(send.args["from"], "gpu1");
+    }
+}
+
+#[test]
+fn a_graph_s_transfers_that_overlap_take_further_tracks_and_keep_to_the_limit() {
+    let both = STEP.replace("after = \"host\"", "after = \"forward\"");
+    let folder = folder(&[("s.toml", &both)]);
+    let trace = Trace::record(&folder, "run s.toml");
+    assert!(trace.tracks.contains_key("gpu1/transfers1"));
+    assert!(!trace.tracks.contains_key("gpu2/transfers1"));
+
+    let cut = Trace::record(&folder, "run s.toml --timeline-limit 4");
+    assert!(cut.warnings.contains("the ops from 20.000us on are left out"), "{}", cut.warnings);
+    assert!(cut.names("fabric/ops") == ["left out"] && !cut.tracks.contains_key("gpu0/transfers0"));
+    let late = Trace::record(&folder, "run s.toml --timeline-from 21us --timeline-to 22us");
+    assert!(!late.tracks.contains_key("gpu0/compute0"));
+    assert_eq!(late.names("gpu2/transfers0"), ["sum"]);
 }

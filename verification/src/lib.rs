@@ -27,8 +27,8 @@ use nvlsim_reference::Verdict;
 use crate::collective::CollectiveChecker;
 pub use crate::coverage::{Bin, Coverage};
 use crate::ledger::Ledger;
-use crate::listeners::Listeners;
 pub use crate::listeners::Recordings;
+use crate::listeners::{Listeners, end_timeline};
 pub use crate::scoreboard::Scoreboard;
 pub use crate::timeline::{Timeline, TimelineFile, TimelineOptions};
 use crate::transfers::TransferChecker;
@@ -49,7 +49,7 @@ pub fn run(
 }
 
 /// As [`run`], into `recordings` that were created for `config`, and which it ends. A run with any
-/// is never extrapolated. If a file cannot be written, it stops with [`Status::Failed`].
+/// is never extrapolated, but for a graph with only a timeline. If a file cannot be written, it stops with [`Status::Failed`].
 ///
 /// # Errors
 ///
@@ -59,7 +59,11 @@ pub fn record(
     recordings: impl Into<Recordings>,
     monitor: impl FnMut(&Fabric) -> ControlFlow<()>,
 ) -> Result<Report, Error> {
-    run_with(config, &mut Listeners::new(config, recordings.into()), monitor)
+    let mut listeners = Listeners::new(config, recordings.into());
+    let timeline = listeners.take_timeline_of_ops(config);
+    let mut report = run_with(config, &mut listeners, monitor)?;
+    end_timeline(timeline.or(listeners.timeline), None, &mut report);
+    Ok(report)
 }
 
 /// Refuses what [`run`] would refuse, so that a caller can know before it replaces a file.

@@ -55,6 +55,12 @@ impl Listeners {
         self.timeline.is_none() && !self.want_any_site()
     }
 
+    /// The timeline, if it is that of a graph which need not be exact. It then shows the ops alone.
+    pub(crate) fn take_timeline_of_ops(&mut self, config: &Config) -> Option<Timeline> {
+        let is_exact = config.exact_because().is_some() || self.want_any_site();
+        self.timeline.take_if(|_| config.graph_run().is_some() && !is_exact)
+    }
+
     pub(crate) fn start(&mut self, fabric: &mut Fabric) {
         if let Some(timeline) = &mut self.timeline {
             timeline.start(fabric);
@@ -95,9 +101,7 @@ impl Listeners {
         if let Some(Err(error)) = self.wave.take().map(Wave::finish) {
             fail(report, &error.to_string());
         }
-        if let Some(Err(error)) = self.timeline.take().map(|it| it.finish(fabric, report)) {
-            fail(report, &format!("cannot write the timeline: {error}"));
-        }
+        end_timeline(self.timeline.take(), Some(fabric), report);
     }
 
     /// Adds the broken rules to `report`, and the figures that `config` asks for.
@@ -111,6 +115,17 @@ impl Listeners {
         if let Some(sampler) = self.sampler.as_ref().filter(|_| config.measures_coverage()) {
             sampler.coverage.add_to(report);
         }
+    }
+}
+
+/// Ends the file, and fails `report` if any write failed.
+pub(crate) fn end_timeline(
+    timeline: Option<Timeline>,
+    fabric: Option<&Fabric>,
+    report: &mut Report,
+) {
+    if let Some(Err(error)) = timeline.map(|it| it.finish(fabric, report)) {
+        fail(report, &format!("cannot write the timeline: {error}"));
     }
 }
 

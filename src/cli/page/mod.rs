@@ -6,6 +6,7 @@ mod column;
 mod command;
 mod curves;
 mod flag;
+mod gantt;
 mod heat;
 mod matrix;
 mod names;

@@ -2,7 +2,7 @@
 
 use nvlsim_plot::{Axis, Unit, number};
 
-const WORDS: [(&str, &str); 14] = [
+const WORDS: [(&str, &str); 19] = [
     ("busbw", "Bus bandwidth"),
     ("algbw", "Algorithm bandwidth"),
     ("wire", "Rate on the wire"),
@@ -10,6 +10,11 @@ const WORDS: [(&str, &str); 14] = [
     ("payload", "Payload share of the busiest link"),
     ("bandwidth", "Bandwidth"),
     ("time", "Time"),
+    ("compute", "Compute"),
+    ("communication", "Communication"),
+    ("exposed_communication", "Exposed communication"),
+    ("exposed", "Exposed share of the step"),
+    ("idle", "Idle time"),
     ("latency", "Latency"),
     ("latency_mean", "Mean latency"),
     ("latency_p50", "Median latency"),

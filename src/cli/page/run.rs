@@ -6,9 +6,11 @@ use nvlsim_fabric::{Bucket, Config, LinkCycles};
 use nvlsim_plot::{Axis, COLOURS, Chart, Point, Series, Style, Unit};
 
 use super::names::{amount, percent, words};
-use super::{points, topology};
+use super::{gantt, points, topology};
+use crate::cli::graph_tables::GraphTable;
 
 const MOST_MESSAGES: usize = 40;
+const MOST_TRANSFERS: usize = 200;
 /// The colour and the meaning of each of [`LinkCycles::parts`].
 const PARTS: [(&str, &str); 6] = [
     (COLOURS[0], "data, sent for the first time"),
@@ -20,14 +22,16 @@ const PARTS: [(&str, &str); 6] = [
 ];
 
 pub(super) fn summary(label: &str, report: &Report) -> Markup {
-    let messages = [&report.messages[..], &report.unmet].concat();
+    let is_ok = report.status == Status::Ok;
+    // The messages of a run that is `ok` have its notices already.
+    let notices = if is_ok { &[] } else { &report.notices[..] };
+    let messages = [&report.messages, &report.unmet, notices].concat();
     let mut names = vec![report.headline(), "wire_limit_pct"];
     match report.headline() {
         "accepted_load" => names.extend(["latency_mean_cycles", "latency_p99_cycles"]),
-        "time_us" => {}
+        "time_us" => _ = names.splice(1..1, ["compute_us", "exposed_communication_us"]),
         _ => names.push("time_us"),
     }
-    let is_ok = report.status == Status::Ok;
     let figures =
         names.into_iter().filter_map(|name| Some((name, report.number(name).filter(|_| is_ok)?)));
     let reason = &report.reason;
@@ -61,6 +65,10 @@ pub(super) fn sections(label: &str, config: &Config, report: &Report) -> Markup 
         |words: &str| html! { h2 { (words) @if !label.is_empty() { " " span { "at " (label) } } } };
     let busiest = report.reason.busiest_link.as_ref().filter(|link| link.total() > 0);
     html! {
+        @if let Some(figure) = gantt::figure(config, report) { "\n" section { (heading("The step")) (figure) } }
+        @for table in GraphTable::all(report, MOST_TRANSFERS) {
+            "\n" section { (heading(table.title)) (transfers(&table)) }
+        }
         @if !report.links.is_empty() { "\n" section { (heading("Link use")) (topology::figure(config, report)) } }
         @if busiest.is_some() || !report.latency_histogram.is_empty() {
             "\n"
@@ -85,6 +93,19 @@ pub(super) fn sections(label: &str, config: &Config, report: &Report) -> Markup 
                 }
             }
         }
+    }
+}
+
+fn transfers(table: &GraphTable) -> Markup {
+    let class = |column| (column < table.text_columns).then_some("text");
+    html! {
+        div.scroll { table {
+            tr { @for (column, head) in table.heads.iter().enumerate() { th class=[class(column)] { (head) } } }
+            @for row in &table.rows {
+                tr { @for (column, cell) in row.iter().enumerate() { td class=[class(column)] { (cell) } } }
+            }
+        } }
+        @if let Some(rest) = &table.rest { p.note { (rest) } }
     }
 }
 

@@ -34,7 +34,8 @@ pub(in crate::cli) struct Estimate {
 }
 
 /// What a curve of these is usually seen with.
-const COMPANIONS: [(&str, &[&str]); 3] = [
+const COMPANIONS: [(&str, &[&str]); 4] = [
+    ("time_us", &["exposed_communication_us", "compute_us"]),
     ("busbw_gbs", &["time_us"]),
     ("accepted_load", &["latency_mean_cycles", "latency_p99_cycles"]),
     ("latency_mean_cycles", &["accepted_load", "latency_p99_cycles"]),

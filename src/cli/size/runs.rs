@@ -22,7 +22,7 @@ pub(super) enum Stop {
 pub(super) struct Point {
     /// From 1, in the order tried.
     pub(super) number: usize,
-    /// Without its links and counters, which are large on a large system.
+    /// Without its links, counters and spans, which can be large.
     pub(super) report: Report,
 }
 
@@ -76,7 +76,7 @@ impl Runs<'_> {
             trial.readings = self.goals.iter().map(read).collect::<Result<_, _>>()?;
             trial.headline = report.number(report.headline());
         }
-        (report.links, report.counters) = Default::default();
+        (report.links, report.counters, report.spans) = Default::default();
         self.points.insert(value, Point { number: self.points.len() + 1, report });
         Ok(trial)
     }

@@ -146,6 +146,7 @@ impl Verdict<'_> {
         warnings.extend(wrong.map(|(&value, _)| self.describe(value).replacen('A', "a", 1)));
         if let Some(chosen) = self.chosen() {
             let (at, report) = (self.key.spell(chosen), self.report(chosen));
+            warnings.extend(report.notices.iter().map(|it| it.trim_end_matches('.').to_owned()));
             warnings.extend(self.too_few_errors(chosen));
             warnings.extend(self.search.answer().and_then(|answer| self.holds_from(answer)));
             let unmet = report.unmet.iter();

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::file::{Point, Snapshot, Values, get, same};
 use super::record::Setting;
+use super::transfers::metric_of;
 
 const EXACT: Tolerance = Tolerance::Percent(0.0);
 
@@ -88,7 +89,7 @@ impl Comparison {
             return self.diff.new_points.push(now.at.clone());
         };
         let before = &self.stored.points[index];
-        let of_metric = |name: &str| match tolerances.metrics.get(name) {
+        let of_metric = |name: &str| match tolerances.metrics.get(metric_of(name)) {
             _ if name == "status" => EXACT,
             own => own.copied().unwrap_or(tolerances.overall),
         };

@@ -11,6 +11,7 @@ mod scan;
 mod suite;
 mod text;
 mod tolerance;
+mod transfers;
 
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};

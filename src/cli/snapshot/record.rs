@@ -8,6 +8,7 @@ use nvlsim_fabric::{Config, Preset};
 use nvlsim_settings::{Level, Placed, Value};
 
 use super::file::{self, Point, Snapshot, Values, get, same};
+use super::transfers;
 use crate::cli::model::FINGERPRINT;
 
 /// The most characters of a value, and the most values of a list of tables, that are written out.
@@ -154,6 +155,8 @@ fn results(report: &Report) -> Values {
     for (number, step) in (1..).zip(&report.steps) {
         results.extend(step.done_us.map(|time| (format!("step{number}_us"), Value::Float(time))));
     }
+    let transfers = transfers::results(&report.operations);
+    results.extend(transfers.into_iter().map(|(name, value)| (name, portable(&value))));
     results
 }
 

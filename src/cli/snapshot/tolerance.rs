@@ -7,6 +7,7 @@ use nvlsim_settings::nearest;
 
 use super::diff::number;
 use super::file::Point;
+use super::transfers::metric_of;
 use crate::cli::Failure;
 
 const FLAG: &str = "--tolerance";
@@ -67,7 +68,7 @@ pub(super) fn misfit<'a>(
 ) -> Option<(String, String)> {
     let mut is_numeric = BTreeMap::new();
     for (name, value) in points.flat_map(|point| &point.results) {
-        *is_numeric.entry(name.as_str()).or_insert(false) |= number(value).is_some();
+        *is_numeric.entry(metric_of(name)).or_insert(false) |= number(value).is_some();
     }
     is_numeric.remove("status")?;
     tolerances.iter().find_map(|(name, &tolerance)| {

@@ -20,6 +20,10 @@ pub(super) fn table(out: &mut impl Write, results: &Results<'_>) -> io::Result<(
     if results.study.plot.is_empty() && names.contains(&"accepted_load") {
         names.push("latency_mean_cycles");
     }
+    // Only a graph has this column.
+    if results.study.plot.is_empty() {
+        names.push("exposed_communication_us");
+    }
     names.extend((!names.contains(&"wire_limit_pct")).then_some("wire_limit_pct"));
     names.retain(|&name| name != "bottleneck");
     let columns: Vec<_> = names.iter().filter_map(|name| results.column(name)).collect();
@@ -145,6 +149,14 @@ pub(super) fn findings(results: &Results<'_>) {
     }
     if changes_nothing(results, 1, study.seeds()) {
         note("warning: no metric changed with the seed");
+    }
+    let mut warnings: Vec<_> = results.warnings.iter().collect();
+    warnings.sort_by_key(|&(_, index)| index);
+    for &(warning, &index) in warnings.iter().take(MOST_FAILURES) {
+        note(format_args!("warning: {}: {}", printable(&study.label(index)), printable(warning)));
+    }
+    if let more @ 1.. = warnings.len().saturating_sub(MOST_FAILURES) {
+        note(format_args!("warning: and {more} more, which {RESULTS} has"));
     }
     for &index in results.failures.iter().take(MOST_FAILURES) {
         let (label, record) = (printable(&study.label(index)), results.record(index));

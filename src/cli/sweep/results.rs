@@ -1,5 +1,6 @@
 //! A study's results, read from its folder a point at a time, and the page that is made of them.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::folder::{Folder, Id, PAGE, PLOT, RESULTS, SUMMARY};
@@ -24,6 +25,8 @@ pub(super) struct Results<'a> {
     pub(super) headline: Vec<String>,
     /// The points that did not pass.
     pub(super) failures: Vec<usize>,
+    /// The different warnings of those that did, such as a trace's notices, each with its first point.
+    pub(super) warnings: BTreeMap<String, usize>,
     /// For each point that finished, a hash of its metrics.
     pub(super) digests: Vec<Option<Id>>,
 }
@@ -50,9 +53,19 @@ impl<'a> Results<'a> {
         ran_out: bool,
     ) -> Self {
         let study = &sweep.study;
-        let (metrics, headline, failures, digests) = Default::default();
-        let mut all =
-            Self { sweep, study, plan, folder, ran_out, metrics, headline, failures, digests };
+        let (metrics, headline, failures, warnings, digests) = Default::default();
+        let mut all = Self {
+            sweep,
+            study,
+            plan,
+            folder,
+            ran_out,
+            metrics,
+            headline,
+            failures,
+            warnings,
+            digests,
+        };
         for index in 0..study.len() {
             let record = all.record(index);
             for (position, (name, value)) in record.metrics.iter().enumerate() {
@@ -66,6 +79,9 @@ impl<'a> Results<'a> {
                 all.headline.push(record.headline.clone());
             }
             all.failures.extend((!record.passed()).then_some(index));
+            for warning in record.messages.iter().filter(|_| record.passed()) {
+                all.warnings.entry(warning.clone()).or_insert(index);
+            }
             let finished = record.finished();
             let metrics = serde_json::Value::from(record.metrics);
             all.digests.push(finished.then(|| Id::of(&[&metrics.to_string()])));

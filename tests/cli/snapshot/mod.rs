@@ -3,6 +3,7 @@
 mod diffs;
 mod files;
 mod folders;
+mod graphs;
 mod reports;
 
 use std::fs;

@@ -29,7 +29,20 @@ def test_a_result_is_that_of_the_command(name: str, root: Path) -> None:
     command = [os.environ["NVLSIM"], "run", str(path), "--json", "--set", "link.ber=1e-9"]
     [printed] = json.loads(subprocess.check_output(command))["runs"]
     result = nvlsim.run(path, {"link.ber": 1e-9}).check()
-    assert asdict(result) == {"outputs": None, "steps": [], **printed}
+    lists: dict[str, list[object]] = {"steps": [], "operations": [], "groups": [], "notices": []}
+    assert asdict(result) == {"outputs": None, **lists, **printed}
+
+
+def test_a_graph_has_its_operations_and_groups() -> None:
+    ops = [
+        {"name": "layer", "compute": "20us"},
+        {"name": "sum", "after": "layer", "collective": "all-reduce", "size": "4KiB", "repeat": 3},
+    ]
+    result = nvlsim.run({"system": "dgx-h100", "workload.kind": "graph", "op": ops}).check()
+    [operation], [group] = result.operations, result.groups
+    assert (operation["name"], operation["count"], group["gpus"]) == ("sum", 3, list(range(8)))
+    assert result.metrics["time_us"] == pytest.approx(20 + operation["total_us"])
+    assert result.notices == []
 
 
 def test_a_file_a_text_and_a_dict_agree(tmp_path: Path) -> None:

@@ -8,6 +8,9 @@ use super::trace::Track;
 pub(super) const FABRIC: usize = 0;
 /// In a GPU's group its links' tracks come first, and then those of its workers or its script.
 const FIRST_WORKER: usize = nvlsim_traffic::MAX_LINKS;
+/// A graph's compute streams and then its transfers go before all those, and have this many numbers each.
+const STREAMS: usize = 1 << 16;
+const OP_TRACKS: usize = 2 * STREAMS;
 
 /// The tracks of the fabric's group.
 #[derive(Clone, Copy)]
@@ -17,6 +20,9 @@ pub(super) enum Row {
     Manager,
     StepsLeftOut,
     StatesLeftOut,
+    OpsLeftOut,
+    /// The first of as many as are needed.
+    Delays,
 }
 
 impl Row {
@@ -27,6 +33,8 @@ impl Row {
             Self::Manager => "manager",
             Self::StepsLeftOut => "steps",
             Self::StatesLeftOut => "link states",
+            Self::OpsLeftOut => "ops",
+            Self::Delays => "delays",
         };
         Track { group: FABRIC, number: self as usize, name: name.to_owned() }
     }
@@ -37,6 +45,8 @@ pub(super) struct Layout {
     /// For each site, the track of its states.
     pub(super) sites: Vec<Track>,
     worker: &'static str,
+    /// The number of a GPU's first link's track.
+    first_link: usize,
 }
 
 impl Layout {
@@ -46,29 +56,47 @@ impl Layout {
         let switch_names = (0..switches).map(|id| format!("sw{id}"));
         let groups: Vec<_> =
             std::iter::once("fabric".to_owned()).chain(gpu_names).chain(switch_names).collect();
-        let (mut group, mut number, mut sites) = (FABRIC, 0, Vec::new());
+        let first_link = if config.graph_run().is_some() { OP_TRACKS } else { 0 };
+        let (mut group, mut number, mut sites) = (FABRIC, first_link, Vec::new());
         for site in config.sites() {
             let (node, name) = site.path.split_once('.').expect("a site is a part of a node");
             while groups[group] != node {
-                (group, number) = (group + 1, 0);
+                (group, number) = (group + 1, first_link);
             }
             sites.push(Track { group, number, name: name.to_owned() });
             number += 1;
         }
         let is_collective = matches!(config.workload().main(), Workload::Collective(_));
-        Self { groups, sites, worker: if is_collective { "channel" } else { "worker" } }
+        Self { groups, sites, first_link, worker: if is_collective { "channel" } else { "worker" } }
     }
 
     pub(super) fn worker(&self, gpu: u16, worker: usize) -> Track {
-        Self::on_gpu(gpu, worker, format!("{}{worker}", self.worker))
+        Self::on_gpu(
+            gpu,
+            self.first_link + FIRST_WORKER + worker,
+            format!("{}{worker}", self.worker),
+        )
     }
 
     /// A GPU with a script has no workers. Steps that overlap take several lanes.
     pub(super) fn script(gpu: u16, lane: usize) -> Track {
-        Self::on_gpu(gpu, lane, format!("script{lane}"))
+        Self::on_gpu(gpu, FIRST_WORKER + lane, format!("script{lane}"))
+    }
+
+    pub(super) fn compute(gpu: u16, stream: u16) -> Track {
+        Self::on_gpu(gpu, stream.into(), format!("compute{stream}"))
+    }
+
+    pub(super) fn transfers(gpu: u16, lane: usize) -> Track {
+        Self::on_gpu(gpu, STREAMS + lane, format!("transfers{lane}"))
+    }
+
+    pub(super) fn delays(lane: usize) -> Track {
+        let first = Row::Delays.track();
+        Track { number: first.number + lane, name: format!("{}{lane}", first.name), ..first }
     }
 
     fn on_gpu(gpu: u16, number: usize, name: String) -> Track {
-        Track { group: FABRIC + 1 + usize::from(gpu), number: FIRST_WORKER + number, name }
+        Track { group: FABRIC + 1 + usize::from(gpu), number, name }
     }
 }

@@ -6,6 +6,7 @@
 mod faults;
 mod layout;
 mod link_use;
+mod ops;
 mod spans;
 mod steps;
 mod trace;
@@ -13,7 +14,7 @@ mod trace;
 use std::fs::File;
 use std::io::{self, Write};
 
-use nvlsim_fabric::{Activity, Config, Fabric, Report};
+use nvlsim_fabric::{Activity, Config, Fabric, Report, Workload};
 use nvlsim_link_layer::LinkState;
 use nvlsim_rtl_model::Time;
 use serde_json::{Value, json};
@@ -48,7 +49,8 @@ pub struct TimelineOptions {
     pub from: Time,
     /// Its end, or [`Time::NEVER`].
     pub to: Time,
-    /// After this many of the workers' steps the rest are left out, and likewise of the links' states.
+    /// After this many of the workers' steps the rest are left out, and likewise of the links' states
+    /// and of the slices of a graph's ops.
     pub limit: u64,
 }
 
@@ -63,6 +65,7 @@ impl Default for TimelineOptions {
 pub struct Timeline {
     trace: Trace,
     layout: Layout,
+    workload: Workload,
     steps: Spans,
     states: Spans,
     flushes: Spans,
@@ -89,6 +92,7 @@ impl Timeline {
             flushes: Spans::new(u64::MAX),
             link_use: LinkUse::new(config, &layout, window),
             layout,
+            workload: config.workload().clone(),
             faults: faults::on_links(config),
             limit: options.limit,
             warn: Box::new(warn),
@@ -136,42 +140,53 @@ impl Timeline {
         trace.instant(&Row::Manager.track(), outcome, now, args);
     }
 
-    /// Ends the file at the time that the run reached. The error is that of the first write that failed.
-    pub(crate) fn finish(mut self, fabric: &Fabric, report: &Report) -> io::Result<()> {
-        let (trace, end) = (&mut self.trace, fabric.now());
+    /// Ends the file at the time that the run reached. A graph may have run in no one `fabric`. The error
+    /// is that of the first write that failed.
+    pub(crate) fn finish(mut self, fabric: Option<&Fabric>, report: &Report) -> io::Result<()> {
+        let ends = report.spans.iter().map(|span| span.end).chain(fabric.map(Fabric::now));
+        let (trace, end) = (&mut self.trace, ends.max().unwrap_or_default());
         for spans in [&mut self.steps, &mut self.states, &mut self.flushes] {
             spans.finish(trace, end);
         }
-        steps::write_scripts(trace, fabric, report);
-        for (time, (name, args)) in self.faults.drain(..).chain(faults::tampers(fabric)) {
+        let ops_full_at = match self.workload.main() {
+            Workload::Graph(graph) => ops::write(trace, graph, &report.spans, self.limit),
+            _ => None,
+        };
+        fabric.inspect(|fabric| steps::write_scripts(trace, fabric, report));
+        let tampers = fabric.into_iter().flat_map(faults::tampers);
+        for (time, (name, args)) in self.faults.drain(..).chain(tampers) {
             if time < end.max(Time::INSTANT) {
                 trace.instant(&Row::Faults.track(), &name, time, args);
             }
         }
-        self.link_use.finish(trace, fabric);
+        fabric.inspect(|fabric| self.link_use.finish(trace, fabric));
 
         let (status, workload) = (report.status.name(), &report.config["workload"]);
         let name = workload["collective"].as_str().or(workload["kind"].as_str()).unwrap_or("run");
         trace.slice(&Row::Run.track(), name, Time::ZERO..end, Value::Null);
         let args = json!({ "messages": report.messages.join("\n") });
         trace.instant(&Row::Run.track(), status, end, args);
-        let left_out = self.note_gaps(end);
+        let left_out = self.note_gaps(ops_full_at, end);
         self.trace.finish(&json!({
             "format": FORMAT,
             "version": env!("CARGO_PKG_VERSION"),
             "status": status,
             "left_out": left_out,
-            "sample_us": self.link_use.period.as_us(),
-            "has_each_link": self.link_use.has_each_link,
+            "sample_us": fabric.map(|_| self.link_use.period.as_us()),
+            "has_each_link": fabric.is_some() && self.link_use.has_each_link,
             "config": report.config,
         }))
     }
 
     /// Marks what the file lacks, warns of it, and returns the warnings.
-    fn note_gaps(&mut self, end: Time) -> Vec<String> {
+    fn note_gaps(&mut self, ops_full_at: Option<Time>, end: Time) -> Vec<String> {
         let mut gaps = Vec::new();
-        for (spans, row) in [(&self.steps, Row::StepsLeftOut), (&self.states, Row::StatesLeftOut)] {
-            if let Some(time) = spans.full_at {
+        for (full_at, row) in [
+            (self.steps.full_at, Row::StepsLeftOut),
+            (self.states.full_at, Row::StatesLeftOut),
+            (ops_full_at, Row::OpsLeftOut),
+        ] {
+            if let Some(time) = full_at {
                 let (track, limit) = (row.track(), self.limit);
                 self.trace.slice(&track, "left out", time..end, json!({ "limit": limit }));
                 gaps.push(format!(

@@ -1,13 +1,12 @@
 //! The slices of workers and of scripts.
 
 use nvlsim_fabric::{Fabric, Report};
-use nvlsim_rtl_model::Time;
 use nvlsim_traffic::{Instruction, Move, Peer, Place, Step, Turn};
 use serde_json::{Value, json};
 
 use super::layout::Layout;
 use super::spans::Label;
-use super::trace::Trace;
+use super::trace::{Lanes, Trace};
 
 /// What a worker does after `turn`, if that can take time.
 pub(super) fn label(turn: &Turn) -> Option<Label> {
@@ -61,16 +60,14 @@ fn peer_name(peer: Peer) -> Option<String> {
 pub(super) fn write_scripts(trace: &mut Trace, fabric: &Fabric, report: &Report) {
     let mut gpus: Vec<_> = fabric
         .gpus()
-        .map(|gpu| (gpu.instructions().iter().zip(gpu.outcomes()), Vec::<Time>::new()))
+        .map(|gpu| (gpu.instructions().iter().zip(gpu.outcomes()), Lanes::default()))
         .collect();
     for (number, step) in (1..).zip(&report.steps) {
-        let (script, free_at) = &mut gpus[usize::from(step.gpu)];
+        let (script, lanes) = &mut gpus[usize::from(step.gpu)];
         let Some((instruction, outcome)) = script.next() else { continue };
         let Some(start) = outcome.began_at else { continue };
         let span = start..outcome.done_at.unwrap_or(fabric.now());
-        let lane = free_at.iter().position(|&time| time <= start).unwrap_or(free_at.len());
-        free_at.resize(free_at.len().max(lane + 1), Time::ZERO);
-        free_at[lane] = span.end;
+        let lane = lanes.take(&span);
 
         let mut args = json!({ "step": number });
         if let Some(address) = &step.address {

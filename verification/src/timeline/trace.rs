@@ -22,6 +22,20 @@ pub(super) struct Track {
     pub(super) name: String,
 }
 
+/// Tracks for slices that may overlap, and when each is free again.
+#[derive(Default)]
+pub(super) struct Lanes(Vec<Time>);
+
+impl Lanes {
+    /// The first that is free for `span`. Spans come in order of their starts.
+    pub(super) fn take(&mut self, span: &Range<Time>) -> usize {
+        let lane = self.0.iter().position(|&time| time <= span.start).unwrap_or(self.0.len());
+        self.0.resize(self.0.len().max(lane + 1), Time::ZERO);
+        self.0[lane] = span.end;
+        lane
+    }
+}
+
 pub(super) struct Trace {
     /// After a write has failed, what went wrong.
     file: io::Result<BufWriter<Box<dyn TimelineFile>>>,

@@ -30,6 +30,12 @@ class Result:
     """What limited the run: `limit`, `sentence`, `keys` and `busiest_link`."""
     latency_histogram: list[dict[str, Any]] = field(default_factory=list, repr=False)
     """The latencies of a stream, in buckets with `from_ns`, `to_ns` and `count`."""
+    operations: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    """A graph's transfers, with like ones folded. The longest in total come first."""
+    groups: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    """The groups of a graph that made any transfer, in the same order."""
+    notices: list[str] = field(default_factory=list, repr=False)
+    """What was assumed or left out in making a graph."""
 
     @property
     def passed(self) -> bool:

@@ -1,0 +1,31 @@
+//! The transfers of a graph.
+
+use super::Project;
+use crate::harness::{STEP, long_step};
+
+#[test]
+fn a_transfer_that_moves_is_named_and_takes_its_metric_s_tolerance() {
+    let project = Project::recorded(&[("s.toml", STEP)]);
+    assert!(project.read("s.snapshot").contains("\"transfer_bytes[sum on <i>three]\" = 9216\n"));
+    project.says("check .", 0, &["1 passed"]);
+
+    let slower = "check . --set link.latency=101ns --tolerance 5%";
+    project.says(slower, 0, &["within tolerance"]);
+    let said = project.says(
+        &format!("{slower} --tolerance transfer_us=0"),
+        1,
+        &["2 results moved:", "transfer_us[sum on <i>three]"],
+    );
+    assert!(!said.contains('\u{1b}'));
+    project.replace("s.toml", "repeat = 3", "repeat = 2");
+    project.says("check .", 1, &["transfers[sum on <i>three] 3 2 ", "op[2].repeat 3 2"]);
+}
+
+#[test]
+fn many_transfers_are_folded_by_kind_and_group() {
+    let project = Project::recorded(&[("few.toml", &long_step(40)), ("many.toml", &long_step(41))]);
+    assert!(project.read("few.snapshot").contains("\"transfers[sum39 on all]\" = 1\n"));
+    let many = project.read("many.snapshot");
+    assert!(many.contains("\"transfers[all-reduce on all]\" = 41\n") && !many.contains("sum39"));
+    project.says("check .", 0, &["2 passed"]);
+}
