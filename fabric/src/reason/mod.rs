@@ -31,6 +31,9 @@ pub(crate) const LIMITS: &[&str] = &[
     "GPU issue rate",
     "latency",
     "offered load",
+    "compute",
+    "dependencies",
+    "communication",
     "unknown",
 ];
 /// Shares that are nearer than this are a tie, which the one nearer the wire wins.
