@@ -41,7 +41,7 @@ pub(crate) fn find(bytes: &[u8]) -> Result<Dumps, Error> {
         plain.extend([&line, "\n"]);
     }
     let (matrices, near_miss) = matrices.finish()?;
-    let (statuses, lists) = statuses.finish()?;
+    let [statuses, lists] = statuses.finish()?;
     let dumps = Dumps { matrices, statuses, xmls: xml::find(&plain)?, lists, has_mig };
     if !(dumps.matrices.is_empty() && dumps.statuses.is_empty() && dumps.xmls.is_empty()) {
         return Ok(dumps);

@@ -133,7 +133,7 @@ impl Reader {
     }
 
     /// The dumps that show links, and those that only list GPUs.
-    pub(super) fn finish(self) -> Result<(Vec<Found<Status>>, Vec<Found<Status>>), Error> {
+    pub(super) fn finish(self) -> Result<[Vec<Found<Status>>; 2], Error> {
         if let (Some(line), Some(found)) = (self.last_link, self.done.last()) {
             let mut devices = found.dump.iter().rev();
             if let (Some((number, last)), Some((_, before))) = (devices.next(), devices.next())
@@ -147,6 +147,7 @@ impl Reader {
             }
         }
         let shows_links = |device: &Device| device.is_cut_off || !device.links.is_empty();
-        Ok(self.done.into_iter().partition(|found| found.dump.values().any(shows_links)))
+        let parted = self.done.into_iter().partition(|found| found.dump.values().any(shows_links));
+        Ok(parted.into())
     }
 }
