@@ -200,3 +200,22 @@ fn a_run_ends_if_it_stalls_loses_its_routes_or_is_stopped() {
     assert!(status == Status::Failed && why.contains("gpu1 is cut off"), "{why}");
     assert_eq!(ending("", |_| ControlFlow::Break(())).0, Status::Timeout);
 }
+
+#[test]
+fn small_transfers_keep_bursts_short_until_that_costs_too_much() {
+    let config = config("");
+    let of =
+        |size| transfer(&format!("workload={{algorithm='ring',protocol='simple',size='{size}'}}"));
+    let [tiny, medium, large] = ["1KiB", "32MiB", "1GiB"].map(of);
+    let choose = |transfers: &[&Transfer]| {
+        let grain = Grain::choose(&config, transfers);
+        (grain.packets(), grain.warnings(&config, transfers).len())
+    };
+    assert_eq!(choose(&[&tiny, &tiny]), (1, 0));
+    assert!(matches!(choose(&[&medium]), (4..=8, 0)));
+    assert_eq!(choose(&[&medium, &tiny]), (1, 0));
+    // The large one has 235 million packets.
+    assert_eq!(choose(&[&large, &tiny]), (32, 1));
+    assert!(matches!(choose(&[&large]), (64.., 0)));
+    assert!(!Grain::choose(&config.clone().exact(), &[&large]).has_bursts());
+}

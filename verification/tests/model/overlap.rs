@@ -98,3 +98,18 @@ fn a_wrong_result_is_found_and_its_transfer_named() {
         assert!(number(&report, "wrong") > 0.0 && report.messages[0].contains(name));
     }
 }
+
+#[test]
+fn transfers_that_compete_in_bursts_take_the_time_of_single_packets() {
+    let graph = "workload={kind='graph',algorithm='ring',protocol='simple'} \
+        group=[{name='a',gpus=[0,1,2]},{name='b',gpus=[0,1,2]}] \
+        op=[{group='a',collective='all-reduce',size='36MiB'},\
+        {group='b',collective='all-gather',size='48MiB'}]";
+    let [bursts, exact] =
+        [false, true].map(|it| passing("dgx-h100", &format!("{graph} workload.exact={it}")));
+    assert_ne!(bursts.metric("extrapolated"), exact.metric("extrapolated"));
+    assert_eq!(exact.operations.len(), 2);
+    for (bursts, exact) in bursts.operations.iter().zip(&exact.operations) {
+        assert_near(bursts.mean_us, exact.mean_us, 0.03);
+    }
+}
