@@ -1,6 +1,6 @@
 //! An exchange on an otherwise empty fabric.
 //!
-//! A large one runs in bursts. A dispatch or a combine of many rounds is also shrunk to a few rounds
+//! A large one runs in bursts. A dispatch or a combine of many rounds is also shrunk to some rounds
 //! and to twice as many, and the rest follow in a straight line.
 
 use std::ops::ControlFlow;
@@ -14,8 +14,9 @@ use crate::live::Live;
 use crate::reason::Usage;
 use crate::{Config, Exchange, Fabric, Metric, Report, Status, Transfer};
 
-/// The full rounds of the longest message in the two runs.
-const ROUNDS: [u64; 2] = [3, 6];
+/// The full rounds of the longest message in the two runs. The first ten or so are slower than the
+/// rest, until the channels have drifted apart.
+const ROUNDS: [u64; 2] = [12, 24];
 
 impl Exchange {
     /// Runs it on the machine of `config`, whose workload it is part of.
