@@ -105,12 +105,10 @@ fn a_gather_is_held_to_its_roots_links() {
             &format!("{FIXED} topology.links=[1,1] {graph} workload.protocol=simple"),
         ))
     };
-    // Seven more messages of 256 KiB, in 9 flits to 8, on two links of 23.6 GB/s.
-    assert_near(
-        gather(512 << 10) - gather(256 << 10),
-        7.0 * 262_144.0 * 9.0 / 8.0 / 47_222.0,
-        0.03,
-    );
+    // Seven more messages of 256 KiB, in 9 flits to 8, on two links of 23.6 GB/s. The last one is
+    // then copied out by four channels of 50 GB/s.
+    let added = 262_144.0 * (7.0 * 9.0 / 8.0 / 47_222.0 + 1.0 / 200_000.0);
+    assert_near(gather(512 << 10) - gather(256 << 10), added, 0.005);
 }
 
 #[test]
