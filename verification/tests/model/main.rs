@@ -8,6 +8,7 @@ mod data;
 mod exchanges;
 mod extrapolation;
 mod faults;
+mod graphs;
 mod harness;
 mod limits;
 mod oracles;
