@@ -34,8 +34,9 @@ fn one_collective_takes_the_time_of_its_own_scenario() {
 
 #[test]
 fn a_large_collective_is_extrapolated_as_in_its_own_scenario() {
-    let own = collective("workload={size='256MiB',gpus=2,exact=false}");
-    let report = graph(&["collective='all-reduce',group='pair',size='256MiB'"], "");
+    let own = passing("hgx-h100-4", "workload={kind='collective',size='128MiB'}");
+    let op = "op=[{collective='all-reduce'}]";
+    let report = passing("hgx-h100-4", &format!("workload={{kind='graph',size='128MiB'}} {op}"));
     assert_eq!(report.metric("extrapolated"), Some(Metric::Flag(true)));
     for metric in ["time_us", "packets"] {
         assert_eq!(report.metric(metric), own.metric(metric));
@@ -184,7 +185,7 @@ fn a_run_ends_early_for_its_monitor_a_lost_gpu_or_the_horizon() {
         let config = resolve(&settings(&[PAIR], more)).unwrap();
         let report = nvlsim_verification::run(&config, |_| ControlFlow::Break(())).unwrap();
         assert_eq!((report.status, report.reason.limit), (Status::Timeout, "unknown"));
-        let long = run_settings(&settings(&["compute='3000s',repeat=9"], more));
+        let long = run_settings(&settings(&["compute='1us'", "compute='3600s',repeat=9"], more));
         assert!(long.status == Status::Failed && long.messages[0].contains("an hour"));
     }
     for at in ["", ",at='1.5us'"] {
