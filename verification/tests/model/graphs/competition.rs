@@ -16,7 +16,8 @@ fn overlapped_transfers_compete_as_in_an_exact_run() {
         "name='b',collective='all-gather',group='twin',size='1MiB',after='wait'",
         "name='apart',collective='all-gather',group='far',size='1MiB'",
     ];
-    let (report, exact) = (graph(&ops, NARROW), graph(&ops, &format!("{NARROW} workload.exact=true")));
+    let (report, exact) =
+        (graph(&ops, NARROW), graph(&ops, &format!("{NARROW} workload.exact=true")));
     for name in ["a", "b", "apart"] {
         let it = operation(&report, name);
         assert_near(it.mean_us, operation(&exact, name).mean_us, 0.01);
@@ -29,11 +30,16 @@ fn overlapped_transfers_compete_as_in_an_exact_run() {
 #[test]
 fn a_repeated_episode_is_played_once_even_on_other_gpus() {
     let step = |number: usize, [a, b, c]: [u16; 3]| {
-        let after = if number == 0 { String::new() } else { format!(",after=['x{0}','y{0}']", number - 1) };
-        [format!("name='x{number}',send=[{a},{c}]{after}"), format!("name='y{number}',send=[{b},{c}]{after}")]
+        let after =
+            if number == 0 { String::new() } else { format!(",after=['x{0}','y{0}']", number - 1) };
+        [
+            format!("name='x{number}',send=[{a},{c}]{after}"),
+            format!("name='y{number}',send=[{b},{c}]{after}"),
+        ]
     };
     let run = |steps: usize| {
-        let ops: Vec<String> = (0..steps).flat_map(|it| step(it, [[0, 1, 2], [7, 5, 3]][it % 2])).collect();
+        let ops: Vec<String> =
+            (0..steps).flat_map(|it| step(it, [[0, 1, 2], [7, 5, 3]][it % 2])).collect();
         graph(&ops.iter().map(String::as_str).collect::<Vec<_>>(), "workload.size=256KiB")
     };
     let (once, often) = (run(1), run(20));
@@ -56,9 +62,15 @@ fn transfers_that_share_only_links_between_switches_compete() {
 
 #[test]
 fn a_fault_strikes_at_the_time_of_the_graph() {
-    let ops = ["name='a',send=[0,1]", "name='gap',compute='500us',after='a'", "name='b',send=[0,1],after='gap'"];
-    let faults: Vec<String> = (0..9).map(|it| format!("{{target='gpu0.link{it}',kind='down',at='200us'}}")).collect();
-    let report = graph(&ops, &format!("{NARROW} workload.size=512KiB fault=[{}]", faults.join(",")));
+    let ops = [
+        "name='a',send=[0,1]",
+        "name='gap',compute='500us',after='a'",
+        "name='b',send=[0,1],after='gap'",
+    ];
+    let faults: Vec<String> =
+        (0..9).map(|it| format!("{{target='gpu0.link{it}',kind='down',at='200us'}}")).collect();
+    let report =
+        graph(&ops, &format!("{NARROW} workload.size=512KiB fault=[{}]", faults.join(",")));
     let [before, after] = ["a", "b"].map(|name| operation(&report, name).mean_us);
     assert!(after > 1.4 * before, "{before} and then {after}");
 }
@@ -84,14 +96,18 @@ fn random_graphs_keep_their_order_and_end_near_their_exact_runs() {
             waits.push(after);
         }
         let ops: Vec<&str> = ops.iter().map(String::as_str).collect();
-        let (report, exact) = (graph(&ops, NARROW), graph(&ops, &format!("{NARROW} workload.exact=true")));
+        let (report, exact) =
+            (graph(&ops, NARROW), graph(&ops, &format!("{NARROW} workload.exact=true")));
         let times = spans(&report);
         for (op, after) in waits.into_iter().enumerate() {
             assert!(after.is_none_or(|it| times[it][1] <= times[op][0]), "seed {seed}, op {op}");
         }
         assert_near(number(&report, "time_us"), number(&exact, "time_us"), 0.03);
         if seed == 0 {
-            let divided = run_settings(&settings(&ops, &format!("{NARROW} kernel={{partitions='many',shuffle=true}}")));
+            let divided = run_settings(&settings(
+                &ops,
+                &format!("{NARROW} kernel={{partitions='many',shuffle=true}}"),
+            ));
             assert_eq!(divided, report);
         }
     }

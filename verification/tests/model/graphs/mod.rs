@@ -14,7 +14,9 @@ const HALVES: &str = "group=[{name='low',gpus=[0,1,2,3]},{name='high',gpus=[4,5,
 /// A graph of `ops`, each the inside of an inline table, on a DGX H100 with the fixed figures.
 fn settings(ops: &[&str], more: &str) -> String {
     let ops = ops.join("},{");
-    format!("system=dgx-h100 {FIXED} workload.kind=graph workload.exact=false {HALVES} op=[{{{ops}}}] {more}")
+    format!(
+        "system=dgx-h100 {FIXED} workload.kind=graph workload.exact=false {HALVES} op=[{{{ops}}}] {more}"
+    )
 }
 
 #[track_caller]

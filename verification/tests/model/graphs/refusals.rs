@@ -7,7 +7,8 @@ use crate::harness::{refusal, resolve};
 
 /// The error for a scenario whose text from line 4 on is `rest`.
 fn error(rest: &str) -> String {
-    let text = format!("system = 'dgx1-v100'\n[workload]\nkind = 'graph'\n{}", rest.replace("; ", "\n"));
+    let text =
+        format!("system = 'dgx1-v100'\n[workload]\nkind = 'graph'\n{}", rest.replace("; ", "\n"));
     let resolved = Scenario::from_text("graph.toml", &text).and_then(|it| it.resolve());
     resolved.err().unwrap_or_else(|| panic!("{rest} was accepted")).to_string()
 }
@@ -20,8 +21,16 @@ fn a_bad_graph_is_refused_with_its_place() {
         ("[[op]]; compute='1us'; delay='1us'", 6, "one thing"),
         ("[[op]]; compute='1us'; size=4", 6, "`compute` takes none"),
         ("[[op]]; collective='all-gather'; size=32; op='max'", 7, "`all-gather` takes none"),
-        ("[[op]]; name='first'; delay='1us'; [[op]]; delay='1us'; after='frist'", 9, "mean `first`"),
-        ("[[op]]; name='a'; delay='1us'; [[op]]; name='a'; delay='1us'", 8, "two ops are named `a`"),
+        (
+            "[[op]]; name='first'; delay='1us'; [[op]]; delay='1us'; after='frist'",
+            9,
+            "mean `first`",
+        ),
+        (
+            "[[op]]; name='a'; delay='1us'; [[op]]; name='a'; delay='1us'",
+            8,
+            "two ops are named `a`",
+        ),
         ("[[op]]; name='a'; delay='1us'; after='a'", 7, "`a` -> `a`"),
         (
             "[[op]]; delay='1us'; after='a'; [[op]]; name='a'; delay='1us'; after='b'; repeat=3; \
@@ -47,7 +56,10 @@ fn a_bad_graph_is_refused_with_its_place() {
         ("check=true; [[op]]; collective='all-reduce'; size='4GiB'", 4, "checking `all-reduce`"),
     ] {
         let error = error(rest);
-        assert!(error.starts_with(&format!("graph.toml:{line}:")) && error.contains(words), "{rest}\n{error}");
+        assert!(
+            error.starts_with(&format!("graph.toml:{line}:")) && error.contains(words),
+            "{rest}\n{error}"
+        );
     }
     let on_one_channel = refusal("crossbar", "workload.kind=graph op=[{send=[0,1],size=4}]");
     assert!(on_one_channel.contains("switch.vcs"), "{on_one_channel}");
@@ -59,10 +71,17 @@ fn keys_that_no_op_reads_are_warned_of() {
         resolve(settings).unwrap().warnings().into_iter().map(|it| it.key).collect()
     };
     let unread = |op| {
-        let keys = warned(&settings(&[op], "workload={size=64,dtype='half',gpus=2,algorithm='ring'}"));
+        let keys =
+            warned(&settings(&[op], "workload={size=64,dtype='half',gpus=2,algorithm='ring'}"));
         keys.into_iter().filter(|key| key.starts_with("workload.")).collect::<Vec<_>>()
     };
     assert_eq!(unread("collective='all-reduce'"), ["workload.gpus"]);
-    assert_eq!(unread("send=[0,1],size=4"), ["workload.size", "workload.gpus", "workload.algorithm", "workload.dtype"]);
-    assert_eq!(warned("system=dgx-h100 workload={kind='collective',size=64} op=[{delay='1us'}]"), ["op"]);
+    assert_eq!(
+        unread("send=[0,1],size=4"),
+        ["workload.size", "workload.gpus", "workload.algorithm", "workload.dtype"]
+    );
+    assert_eq!(
+        warned("system=dgx-h100 workload={kind='collective',size=64} op=[{delay='1us'}]"),
+        ["op"]
+    );
 }

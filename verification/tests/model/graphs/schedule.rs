@@ -73,7 +73,14 @@ fn compute_hides_communication() {
 
 #[test]
 fn the_figures_are_means_over_the_gpus_that_have_ops() {
-    let report = graph(&["name='a',compute='30us',group='pair'", "compute='10us',group='far',after='a'", "delay='50us'"], "");
+    let report = graph(
+        &[
+            "name='a',compute='30us',group='pair'",
+            "compute='10us',group='far',after='a'",
+            "delay='50us'",
+        ],
+        "",
+    );
     let figures = ["time_us", "compute_us", "idle_us"].map(|metric| number(&report, metric));
     assert_eq!(figures, [50.0, 20.0, 30.0]);
     assert_eq!(report.reason.limit, "dependencies");
@@ -125,7 +132,8 @@ fn groups_that_are_wired_alike_share_a_run_and_keep_their_own_counters() {
 #[test]
 fn pairs_of_a_mesh_are_alike_only_with_as_many_links() {
     let sends = "{send=[0,1]},{send=[4,6]},{send=[2,3]}";
-    let report = passing("dgx1-v100", &format!("workload={{kind='graph',size='256KiB'}} op=[{sends}]"));
+    let report =
+        passing("dgx1-v100", &format!("workload={{kind='graph',size='256KiB'}} op=[{sends}]"));
     assert_eq!(number(&report, "simulated_transfers"), 2.0);
     let [single, twin, double] = [0, 1, 2].map(|op| report.spans[op].end);
     assert!(single == twin && double < single, "{single} {twin} {double}");
@@ -167,13 +175,19 @@ fn the_last_four_gpus_all_reduce_and_then_all_eight_all_gather() {
 
 #[test]
 fn an_algorithm_applies_where_it_can() {
-    let ops = ["name='a',collective='all-reduce',size=64", "name='b',collective='all-to-all',size=64,after='a'"];
+    let ops = [
+        "name='a',collective='all-reduce',size=64",
+        "name='b',collective='all-to-all',size=64,after='a'",
+    ];
     let report = graph(&ops, "workload.algorithm=tree");
     assert_eq!(["a", "b"].map(|name| operation(&report, name).algorithm), ["tree", "direct"]);
     assert!(report.notices[0].contains("all-to-all has no `tree`"), "{:?}", report.notices);
     assert_eq!(report.messages, report.notices);
 
-    let ops = ["name='a',collective='all-reduce',group='low'", "name='b',collective='all-reduce',group='high'"];
+    let ops = [
+        "name='a',collective='all-reduce',group='low'",
+        "name='b',collective='all-reduce',group='high'",
+    ];
     let report = graph(&ops, "workload={size=64,algorithm='nvls'} switch.multicast.groups=1");
     assert_eq!(["a", "b"].map(|name| operation(&report, name).algorithm == "nvls"), [true, false]);
     assert!(report.notices[0].contains("switch.multicast.groups"), "{:?}", report.notices);
@@ -189,13 +203,19 @@ fn a_run_ends_early_for_its_monitor_a_lost_gpu_or_the_horizon() {
         assert!(long.status == Status::Failed && long.messages[0].contains("an hour"));
     }
     for at in ["", ",at='1.5us'"] {
-        let lost = run_settings(&settings(&[PAIR], &format!("fault=[{{target='gpu1',kind='down'{at}}}]")));
-        assert!(lost.status == Status::Failed && lost.messages[0].contains("gpu1"), "{:?}", lost.messages);
+        let lost =
+            run_settings(&settings(&[PAIR], &format!("fault=[{{target='gpu1',kind='down'{at}}}]")));
+        assert!(
+            lost.status == Status::Failed && lost.messages[0].contains("gpu1"),
+            "{:?}",
+            lost.messages
+        );
     }
 }
 
 #[test]
 fn expectations_name_its_metrics() {
-    let report = run_settings(&settings(&["compute='5us'"], "expect={compute_us=5,idle_us={min=1}}"));
+    let report =
+        run_settings(&settings(&["compute='5us'"], "expect={compute_us=5,idle_us={min=1}}"));
     assert_eq!(report.unmet, ["idle_us is 0.0, and should be at least 1"]);
 }
