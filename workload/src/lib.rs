@@ -2,5 +2,6 @@
 
 mod graph;
 pub mod llm;
+pub mod trace;
 
 pub use graph::{Call, Graph, Group, GroupId, Op, OpId, Work};

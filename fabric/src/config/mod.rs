@@ -201,10 +201,11 @@ impl Config {
         warnings
     }
 
-    /// The configuration as a scenario that needs no other file, with each value's origin.
+    /// The configuration as a scenario that needs no other file but a trace, with each value's origin.
     pub fn show(&self) -> String {
         let system = self.preset.map(|preset| format!("system = \"{}\"\n", preset.name));
-        system.unwrap_or_default() + &self.settings.show(|key| key != "system" && self.applies(key))
+        let settings = workload::trace::with_absolute_paths(&self.settings);
+        system.unwrap_or_default() + &settings.show(|key| key != "system" && self.applies(key))
     }
 
     /// The values that decide the result. How the kernel runs is not among them.
@@ -227,7 +228,9 @@ impl Config {
     /// Text that differs between any two configurations whose reports can differ. The contents
     /// of the files that it names are part of it.
     pub fn identity(&self) -> String {
-        self.settings.to_json(|key| key != "system" && is_of_run(key)).to_string()
+        let values = self.settings.to_json(|key| key != "system" && is_of_run(key));
+        let digest = if let Workload::Graph(it) = self.workload.main() { it.digest } else { None };
+        digest.map_or_else(|| values.to_string(), |digest| format!("{values} {digest:032x}"))
     }
 
     /// Why no value of `key` could affect this run, if that is known.

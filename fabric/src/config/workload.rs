@@ -7,6 +7,7 @@ mod graph;
 mod groups;
 mod llm;
 mod script;
+pub(super) mod trace;
 mod traffic;
 
 use std::sync::Arc;
@@ -77,6 +78,10 @@ impl Workload {
             }
             WorkloadKind::Llm => {
                 (Self::Graph(Arc::new(llm::read(settings, hardware)?)), check.unwrap_or(false))
+            }
+            WorkloadKind::Trace(format) => {
+                let graph = trace::read(format, settings, hardware)?;
+                (Self::Graph(Arc::new(graph)), check.unwrap_or(false))
             }
             WorkloadKind::Idle => return Ok((Self::Idle, check.unwrap_or(true))),
             WorkloadKind::Collective => {
@@ -210,6 +215,7 @@ impl Workload {
             own.add_all(&CopyKeys::parameters(), reason);
             own.add(&["endpoint.copy_bytes", "endpoint.overhead.copy"], reason);
         }
+        trace::irrelevant(&mut own);
         own.add(&["op", "group"], "only `workload.kind = \"graph\"` reads it");
         if let Self::Graph(graph) = self.main() {
             own.0.retain(|(key, _)| !graph.read_keys.contains(&key.as_str()));

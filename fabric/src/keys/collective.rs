@@ -204,7 +204,8 @@ section! {
         /// Collective: the size of a rank's larger buffer, as nccl-tests counts it. Required unless
         /// there are `inputs`.
         size: Option<u64> = bytes(0..=MAX_MESSAGE_BYTES), optional;
-        /// Collective: the GPUs that take part, in the order of their ranks. Left out: all.
+        /// Collective and trace: the GPUs that take part, in the order of their ranks. Left out: all, or as
+        /// many as the trace has ranks.
         gpus: Option<Vec<u16>> = Ranks, optional;
         /// Collective: the rank that broadcasts, or that gets the result of a reduce.
         root: u16 = count(0..MAX_NODES as u16), default "0";

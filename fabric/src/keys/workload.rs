@@ -3,17 +3,20 @@
 pub(crate) mod copy;
 pub(crate) mod graph;
 pub(crate) mod step;
+pub(crate) mod trace;
 
 use nvlsim_link_layer::{AtomicOp, MAX_NODES};
 use nvlsim_rtl_model::{Element, Op};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Kind, Parameter, Refusal, Value, section};
 use nvlsim_traffic::Operation;
+use nvlsim_workload::trace::Format;
 use serde_json::{Value as Json, json};
 
 use self::copy::CopyKeys;
 use self::graph::{GroupKeys, OpKeys};
 use self::step::StepKeys;
+use self::trace::TraceKeys;
 use super::collective::CollectiveKeys;
 use super::element;
 use super::llm::BatchKeys;
@@ -29,6 +32,7 @@ pub(crate) enum WorkloadKind {
     Copy,
     Graph,
     Llm,
+    Trace(Format),
     Idle,
 }
 
@@ -150,7 +154,8 @@ section! {
     /// What the fabric does.
     pub(crate) struct WorkloadKeys in "workload" {
         /// A collective, synthetic traffic, the script in `[[step]]`, [copies](p2p.md) between GPUs, the
-        /// [graph](workloads.md) in `[[op]]`, a step of a [language model](llm.md), or nothing.
+        /// [graph](workloads.md) in `[[op]]`, a step of a [language model](llm.md), a
+        /// [trace](traces.md) in one of three formats, or nothing.
         kind: WorkloadKind = one_of(
             &[
                 ("collective", WorkloadKind::Collective),
@@ -159,6 +164,9 @@ section! {
                 ("copy", WorkloadKind::Copy),
                 ("graph", WorkloadKind::Graph),
                 ("llm", WorkloadKind::Llm),
+                ("chakra", WorkloadKind::Trace(Format::Chakra)),
+                ("pytorch", WorkloadKind::Trace(Format::PyTorch)),
+                ("nccl-log", WorkloadKind::Trace(Format::NcclLog)),
                 ("idle", WorkloadKind::Idle),
             ],
             &[],
@@ -233,6 +241,7 @@ pub(super) fn parameters() -> Vec<Parameter> {
         SyntheticKeys::parameters(),
         CopyKeys::parameters(),
         BatchKeys::parameters(),
+        TraceKeys::parameters(),
         DurationKeys::parameters(),
         ReachKeys::parameters(),
         vec![

@@ -31,6 +31,8 @@ pub struct GraphWorkload {
     pub(super) read_keys: Vec<&'static str>,
     /// The language model that it is a step of, if it is generated.
     pub(crate) llm: Option<Llm>,
+    /// A hash of the trace that it replays, if it does.
+    pub(in crate::config) digest: Option<u128>,
 }
 
 impl GraphWorkload {
@@ -72,7 +74,7 @@ impl GraphWorkload {
             read_keys.push("workload.algorithm");
         }
         let longest_packet = longest.unwrap_or(1);
-        Ok(Self { graph, transfers, transfer_of, needs, longest_packet, read_keys, llm: None })
+        Ok(Self { graph, transfers, transfer_of, needs, longest_packet, read_keys, llm: None, digest: None })
     }
 
     /// Its groups, ops and notices.
