@@ -106,3 +106,12 @@ python:
 slurm:
 	cargo build --locked --package nvlsim
 	tests/slurm.sh "$${CARGO_TARGET_DIR:-target}/debug/nvlsim"
+
+# Fuzzes the parsers. It needs cargo-fuzz. For some only, and longer: make fuzz TARGETS=chakra FUZZ_SECONDS=3600
+.PHONY: fuzz
+TARGETS = $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs)))
+FUZZ_SECONDS = 90
+fuzz:
+	for target in $(TARGETS); do mkdir -p fuzz/corpus/$$target && \
+	    cargo fuzz run --sanitizer none --debug-assertions $$target fuzz/corpus/$$target $$(find fuzz/seeds -type d -name $$target) \
+	    -- -max_total_time=$(FUZZ_SECONDS) -rss_limit_mb=1024 -timeout=10 -max_len=8192 || exit; done

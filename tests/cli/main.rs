@@ -24,6 +24,7 @@ mod sweep;
 mod test_plan;
 mod timeline;
 mod topo;
+mod traces;
 mod validate;
 mod vector_values;
 mod vectors;

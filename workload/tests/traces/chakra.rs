@@ -74,7 +74,8 @@ pub fn all_reduce() -> Vec<u8> {
 
 #[test]
 fn sizes_become_those_of_nccl_tests() {
-    let two_tensors = nested(8, nested(3, "['Tensor(c10::BFloat16)', 'Tensor(c10::BFloat16)', 'Int']"));
+    let two_tensors =
+        nested(8, nested(3, "['Tensor(c10::BFloat16)', 'Tensor(c10::BFloat16)', 'Int']"));
     for (kind, bytes, rest, expected) in [
         (0, 96, vec![], "all-reduce 96 float"),
         (0, 6, vec![], "all-reduce 6 half"),
@@ -99,12 +100,24 @@ fn sizes_become_those_of_nccl_tests() {
 
 #[test]
 fn a_size_may_be_of_any_integer_type() {
-    let fixed = |field: u64, wire, bytes| [varint(field << 3 | wire), 64u64.to_le_bytes()[..bytes].to_vec()].concat();
+    let fixed = |field: u64, wire, bytes| {
+        [varint(field << 3 | wire), 64u64.to_le_bytes()[..bytes].to_vec()].concat()
+    };
     let plain = [7, 9, 11, 13].map(|field| number(field, 64));
-    let others = [number(15, 128), number(17, 128), fixed(19, 5, 4), fixed(21, 1, 8), fixed(23, 5, 4), fixed(25, 1, 8)];
+    let others = [
+        number(15, 128),
+        number(17, 128),
+        fixed(19, 5, 4),
+        fixed(21, 1, 8),
+        fixed(23, 5, 4),
+        fixed(25, 1, 8),
+    ];
     for size in plain.into_iter().chain(others) {
         let file = file(&[node(0, 7, &[], &[int("comm_type", 0), attribute("comm_size", size)])]);
-        assert_eq!(transfers(&graph(Chakra, &[&file, &file]).unwrap()), ["all-reduce 64 float [0, 1]"]);
+        assert_eq!(
+            transfers(&graph(Chakra, &[&file, &file]).unwrap()),
+            ["all-reduce 64 float [0, 1]"]
+        );
     }
 }
 
@@ -123,14 +136,18 @@ fn a_converted_trace_keeps_its_streams_and_drops_its_wrappers() {
     assert_eq!([time_us(&graph, 10.0), time_us(&graph, 50.0)], [135.0, 155.0]);
     assert_notice(&graph, "1 `ctrl_deps` name no node");
     assert_notice(&graph, "only rank 0, which is replayed on all 8 ranks");
-    assert_eq!(time_us(&replay(Chakra, &[&file], |it| it.compute_scale = 2.0).unwrap(), 10.0), 270.0);
+    assert_eq!(
+        time_us(&replay(Chakra, &[&file], |it| it.compute_scale = 2.0).unwrap(), 10.0),
+        270.0
+    );
 }
 
 #[test]
 fn sends_meet_receives_first_in_first_out() {
     // The file's order is not that of the dependencies.
     let sender = file(&[send(1, &[0], 1, 20), send(0, &[], 1, 10)]);
-    let receiver = file(&[receive(0, &[], 0, 10), compute(1, &[0], 50, &[]), receive(2, &[], 0, 20)]);
+    let receiver =
+        file(&[receive(0, &[], 0, 10), compute(1, &[0], 50, &[]), receive(2, &[], 0, 20)]);
     let graph = graph(Chakra, &[sender, receiver]).unwrap();
     assert_eq!(transfers(&graph), ["send 10 0>1", "send 20 0>1"]);
     assert_eq!(time_us(&graph, 7.0), 57.0);
@@ -152,7 +169,8 @@ fn groups_come_from_the_trace_from_a_file_or_from_their_use() {
     assert_eq!(transfers(&graph(Chakra, &[&even, &odd, &even, &odd]).unwrap()), expected);
 
     let list = r#"['[{"pg_name": "0", "ranks": []}, {"pg_name": "1", "ranks": [0, 2]}]']"#;
-    let declaration = [nested(2, "## process_group:init ##"), number(3, 1), nested(8, nested(1, list))];
+    let declaration =
+        [nested(2, "## process_group:init ##"), number(3, 1), nested(8, nested(1, list))];
     let declared = file(&[uses("1"), declaration.concat()]);
     let on_four = replay(Chakra, &[declared], |it| it.gpus = Some(vec![0, 1, 2, 3]));
     assert_eq!(transfers(&on_four.unwrap()), expected);
@@ -161,7 +179,10 @@ fn groups_come_from_the_trace_from_a_file_or_from_their_use() {
         let files = [("t.0.et", &even[..]), ("t.1.et", &odd), ("t.2.et", &even), ("t.3.et", &odd)];
         Trace::from_bytes(Chakra, &files, Some(groups.as_bytes()))?.graph(&Replay::new(4))
     };
-    assert_eq!(transfers(&with(r#"{"1": [2, 0], "2": [1, 3]}"#).unwrap())[0], "all-reduce 64 float [2, 0]");
+    assert_eq!(
+        transfers(&with(r#"{"1": [2, 0], "2": [1, 3]}"#).unwrap())[0],
+        "all-reduce 64 float [2, 0]"
+    );
     assert_refused(with(r#"{"1": [0, 2]}"#), &["t.1.et: node 1", "lacks `2`"]);
     assert_refused(with(r#"{"1": [0, 1], "2": [1, 3]}"#), &["rank 2 is not in group `1`"]);
     assert_refused(with(r#"{"1": [0, 9], "2": [1, 3]}"#), &["group `1` has rank 9"]);
@@ -175,15 +196,23 @@ fn faults_are_named_with_their_places() {
     let cases: [([&[Vec<u8>]; 2], &[&str]); 11] = [
         (
             [&[compute(1, &[2], 1, &[]), compute(2, &[1], 1, &[])], &[]],
-            &["t.0.et: a dependency cycle: node 1 `n1` waits for node 2 `n2`, which waits for the first"],
+            &[
+                "t.0.et: a dependency cycle: node 1 `n1` waits for node 2 `n2`, which waits for the first",
+            ],
         ),
         (
-            [&[reduce(1, &[], "a"), reduce(2, &[1], "b")], &[reduce(1, &[], "b"), reduce(2, &[1], "a")]],
+            [
+                &[reduce(1, &[], "a"), reduce(2, &[1], "b")],
+                &[reduce(1, &[], "b"), reduce(2, &[1], "a")],
+            ],
             &["cycle", "t.0.et: node 1", "t.0.et: node 2", "deadlock"],
         ),
         (
             [&[collective(1, &[], 0, 64, &[])], &[collective(3, &[], 0, 128, &[])]],
-            &["rank 0 has all-reduce of 64 B (t.0.et: node 1", "rank 1 has all-reduce of 128 B (t.1.et: node 3"],
+            &[
+                "rank 0 has all-reduce of 64 B (t.0.et: node 1",
+                "rank 1 has all-reduce of 128 B (t.1.et: node 3",
+            ],
         ),
         (
             [&[collective(1, &[], 0, 64, &[])], &[collective(1, &[], 5, 64, &[])]],
@@ -193,10 +222,22 @@ fn faults_are_named_with_their_places() {
             [&[reduce(1, &[], "0")], &[reduce(1, &[], "0"), reduce(2, &[], "0")]],
             &["t.1.et: node 2", "unmatched", "2 collectives on rank 1 and 1 on rank 0"],
         ),
-        ([&[send(1, &[], 1, 8)], &[receive(1, &[], 0, 9)]], &["rank 0 sends 8 B", "rank 1 receives 9 B"]),
-        ([&[send(1, &[], 5, 8)], &[compute(1, &[], 1, &[])]], &["t.0.et: node 1", "send of 8 B is unmatched"]),
-        ([&[node(4, 7, &[], &[int("comm_type", 0)])], &[compute(1, &[], 1, &[])]], &["t.0.et: node 4", "no size"]),
-        ([&[node(4, 5, &[], &[int("comm_size", 8)])], &[compute(1, &[], 1, &[])]], &["node 4", "no peer"]),
+        (
+            [&[send(1, &[], 1, 8)], &[receive(1, &[], 0, 9)]],
+            &["rank 0 sends 8 B", "rank 1 receives 9 B"],
+        ),
+        (
+            [&[send(1, &[], 5, 8)], &[compute(1, &[], 1, &[])]],
+            &["t.0.et: node 1", "send of 8 B is unmatched"],
+        ),
+        (
+            [&[node(4, 7, &[], &[int("comm_type", 0)])], &[compute(1, &[], 1, &[])]],
+            &["t.0.et: node 4", "no size"],
+        ),
+        (
+            [&[node(4, 5, &[], &[int("comm_size", 8)])], &[compute(1, &[], 1, &[])]],
+            &["node 4", "no peer"],
+        ),
         ([&[compute(1, &[7], 1, &[])], &[]], &["t.0.et: node 1", "node 7, which the file lacks"]),
         ([&[compute(1, &[], 1, &[]), compute(1, &[], 1, &[])], &[]], &["two nodes have this id"]),
     ];
@@ -212,7 +253,11 @@ fn faults_are_named_with_their_places() {
 
 #[test]
 fn a_lenient_replay_leaves_out_what_is_unmatched() {
-    let longer = file(&[collective(0, &[], 0, 1024, &[]), collective(1, &[0], 0, 8, &[]), send(2, &[], 0, 8)]);
+    let longer = file(&[
+        collective(0, &[], 0, 1024, &[]),
+        collective(1, &[0], 0, 8, &[]),
+        send(2, &[], 0, 8),
+    ]);
     let graph = replay(Chakra, &[all_reduce(), longer], |it| it.lenient = true).unwrap();
     assert_eq!(transfers(&graph), ["all-reduce 1024 float [0, 1]"]);
     assert_notice(&graph, "2 transfers lack a partner");

@@ -29,7 +29,9 @@ pub fn transfers(graph: &Graph) -> Vec<String> {
             Some(format!("{kind} {} {element} {:?}", call.bytes, gpus(group)))
         }
         Work::Send { from, to, bytes } => Some(format!("send {bytes} {from}>{to}")),
-        Work::Exchange { group, bytes, .. } => Some(format!("exchange {bytes:?} {:?}", gpus(group))),
+        Work::Exchange { group, bytes, .. } => {
+            Some(format!("exchange {bytes:?} {:?}", gpus(group)))
+        }
         _ => None,
     });
     words.collect()

@@ -26,14 +26,18 @@ fn samples() -> [(Format, Vec<u8>); 3] {
 #[test]
 fn packing_and_encoding_change_nothing() {
     for (format, bytes) in samples() {
-        let digest = |bytes: &[u8]| Trace::from_bytes(format, &[("t", bytes)], None).unwrap().digest();
+        let digest =
+            |bytes: &[u8]| Trace::from_bytes(format, &[("t", bytes)], None).unwrap().digest();
         let members = [gzip(&bytes[..9]), gzip(&bytes[9..])].concat();
         assert_eq!(digest(&members), digest(&bytes));
         assert_eq!(graph(format, &[members]), graph(format, &[&bytes]));
         assert_refused(graph(format, &[&gzip(&bytes)[..30]]), &["cut short"]);
         if format != Chakra {
             let wide = bytes.iter().flat_map(|&byte| [byte, 0]);
-            for text in [[0xff, 0xfe].into_iter().chain(wide).collect(), [b"\xef\xbb\xbf", &bytes[..]].concat()] {
+            for text in [
+                [0xff, 0xfe].into_iter().chain(wide).collect(),
+                [b"\xef\xbb\xbf", &bytes[..]].concat(),
+            ] {
                 assert_eq!(graph(format, &[text]), graph(format, &[&bytes]));
             }
         }
@@ -68,7 +72,10 @@ fn endless_and_nested_input_is_refused() {
     };
     assert_refused(graph(NcclLog, &[endless(b"", " ")]), &["32 MiB without a record"]);
     assert_refused(graph(PyTorch, &[endless(b"{\"a\": ", "[")]), &["32 MiB without a record"]);
-    assert_refused(graph(Chakra, &[endless(&chakra::file(&[]), "\0")]), &["two nodes have this id"]);
+    assert_refused(
+        graph(Chakra, &[endless(&chakra::file(&[]), "\0")]),
+        &["two nodes have this id"],
+    );
     let lines = format!("NCCL INFO {}\n", "x".repeat(1014));
     assert_refused(graph(NcclLog, &[endless(b"", &lines)]), &["150 times its size", "gunzip"]);
     let nested = format!("[{{\"name\": {}", "[".repeat(100_000));

@@ -63,7 +63,8 @@ fn sizes_become_those_of_nccl_tests() {
 #[test]
 fn compute_waits_for_a_collective_only_where_it_did() {
     let times = |events: &[String]| {
-        let events = [&[compute([0, 100], 1), call("allreduce", [8, 8], [102, 50], "")], events].concat();
+        let events =
+            [&[compute([0, 100], 1), call("allreduce", [8, 8], [102, 50], "")], events].concat();
         let graph = graph(PyTorch, &[profile(0, 2, &events)]).unwrap();
         [10.0, 50.0, 500.0].map(|us| time_us(&graph, us))
     };
@@ -73,7 +74,10 @@ fn compute_waits_for_a_collective_only_where_it_did() {
     assert_eq!(times(&[compute([101, 100], 3), compute([202, 100], 4)]), [302.0, 302.0, 602.0]);
     // A kernel that had been launched stood still until it ended.
     let beside = compute([103, 20], 3);
-    assert_eq!(times(&[beside.clone(), compute([153, 100], 4), launch(5, 4)]), [224.0, 253.0, 703.0]);
+    assert_eq!(
+        times(&[beside.clone(), compute([153, 100], 4), launch(5, 4)]),
+        [224.0, 253.0, 703.0]
+    );
     // The host was late.
     assert_eq!(times(&[beside, compute([160, 100], 4), launch(157, 4)]), [260.0, 260.0, 602.0]);
 }
@@ -87,7 +91,10 @@ fn splits_count_rows_and_must_agree() {
     let first = rank(0, [40, 30], ["[1, 3]", "[1, 2]"]);
     let both = graph(PyTorch, &[&rank(1, [20, 30], ["[2, 0]", "[3, 0]"]), &first]).unwrap();
     assert_eq!(transfers(&both), ["exchange [20, 60, 40, 0] [0, 1]"]);
-    assert_eq!(transfers(&graph(PyTorch, &[&first]).unwrap()), ["exchange [20, 60, 60, 20] [0, 1]"]);
+    assert_eq!(
+        transfers(&graph(PyTorch, &[&first]).unwrap()),
+        ["exchange [20, 60, 60, 20] [0, 1]"]
+    );
     let other = rank(1, [20, 40], ["[2, 0]", "[4, 0]"]);
     assert_refused(graph(PyTorch, &[first, other]), &["rank 0 sends 60 B", "rank 1 receives 80 B"]);
 }
@@ -99,12 +106,16 @@ fn a_group_is_repeated_over_the_world() {
         [profile(1, 8, &[call("allreduce", [8, 8], [0, 5], &group)])]
     };
     for ranks in ["[1, 3, 5, 7]", "[1, 3, ..., 7]"] {
-        let expected = ["all-reduce 16 bfloat16 [0, 2, 4, 6]", "all-reduce 16 bfloat16 [1, 3, 5, 7]"];
+        let expected =
+            ["all-reduce 16 bfloat16 [0, 2, 4, 6]", "all-reduce 16 bfloat16 [1, 3, 5, 7]"];
         assert_eq!(transfers(&graph(PyTorch, &of(ranks)).unwrap()), expected);
     }
     let on_four = |files: &[String]| replay(PyTorch, files, |it| it.gpus = Some(vec![0, 1, 2, 3]));
     assert_refused(on_four(&of("[1, 3, 5, 7]")), &["reaches rank 7, and the replay has 4"]);
-    assert_eq!(transfers(&on_four(&[all_reduce()]).unwrap()), ["all-reduce 16 bfloat16 [0, 1, 2, 3]"]);
+    assert_eq!(
+        transfers(&on_four(&[all_reduce()]).unwrap()),
+        ["all-reduce 16 bfloat16 [0, 1, 2, 3]"]
+    );
 }
 
 #[test]
@@ -116,7 +127,8 @@ fn sends_name_their_peers() {
 
 #[test]
 fn missing_sizes_are_refused_or_keep_their_time() {
-    let old = [profile(0, 2, &[compute([0, 10], 0), kernel("ncclKernel_SendRecv(a)", 9, [10, 70], "")])];
+    let old =
+        [profile(0, 2, &[compute([0, 10], 0), kernel("ncclKernel_SendRecv(a)", 9, [10, 70], "")])];
     assert_refused(graph(PyTorch, &old), &["traceEvents[2] `ncclKernel_SendRecv`", "no size"]);
     let graph = replay(PyTorch, &old, |it| (it.lenient, it.compute_scale) = (true, 0.5)).unwrap();
     assert_eq!(time_us(&graph, 1.0), 75.0);
@@ -127,7 +139,10 @@ fn missing_sizes_are_refused_or_keep_their_time() {
 fn the_ranks_must_be_one_or_all() {
     let rank = |rank, world| profile(rank, world, &[compute([0, 1], 1)]);
     assert_refused(graph(PyTorch, &[rank(0, 4), rank(2, 4)]), &["rank 1 is missing", "2 of 4"]);
-    assert_refused(graph(PyTorch, &[rank(0, 2), rank(0, 2)]), &["t.0.et and t.1.et are both of rank 0"]);
+    assert_refused(
+        graph(PyTorch, &[rank(0, 2), rank(0, 2)]),
+        &["t.0.et and t.1.et are both of rank 0"],
+    );
     assert_refused(graph(PyTorch, &[rank(0, 2), rank(1, 4)]), &["4 ranks", "one run"]);
     assert_refused(graph(PyTorch, &[rank(0, 128)]), &["128 ranks", "`workload.gpus`"]);
     assert_refused(graph(PyTorch, &[profile(0, 2, &[launch(0, 1)])]), &["no GPU kernel"]);

@@ -11,11 +11,20 @@ fn line(process: u32, text: String) -> String {
 }
 
 fn init(process: u32, comm: u32, [rank, ranks]: [u32; 2], origin: &str) -> String {
-    let (device, place) = (7 - process, format!("comm 0x{process}{comm} rank {rank} nranks {ranks}"));
-    line(process, format!("ncclCommInitRank {place} cudaDev {device} busId 1b000 {origin} - Init COMPLETE"))
+    let (device, place) =
+        (7 - process, format!("comm 0x{process}{comm} rank {rank} nranks {ranks}"));
+    line(
+        process,
+        format!("ncclCommInitRank {place} cudaDev {device} busId 1b000 {origin} - Init COMPLETE"),
+    )
 }
 
-fn call(process: u32, (comm, ranks): (u32, u32), name: &str, [op_count, count, root]: [u32; 3]) -> String {
+fn call(
+    process: u32,
+    (comm, ranks): (u32, u32),
+    name: &str,
+    [op_count, count, root]: [u32; 3],
+) -> String {
     let buffers = format!("opCount {op_count:x} sendbuff (nil) recvbuff 0x7f00");
     let comm = format!("comm 0x{process}{comm} [nranks={ranks}] stream 0x55");
     line(process, format!("{name}: {buffers} count {count} datatype 9 op 0 root {root} {comm}"))
@@ -66,7 +75,8 @@ fn a_log_is_read_as_jobs_print_it() {
         log.replace('\n', "\r\n"),
         log.replace('\n', "\r"),
         log.trim_end().to_owned(),
-        log.clone() + &line(0, "AllReduce: 16 Bytes -> Algo RING proto LL channel{Lo..Hi}={0..0}".into()),
+        log.clone()
+            + &line(0, "AllReduce: 16 Bytes -> Algo RING proto LL channel{Lo..Hi}={0..0}".into()),
         log.clone() + &call(0, (1, 2), "AllReduce", [11, 8, 0])[..90],
     ] {
         let graph = graph(NcclLog, &[&variant]).unwrap();
@@ -80,7 +90,10 @@ fn communicators_are_joined_by_id_or_by_their_split() {
     let by_split = |rank: u32| format!("parent 0x{rank}1 splitCount 1 color {} key 0", rank % 2);
     for origin in [&by_id as &dyn Fn(u32) -> String, &by_split] {
         let logs = ranks(4, |rank| {
-            vec![init(rank, 2, [rank / 2, 2], &origin(rank)), call(rank, (2, 2), "AllGather", [0, 8, 0])]
+            vec![
+                init(rank, 2, [rank / 2, 2], &origin(rank)),
+                call(rank, (2, 2), "AllGather", [0, 8, 0]),
+            ]
         });
         let expected = ["all-gather 32 bfloat16 [0, 2]", "all-gather 32 bfloat16 [1, 3]"];
         assert_eq!(transfers(&graph(NcclLog, &logs).unwrap()), expected);
@@ -93,8 +106,13 @@ fn communicators_are_joined_by_id_or_by_their_split() {
 
 #[test]
 fn without_init_lines_only_whole_communicators_are_known() {
-    let calls = |ranks, size| Vec::from_iter((0..ranks).map(|it| call(it, (1, size), "AllReduce", [0, 8, 0])));
-    assert_eq!(transfers(&graph(NcclLog, &calls(2, 2)).unwrap()), ["all-reduce 16 bfloat16 [0, 1]"]);
+    let calls = |ranks, size| {
+        Vec::from_iter((0..ranks).map(|it| call(it, (1, size), "AllReduce", [0, 8, 0])))
+    };
+    assert_eq!(
+        transfers(&graph(NcclLog, &calls(2, 2)).unwrap()),
+        ["all-reduce 16 bfloat16 [0, 1]"]
+    );
     assert_refused(graph(NcclLog, &calls(4, 2)), &["t.0.et: line 1", "told apart", "INIT,COLL"]);
 }
 
@@ -102,14 +120,21 @@ fn without_init_lines_only_whole_communicators_are_known() {
 fn sends_and_receives_in_a_row_go_together() {
     let ring = ranks(3, |rank| {
         let turn = [("Recv", (rank + 2) % 3), ("Send", (rank + 1) % 3)];
-        [turn, turn].concat().iter().map(|&(name, peer)| call(rank, (1, 3), name, [0, 8, peer])).collect()
+        [turn, turn]
+            .concat()
+            .iter()
+            .map(|&(name, peer)| call(rank, (1, 3), name, [0, 8, peer]))
+            .collect()
     });
     for logs in [&ring[..], &ring[1..2]] {
         let graph = graph(NcclLog, logs).unwrap();
         assert_eq!((transfers(&graph).len(), time_us(&graph, 1.0)), (6, 2.0));
     }
     let all = ranks(2, |rank| {
-        let pair = |peer| [("Send", 1 + 2 * rank + peer), ("Recv", 1 + 2 * peer + rank)].map(|(name, count)| call(rank, (1, 2), name, [0, count, peer]));
+        let pair = |peer| {
+            [("Send", 1 + 2 * rank + peer), ("Recv", 1 + 2 * peer + rank)]
+                .map(|(name, count)| call(rank, (1, 2), name, [0, count, peer]))
+        };
         [pair(0), pair(1)].concat()
     });
     assert_eq!(transfers(&graph(NcclLog, &all).unwrap()), ["exchange [2, 4, 6, 8] [0, 1]"]);
@@ -119,7 +144,11 @@ fn sends_and_receives_in_a_row_go_together() {
 fn faults_are_named_with_their_lines() {
     let log = all_reduce();
     for (from, to, words) in [
-        ("count 8", "count 9", &["rank 0 has all-reduce of 18 B (t.0.et: line 2", "16 B (t.0.et: line 4"][..]),
+        (
+            "count 8",
+            "count 9",
+            &["rank 0 has all-reduce of 18 B (t.0.et: line 2", "16 B (t.0.et: line 4"][..],
+        ),
         ("count 8", "count", &["line 2: `count` is missing"]),
         ("datatype 9", "datatype 12", &["line 2", "datatype 12"]),
         ("root 0", "root 2", &["line 2", "no rank 2"]),

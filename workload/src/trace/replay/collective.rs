@@ -87,7 +87,8 @@ impl Builder<'_> {
                 self.count(ranks * ranks)?;
                 let end =
                     |cell| if pattern == Pattern::Gather { cell % ranks } else { cell / ranks };
-                let block = |cell| if end(cell) == usize::from(root) { bytes / ranks as u64 } else { 0 };
+                let block =
+                    |cell| if end(cell) == usize::from(root) { bytes / ranks as u64 } else { 0 };
                 (0..ranks * ranks).map(block).collect()
             }
         };

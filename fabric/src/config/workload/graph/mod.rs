@@ -74,7 +74,16 @@ impl GraphWorkload {
             read_keys.push("workload.algorithm");
         }
         let longest_packet = longest.unwrap_or(1);
-        Ok(Self { graph, transfers, transfer_of, needs, longest_packet, read_keys, llm: None, digest: None })
+        Ok(Self {
+            graph,
+            transfers,
+            transfer_of,
+            needs,
+            longest_packet,
+            read_keys,
+            llm: None,
+            digest: None,
+        })
     }
 
     /// Its groups, ops and notices.

@@ -1,0 +1,5 @@
+#![no_main]
+
+use nvlsim_workload::trace::Format;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| nvlsim_fuzz::parse(Format::PyTorch, data));
