@@ -124,7 +124,7 @@ fn a_size_may_be_of_any_integer_type() {
 #[test]
 fn a_converted_trace_keeps_its_streams_and_drops_its_wrappers() {
     let file = file(&[
-        compute(1, &[], 5, &[on_host(), nested(4, [99])]),
+        compute(1, &[], 5, &[on_host(), nested(4, [99, 2])]),
         compute(2, &[1], 100, &[int("tid", 7)]),
         node(3, 7, &[1], &[on_host(), number(7, 5)]),
         collective(4, &[3], 0, 64, &[int("tid", 14)]),
@@ -134,12 +134,20 @@ fn a_converted_trace_keeps_its_streams_and_drops_its_wrappers() {
     assert_eq!(transfers(&graph), ["all-reduce 64 float [0, 1, 2, 3, 4, 5, 6, 7]"]);
     // The collective follows the first kernel, and overlaps the second.
     assert_eq!([time_us(&graph, 10.0), time_us(&graph, 50.0)], [135.0, 155.0]);
-    assert_notice(&graph, "1 `ctrl_deps` name no node");
+    assert_notice(&graph, "`ctrl_deps` name missing nodes: 1");
     assert_notice(&graph, "only rank 0, which is replayed on all 8 ranks");
     assert_eq!(
         time_us(&replay(Chakra, &[&file], |it| it.compute_scale = 2.0).unwrap(), 10.0),
         270.0
     );
+}
+
+#[test]
+fn control_dependencies_count_where_they_are_sound() {
+    let first = collective(1, &[], 0, 64, &[]);
+    let graph =
+        graph(Chakra, &[file(&[first, compute(2, &[], 5, &[nested(4, [1, 99])])])]).unwrap();
+    assert_eq!(time_us(&graph, 10.0), 15.0);
 }
 
 #[test]
@@ -260,5 +268,5 @@ fn a_lenient_replay_leaves_out_what_is_unmatched() {
     ]);
     let graph = replay(Chakra, &[all_reduce(), longer], |it| it.lenient = true).unwrap();
     assert_eq!(transfers(&graph), ["all-reduce 1024 float [0, 1]"]);
-    assert_notice(&graph, "2 transfers lack a partner");
+    assert_notice(&graph, "unmatched transfers are left out: 2");
 }

@@ -132,7 +132,7 @@ fn missing_sizes_are_refused_or_keep_their_time() {
     assert_refused(graph(PyTorch, &old), &["traceEvents[2] `ncclKernel_SendRecv`", "no size"]);
     let graph = replay(PyTorch, &old, |it| (it.lenient, it.compute_scale) = (true, 0.5)).unwrap();
     assert_eq!(time_us(&graph, 1.0), 75.0);
-    assert_notice(&graph, "1 transfers are not simulated");
+    assert_notice(&graph, "keep their recorded time: 1;");
 }
 
 #[test]

@@ -127,7 +127,7 @@ impl Entry {
             }
         };
         if time == Time::ZERO && node.integer("num_ops").is_some_and(|ops| ops > 0) {
-            recording.notice("{} nodes have `num_ops` but no `duration_micros`, and take no time");
+            recording.notice("nodes with `num_ops` but no `duration_micros` take no time: {}");
         }
         let group = node.text("pg_name").or_else(|| node.text("comm_group")).unwrap_or_default();
         Ok(Self {
@@ -186,7 +186,7 @@ fn collective(node: &Node, time: Time, recording: &mut Recording) -> Result<Acti
     };
     if matches!(node.attribute("involved_dim"), Some(Value::Bools(it)) if it.values.contains(&false))
     {
-        recording.notice("`involved_dim` is not followed: {} collectives use their whole group");
+        recording.notice("collectives with a partial `involved_dim` use their whole group: {}");
     }
     let types = String::from_utf8_lossy(node.inputs.as_ref().map_or(&[], |it| &it.types));
     let tensors: Vec<&str> = (types.split('\'').filter(|it| !it.contains("nullptr")))

@@ -18,10 +18,10 @@ pub(super) fn add_steps(
     rank: &mut Rank,
     recording: &mut Recording,
 ) -> Result<(), Error> {
-    let waits = resolve(&entries, positions, recording)?;
-    let order = sort(&waits).ok_or_else(|| cycle(&entries, &waits, recording))?;
     // Only a converted PyTorch trace has the host's nodes. Its kernels name just their launches.
     let has_host = entries.iter().any(|entry| entry.is_on_host);
+    let waits = resolve(&entries, positions, has_host, recording)?;
+    let order = sort(&waits).ok_or_else(|| cycle(&entries, &waits, recording))?;
     let mut entries: Vec<_> = entries.into_iter().map(Some).collect();
     let mut steps = vec![0; entries.len()];
     let (mut last_of_stream, mut last_kernel) = (BTreeMap::new(), None);
@@ -38,9 +38,8 @@ pub(super) fn add_steps(
             } else {
                 after.extend(last_kernel);
                 if !is_awaited[index] {
-                    recording.notice(
-                        "no node waits for {} of the transfers, so they overlap all later compute",
-                    );
+                    recording
+                        .notice("transfers that no node waits for overlap all later compute: {}");
                 }
             }
         }
@@ -53,8 +52,13 @@ pub(super) fn add_steps(
 fn resolve(
     entries: &[Entry],
     positions: &HashMap<u64, u32>,
+    has_host: bool,
     recording: &mut Recording,
 ) -> Result<Vec<Vec<u32>>, Error> {
+    // Some converters renumber the nodes but not the `ctrl_deps`, so even those that name a node name
+    // the wrong one. They have put the same order in `data_deps`.
+    let mut controls = entries.iter().flat_map(|entry| &entry.ctrl_deps);
+    let is_stale = has_host && controls.any(|id| !positions.contains_key(id));
     let mut all = Vec::with_capacity(entries.len());
     for entry in entries {
         let mut waits = Vec::new();
@@ -67,8 +71,11 @@ fn resolve(
         }
         for id in &entry.ctrl_deps {
             match positions.get(id) {
-                Some(&position) => waits.push(position),
-                None => recording.notice("{} `ctrl_deps` name no node, and are left out"),
+                Some(&position) => waits.extend((!is_stale).then_some(position)),
+                None if is_stale => recording.notice(
+                    "only `data_deps` are followed, since `ctrl_deps` name missing nodes: {}",
+                ),
+                None => recording.notice("`ctrl_deps` that name missing nodes are left out: {}"),
             }
         }
         all.push(waits);

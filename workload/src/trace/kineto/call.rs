@@ -83,7 +83,7 @@ impl Calls {
                 shares(&args.splits_in, sent).map(|sent| Box::new(Splits { sent, received }));
             if args.splits_in.text().contains("...") {
                 recording
-                    .notice("the profiler cut the splits of {} all-to-alls, which are made even");
+                    .notice("all-to-alls whose splits the profiler cut short are made even: {}");
             }
         }
         Ok(Action::Collective(part))

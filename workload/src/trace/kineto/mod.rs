@@ -145,7 +145,7 @@ impl Profile {
                 let problem = format!("has NCCL kernels on GPUs {device} and {}", other.device);
                 return Err(Error::new(problem, "profile with a process for each GPU"));
             }
-            recording.notice("{} kernels on other GPUs than their rank's are left out");
+            recording.notice("kernels on other GPUs than their rank's are left out: {}");
         }
         kernels.retain(|it| it.device == device);
         kernels.sort_by(|a, b| a.ts.total_cmp(&b.ts).then(a.correlation.cmp(&b.correlation)));

@@ -97,7 +97,7 @@ fn around(
     let (size, rank) = (communicator.size, usize::from(rank));
     if size < world {
         recording.notice(
-            "one rank's log does not name the members of {} smaller communicators, so they are \
+            "one rank's log does not name the members of smaller communicators, so they are \
              taken to be neighbours",
         );
     }

@@ -64,7 +64,7 @@ pub(super) fn build(builder: &mut Builder) -> Result<(), Error> {
         unmatched += match_messages(builder, (from, to), ends)?;
     }
     if unmatched > 0 {
-        builder.notice(&format!("{unmatched} transfers lack a partner, and are left out"));
+        builder.notice(&format!("unmatched transfers are left out: {unmatched}"));
     }
     Ok(())
 }

@@ -70,10 +70,11 @@ fn incomplete(recording: &Recording, replay: &Replay) -> Result<Option<String>, 
     let count = 1 + found.count();
     if replay.lenient {
         return Ok(Some(format!(
-            "{count} transfers are not simulated, and keep their recorded time; the first has no {lacks}"
+            "incomplete transfers keep their recorded time: {count}; the first has no {lacks}"
         )));
     }
-    let problem = format!("has no {lacks}; such facts are missing in {count} of the transfers");
+    let problem =
+        format!("has no {lacks}; a size, a peer or a kind is missing in {count} of the transfers");
     let remedy = format!("record the trace with them, {LENIENT} to keep the recorded times");
     Err(Error::new(problem, remedy).within(&recording.describe(step)))
 }
