@@ -201,7 +201,8 @@ fn groups_come_from_the_trace_from_a_file_or_from_their_use() {
 #[test]
 fn faults_are_named_with_their_places() {
     let reduce = |id, after: &[u8], name| collective(id, after, 0, 64, &[group(name)]);
-    let cases: [([&[Vec<u8>]; 2], &[&str]); 11] = [
+    type Ranks<'a> = [&'a [Vec<u8>]; 2];
+    let cases: [(Ranks, &[&str]); 11] = [
         (
             [&[compute(1, &[2], 1, &[]), compute(2, &[1], 1, &[])], &[]],
             &[

@@ -119,6 +119,12 @@ fn a_group_is_repeated_over_the_world() {
 }
 
 #[test]
+fn a_gpu_event_that_is_not_understood_gets_a_notice() {
+    let events = [compute([0, 5], 1), compute([5, 5], 2).replace("kernel", "tensor_op")];
+    assert_notice(&graph(PyTorch, &[profile(0, 2, &events)]).unwrap(), "are left out: 1");
+}
+
+#[test]
 fn sends_name_their_peers() {
     let sender = profile(0, 2, &[call("send", [8, 8], [0, 5], r#""Dst Rank": 1,"#)]);
     let receiver = profile(1, 2, &[call("recv", [8, 8], [0, 5], r#""Src Rank": 0,"#)]);

@@ -74,6 +74,7 @@ fn a_log_is_read_as_jobs_print_it() {
         log.replace(" count", " acc (nil) count").replace("0x55", "0x55 task 0 globalrank 3"),
         log.replace('\n', "\r\n"),
         log.replace('\n', "\r"),
+        log.replace(' ', "\u{a0}"),
         log.trim_end().to_owned(),
         log.clone()
             + &line(0, "AllReduce: 16 Bytes -> Algo RING proto LL channel{Lo..Hi}={0..0}".into()),

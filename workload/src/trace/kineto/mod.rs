@@ -86,26 +86,29 @@ pub(super) fn read(input: Input, meter: &Meter, recording: &mut Recording) -> Re
 
 impl Profile {
     fn add(&mut self, index: u64, event: Event, recording: &mut Recording) -> Result<(), Error> {
-        if event.ph.text() != "X" {
-            return Ok(());
-        }
         let (args, times) =
             (event.args.unwrap_or_default(), event.ts.number().zip(event.dur.number()));
-        match event.cat.text().to_lowercase().as_str() {
-            "kernel" | "gpu_memcpy" | "gpu_memset" | "memcpy" | "memset" => {}
-            "cuda_runtime" | "cuda_driver" | "runtime" => {
+        match (event.ph.text().trim(), event.cat.text().trim().to_lowercase().as_str()) {
+            ("X", "kernel" | "gpu_memcpy" | "gpu_memset" | "memcpy" | "memset") => {}
+            ("X", "cuda_runtime" | "cuda_driver" | "runtime") => {
                 if let Some((correlation, (ts, dur))) = args.correlation.integer().zip(times) {
                     recording.keep(24)?;
                     self.launches.insert(correlation, ts + dur);
                 }
                 return Ok(());
             }
-            _ => return Ok(()),
+            (_, category) => {
+                let is_on_gpu = args.stream.integer().and(args.correlation.integer()).is_some();
+                if is_on_gpu && times.is_some() && category != "cuda_sync" {
+                    recording.notice("GPU events of an unknown `cat` or `ph` are left out: {}");
+                }
+                return Ok(());
+            }
         }
         let (ts, dur) = times.ok_or_else(|| {
             Error::new("a kernel lacks `ts` or `dur`", "give both, in microseconds")
         })?;
-        let name = bare_name(event.name.text());
+        let name = bare_name(event.name.text().trim());
         let is_nccl = name.starts_with("nccl");
         let called = Some(args.collective.text()).filter(|it| is_nccl && !it.is_empty());
         // A split's digit and comma become eight bytes.

@@ -73,6 +73,10 @@ impl Log {
             if input.read_line(&mut line)? == 0 {
                 break;
             }
+            // Web pages put these in what is copied from them.
+            if line.contains('\u{a0}') {
+                line = line.replace('\u{a0}', " ");
+            }
             // Progress bars end in a carriage return, and processes write into each other's lines.
             let mut pieces = line.split(MARK).peekable();
             let mut before = pieces.next().unwrap_or("");
