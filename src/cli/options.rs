@@ -93,7 +93,7 @@ pub(super) struct RunFlags {
     /// Threads for runs side by side, and within a large run; results are the same for any [default: all cores]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(super) threads: Option<u16>,
-    /// Simulate every packet of a large collective, and extrapolate nothing
+    /// Simulate every packet of a large collective or a graph, and extrapolate nothing
     #[arg(long)]
     pub(super) exact: bool,
 }

@@ -43,13 +43,22 @@ pub(super) struct Runs<'a> {
 pub(super) struct Effort {
     packets: f64,
     exact_because: Option<&'static str>,
-    is_graph: bool,
+    /// For a graph, the work of a run that is not exact.
+    of_graph: Option<f64>,
 }
 
 impl Effort {
     pub(super) fn of(config: &Config) -> Self {
-        let (packets, exact_because) = (config.expected_packets(), config.exact_because());
-        Self { packets, exact_because, is_graph: config.graph_run().is_some() }
+        let of_graph = match config.workload().main() {
+            Workload::Graph(graph) => Some(
+                graph
+                    .packets_of_each()
+                    .map(|it| BUILD_PACKETS + it.min(EXTRAPOLATION_PACKETS))
+                    .sum(),
+            ),
+            _ => None,
+        };
+        Self { packets: config.expected_packets(), exact_because: config.exact_because(), of_graph }
     }
 
     /// That of a like run with `factor` times the size.
@@ -59,13 +68,16 @@ impl Effort {
 
     fn under(self, execution: &Execution) -> Self {
         let asked = execution.flags.exact.then_some("--exact asks for that");
-        let records = execution.recordings.exact_because(self.is_graph);
+        let records = execution.recordings.exact_because(self.of_graph.is_some());
         Self { exact_because: self.exact_because.or(asked).or(records), ..self }
     }
 
     pub(super) fn weight(self) -> f64 {
-        let most = if self.exact_because.is_some() { f64::MAX } else { EXTRAPOLATION_PACKETS };
-        BUILD_PACKETS + self.packets.min(most)
+        BUILD_PACKETS
+            + match self.exact_because {
+                Some(_) => self.packets,
+                None => self.of_graph.unwrap_or(self.packets.min(EXTRAPOLATION_PACKETS)),
+            }
     }
 }
 
@@ -128,7 +140,9 @@ pub(super) fn run_each<W: Write>(
         explain(config, &report);
         passed &= report.passed();
         done += 1;
-        if report.metric("extrapolated") != Some(Metric::Flag(true)) {
+        // A graph counts the packets of repeats that it did not simulate.
+        let is_whole = config.graph_run().is_none() || config.exact_because().is_some();
+        if is_whole && report.metric("extrapolated") != Some(Metric::Flag(true)) {
             packets += report.number("packets").unwrap_or(0.0);
         }
         Ok(())
@@ -178,7 +192,7 @@ fn announce(efforts: &[Effort]) {
         && seconds >= SLOW_SECONDS
     {
         note(format_args!(
-            "note: every packet of a large collective is simulated, because {reason}; \
+            "note: every packet of a large workload is simulated, because {reason}; \
              {:.0} million packets take about {} on one core",
             packets / 1e6,
             HumanDuration(Duration::from_secs(seconds as u64)),
@@ -326,5 +340,28 @@ impl Progress {
         if self.started.elapsed() > PATIENCE {
             self.bar.set_position((self.done * BAR_STEPS as f64) as u64);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_graph_weighs_its_different_transfers_unless_it_is_exact() {
+        let weight = |ops: &str, exact: bool| {
+            let text = format!(
+                "system = 'dgx-h100'\nop = [{ops}]\nworkload = {{ kind = 'graph', size = '1GiB', exact = {exact} }}"
+            );
+            let config = nvlsim::Scenario::from_text("s", &text).unwrap().resolve().unwrap();
+            Effort::of(&config).weight()
+        };
+        let (once, often) = ("{collective='reduce'}", "{collective='reduce',repeat=50}");
+        assert_eq!(weight(often, false), weight(once, false));
+        assert!(
+            weight(&format!("{once},{{collective='all-gather'}}"), false)
+                > 1.9 * weight(once, false)
+        );
+        assert!(weight(often, true) > 49.0 * weight(once, true));
     }
 }

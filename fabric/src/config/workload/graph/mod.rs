@@ -96,9 +96,15 @@ impl GraphWorkload {
         self.transfer_of[op as usize].map(|place| place as usize)
     }
 
+    /// About how many packets each of its different transfers has. Unless it is exact, a run simulates
+    /// each of them at most once on its own, however often it repeats.
+    pub fn packets_of_each(&self) -> impl Iterator<Item = f64> {
+        self.transfers.iter().map(|(it, _)| it.packets())
+    }
+
     /// About how many packets an exact run of it sends.
     pub(crate) fn packets(&self) -> f64 {
-        let each: Vec<f64> = self.transfers.iter().map(|(it, _)| it.packets()).collect();
+        let each: Vec<f64> = self.packets_of_each().collect();
         self.transfer_of.iter().flatten().map(|&it| each[it as usize]).sum()
     }
 
