@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use nvlsim::{Metric, Report, Status};
-use nvlsim_fabric::{Config, Preset};
+use nvlsim_fabric::{Config, Preset, Workload};
 use nvlsim_settings::{Level, Placed, Value};
 
 use super::file::{self, Point, Snapshot, Values, get, same};
@@ -122,6 +122,8 @@ fn settings(config: &Config, swept: &[String]) -> Vec<Setting> {
         }
         set.value = match &set.value {
             Value::Text(name) if key == "system" => Value::Text(system(name)),
+            Value::Text(path) if key == "workload.path" => Value::Text(trace(path, config)),
+            Value::Text(path) if key == "workload.group_file" => Value::Text(without_host(path)),
             value => short(value),
         };
         match list.map(|list| lists.get(&list).map(Vec::len)) {
@@ -141,12 +143,23 @@ fn settings(config: &Config, swept: &[String]) -> Vec<Setting> {
 
 /// A preset in its own spelling, or a file without the folders of one host.
 fn system(name: &str) -> String {
-    let path = Path::new(name);
-    match (Preset::find(name), path.file_name().filter(|_| path.is_absolute())) {
-        (Some(preset), _) => preset.name.to_owned(),
-        (None, Some(file)) => file.to_string_lossy().into_owned(),
-        (None, None) => name.to_owned(),
+    Preset::find(name).map_or_else(|| without_host(name), |preset| preset.name.to_owned())
+}
+
+/// A trace's path with a digest of its files, so that a diff tells when they have changed.
+fn trace(path: &str, config: &Config) -> String {
+    match config.workload().main() {
+        Workload::Graph(graph) if let Some(digest) = graph.digest() => {
+            format!("{}, digest {:016x}", without_host(path), digest as u64)
+        }
+        _ => without_host(path),
     }
+}
+
+fn without_host(name: &str) -> String {
+    let path = Path::new(name);
+    let file = path.file_name().filter(|_| path.is_absolute());
+    file.map_or(name.to_owned(), |file| file.to_string_lossy().into_owned())
 }
 
 fn results(report: &Report) -> Values {

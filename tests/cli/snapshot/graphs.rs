@@ -29,3 +29,17 @@ fn many_transfers_are_folded_by_kind_and_group() {
     assert!(many.contains("\"transfers[all-reduce on all]\" = 41\n") && !many.contains("sum39"));
     project.says("check .", 0, &["2 passed"]);
 }
+
+#[test]
+fn a_changed_trace_is_named_and_its_folders_are_not_kept() {
+    let log = "host:1:1 [0] NCCL INFO AllReduce: opCount 0 sendbuff 0x1 recvbuff 0x1 count 64 \
+        datatype 7 op 0 root 0 comm 0x1 [nranks=2] stream 0x1\n";
+    let project = Project::new(&[("n.log", log)]);
+    let path = project.0.path().join("n.log");
+    let workload = format!("kind = 'nccl-log', path = '{}'", path.display());
+    project.write("s.toml", format!("system = 'dgx-h100'\nworkload = {{ {workload} }}"));
+    project.says("update .", 0, &["created"]);
+    assert!(project.read("s.snapshot").contains("path = \"n.log, digest "));
+    project.replace("n.log", "count 64", "count 65");
+    project.says("check .", 1, &["1 setting changed", "workload.path n.log, digest "]);
+}

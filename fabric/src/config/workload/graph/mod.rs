@@ -91,6 +91,11 @@ impl GraphWorkload {
         &self.graph
     }
 
+    /// A hash of the files that it was read from, if it is a trace.
+    pub fn digest(&self) -> Option<u128> {
+        self.digest
+    }
+
     /// The place in `transfers` of what `op` does, if that uses links.
     pub(crate) fn transfer_of(&self, op: OpId) -> Option<usize> {
         self.transfer_of[op as usize].map(|place| place as usize)
