@@ -216,6 +216,9 @@ impl Workload {
             own.add(&["endpoint.copy_bytes", "endpoint.overhead.copy"], reason);
         }
         trace::irrelevant(&mut own);
+        if !matches!(self.main(), Self::Graph(_)) {
+            own.add(&["workload.sharing"], "this workload is not a graph");
+        }
         own.add(&["op", "group"], "only `workload.kind = \"graph\"` reads it");
         if let Self::Graph(graph) = self.main() {
             own.0.retain(|(key, _)| !graph.read_keys.contains(&key.as_str()));

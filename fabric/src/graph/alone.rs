@@ -21,6 +21,8 @@ pub(super) struct Alone {
     pub(super) form: usize,
     pub(super) site: Rc<Site>,
     pub(super) time: Time,
+    /// For each of the site's link ends, the share of that time for which it sends.
+    pub(super) busy: Rc<[f64]>,
     pub(super) reason: Rc<Reason>,
 }
 
@@ -78,7 +80,10 @@ impl Survey {
             totals.add((&report, &usage), &placed[sharing[0]].1, copies);
             is_extrapolated |= report.metric("extrapolated") == Some(Metric::Flag(true));
             let femtoseconds = report.number("time_us").unwrap_or(0.0) * 1e9;
-            results.push((Time::from_fs(femtoseconds.round() as u64), Rc::new(report.reason)));
+            let time = Time::from_fs(femtoseconds.round() as u64);
+            let share = |&end: &usize| usage.busy_us(end) / time.as_us().max(f64::MIN_POSITIVE);
+            let busy: Rc<[f64]> = placed[sharing[0]].1.ends.iter().map(share).collect();
+            results.push((time, busy, Rc::new(report.reason)));
             for message in report.messages {
                 if !warnings.contains(&message) {
                     warnings.push(message);
@@ -86,8 +91,8 @@ impl Survey {
             }
         }
         let transfers = placed.into_iter().map(|(form, site, run)| {
-            let (time, reason) = results[run].clone();
-            Alone { form, site, time, reason }
+            let (time, busy, reason) = results[run].clone();
+            Alone { form, site, time, busy, reason }
         });
         Ok(Self {
             transfers: transfers.collect(),

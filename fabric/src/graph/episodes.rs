@@ -15,6 +15,7 @@ use super::replay::{Member, Replay, Stage, still_matter};
 use super::scheduler::Network;
 use super::sites::Sites;
 use super::{Ending, Watch};
+use crate::Status;
 
 /// What is known of an episode after one history, until another transfer joins. Times count from its start.
 struct Outlook {
@@ -146,7 +147,11 @@ impl<'a> Episodes<'a> {
         let limit = if limit == Time::NEVER { limit } else { limit - origin };
         let open = episode.in_flight.iter().filter(|&&(_, slot)| outlook.ends[slot].is_none());
         let (members, slots): (Vec<usize>, Vec<usize>) = open.copied().unzip();
-        let mut replay = self.stage.cast(episode.replay.take(), &episode.members);
+        let mut replay =
+            self.stage.cast(episode.replay.take(), &episode.members).ok_or_else(|| {
+                let messages = vec!["the episodes are over their budget".to_owned()];
+                Ending { status: Status::Failed, messages }
+            })?;
         let reached = replay.play(&members, limit, watch).map_err(|mut ending| {
             ending.messages.push(format!("times count from {origin}, when these transfers began"));
             ending

@@ -1,11 +1,12 @@
 //! Running a graph of compute and communication. See `docs/workloads.md`.
 //!
 //! A [scheduler] outside the fabric starts each op. Every different transfer is first run [alone], and
-//! those that meet compete in [episodes]. A run that must be exact is [whole] instead.
+//! those that meet compete in [episodes], or as [flows] if that would take too long. A run that must be exact is [whole] instead.
 
 mod alone;
 mod episodes;
 mod exposure;
+mod flows;
 mod replay;
 mod results;
 mod scheduler;
@@ -19,14 +20,21 @@ use nvlsim_traffic::collective::Algorithm;
 
 use self::alone::Survey;
 use self::episodes::Episodes;
+use self::flows::Flows;
 use self::replay::Stage;
 use self::results::Results;
 use self::scheduler::Scheduler;
 use self::sites::Sites;
 use self::totals::Totals;
 pub use self::whole::WholeGraphRun;
+use crate::keys::workload::Sharing;
 use crate::live::Ending;
 use crate::{Config, Fabric, GraphWorkload, Metric, Report, Status, Transfer, Workload};
+
+/// The records that a graph's episodes may pass through a switch, unless `workload.sharing` is set.
+const BUDGET: f64 = 20e6;
+const OVER_BUDGET: &str = "too many transfers overlap to simulate them together, so they share \
+    links as steady flows; `workload.sharing = \"packets\"` simulates them, slowly";
 
 /// The caller's monitor, which sees the whole graph's progress in each fabric.
 struct Watch<'a> {
@@ -122,19 +130,33 @@ impl<'a> GraphRun<'a> {
             Ok(survey) => survey,
             Err(ending) => return self.unfinished(ending, &scheduler),
         };
-        let mut episodes = Episodes::new(Stage::new(config, workload), &survey.transfers, sites);
-        if let Err(ending) = scheduler.run(&mut episodes, watch) {
+        let budget = if workload.sharing.is_some() { f64::INFINITY } else { BUDGET };
+        let stage = Stage::new(config, workload, budget);
+        let mut episodes = Episodes::new(stage, &survey.transfers, sites);
+        let played = (workload.sharing != Some(Sharing::Flows))
+            .then(|| scheduler.run(&mut episodes, watch))
+            .filter(|_| !episodes.stage.is_spent());
+        let (stage, has_flows) = (episodes.stage, played.is_none());
+        let outcome = played.unwrap_or_else(|| {
+            scheduler = Scheduler::new(workload);
+            scheduler.run(&mut Flows::new(config, &survey.transfers), watch)
+        });
+        if let Err(ending) = outcome {
             return self.unfinished(ending, &scheduler);
         }
         let mut report = totals.report(config, scheduler.now);
         report.messages.clone_from(&survey.warnings);
-        let stage = episodes.stage;
-        report
-            .messages
-            .extend(stage.warnings.into_iter().filter(|it| !survey.warnings.contains(it)));
-        report.set_metric("extrapolated", Metric::Flag(survey.is_extrapolated || stage.has_bursts));
+        let warnings =
+            stage.warnings.iter().filter(|it| !has_flows && !survey.warnings.contains(it));
+        report.messages.extend(warnings.cloned());
+        let is_extrapolated = survey.is_extrapolated || stage.has_bursts || has_flows;
+        report.set_metric("extrapolated", Metric::Flag(is_extrapolated));
         let (alone, simulated) = (&survey.transfers[..], survey.runs + stage.launches);
         Results { config, workload, scheduler: &scheduler, alone, simulated }.add_to(&mut report);
+        if stage.is_spent() {
+            report.notices.push(OVER_BUDGET.to_owned());
+            report.messages.push(OVER_BUDGET.to_owned());
+        }
         report
     }
 

@@ -13,6 +13,8 @@ use crate::{Config, GraphWorkload, Transfer};
 const GENERATIONS: usize = 2;
 /// The grain suits the transfers in flight and this many of the latest.
 const RECENT: usize = 64;
+/// Building a link takes about as long as passing this many records through a switch.
+const RECORDS_PER_LINK: f64 = 50.0;
 
 /// A transfer in an episode. Times count from the episode's start.
 #[derive(Clone, Copy)]
@@ -44,6 +46,8 @@ pub(super) fn still_matter(members: &[Member]) -> Vec<usize> {
 pub(super) struct Stage<'a> {
     config: &'a Config,
     workload: &'a GraphWorkload,
+    /// The records that may still be passed through a switch.
+    budget: f64,
     pub(super) launches: u64,
     pub(super) has_bursts: bool,
     pub(super) warnings: BTreeSet<String>,
@@ -60,8 +64,13 @@ pub(super) struct Replay {
 }
 
 impl<'a> Stage<'a> {
-    pub(super) fn new(config: &'a Config, workload: &'a GraphWorkload) -> Self {
-        Self { config, workload, launches: 0, has_bursts: false, warnings: BTreeSet::new() }
+    pub(super) fn new(config: &'a Config, workload: &'a GraphWorkload, budget: f64) -> Self {
+        Self { config, workload, budget, launches: 0, has_bursts: false, warnings: BTreeSet::new() }
+    }
+
+    /// Whether it has been asked for more than its budget.
+    pub(super) fn is_spent(&self) -> bool {
+        self.budget < 0.0
     }
 
     pub(super) fn transfer(&self, member: &Member) -> &'a Transfer {
@@ -75,7 +84,12 @@ impl<'a> Stage<'a> {
     }
 
     /// A fabric that has been given `members`: `earlier` if it can take the new ones, or else a new one.
-    pub(super) fn cast(&mut self, earlier: Option<Box<Replay>>, members: &[Member]) -> Box<Replay> {
+    /// There is none if that would overspend the budget.
+    pub(super) fn cast(
+        &mut self,
+        earlier: Option<Box<Replay>>,
+        members: &[Member],
+    ) -> Option<Box<Replay>> {
         let earlier = earlier.filter(|replay| self.can_take(replay, members));
         let (mut replay, new) = match earlier {
             Some(replay) => {
@@ -84,9 +98,16 @@ impl<'a> Stage<'a> {
             }
             None => {
                 let new = still_matter(members);
+                self.budget -= RECORDS_PER_LINK * self.config.hardware.links.len() as f64;
                 (Box::new(self.build(members, &new)), new)
             }
         };
+        let packets: f64 = new.iter().map(|&it| self.transfer(&members[it]).packets()).sum();
+        let hops = self.config.hardware.switch_hops.max(1);
+        self.budget -= packets / replay.build.0 as f64 * hops as f64;
+        if self.is_spent() {
+            return None;
+        }
         replay.ends.resize(members.len(), None);
         for place in new {
             let member = &members[place];
@@ -94,7 +115,7 @@ impl<'a> Stage<'a> {
             replay.suits.insert(member.transfer);
             self.launches += 1;
         }
-        replay
+        Some(replay)
     }
 
     fn can_take(&self, replay: &Replay, members: &[Member]) -> bool {

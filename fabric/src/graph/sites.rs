@@ -1,6 +1,6 @@
 //! Where transfers run: which links a set of GPUs uses, and which sets are wired alike.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use crate::Config;
@@ -31,11 +31,34 @@ impl Site {
 
 /// What makes a class.
 #[derive(PartialEq, Eq, Hash)]
-enum Likeness {
+struct Likeness {
     /// Each rank's live links, as a peer and a kind. Peers are numbered as met, the ranks first.
-    Wiring(Vec<Vec<(usize, usize)>>),
-    /// GPUs whose traffic passes between switches are like no others.
-    Only(Vec<u16>),
+    wiring: Vec<Vec<(usize, usize)>>,
+    /// If traffic passes between switches, the fans that the routes to each rank meet.
+    routes: Vec<Vec<u32>>,
+}
+
+/// A node, and the links by which it may send to one rank, each with its kind and its peer.
+/// Nodes and links are numbered as met.
+type Fan = (u32, Vec<[u32; 3]>);
+
+/// Numbers things in the order in which they are met.
+struct Numbering {
+    numbers: Vec<Option<u32>>,
+    met: Vec<usize>,
+}
+
+impl Numbering {
+    fn new(things: usize) -> Self {
+        Self { numbers: vec![None; things], met: Vec::new() }
+    }
+
+    fn of(&mut self, thing: usize) -> u32 {
+        *self.numbers[thing].get_or_insert_with(|| {
+            self.met.push(thing);
+            self.met.len() as u32 - 1
+        })
+    }
 }
 
 pub(super) struct Sites<'a> {
@@ -44,6 +67,7 @@ pub(super) struct Sites<'a> {
     kinds: Vec<Option<usize>>,
     /// For each node, the number of its first link end. The last is the count of all.
     first_ends: Vec<usize>,
+    fans: HashMap<Fan, u32>,
     classes: HashMap<Likeness, usize>,
     known: HashMap<Vec<u16>, Rc<Site>>,
 }
@@ -63,8 +87,8 @@ impl<'a> Sites<'a> {
         for (index, node) in hardware.topology.nodes().enumerate() {
             first_ends.push(first_ends[index] + hardware.topology.sockets(node).len());
         }
-        let (classes, known) = (HashMap::new(), HashMap::new());
-        Self { config, kinds: kinds.collect(), first_ends, classes, known }
+        let (fans, classes, known) = Default::default();
+        Self { config, kinds: kinds.collect(), first_ends, fans, classes, known }
     }
 
     /// The site of these ranks.
@@ -72,14 +96,15 @@ impl<'a> Sites<'a> {
         if let Some(site) = self.known.get(gpus) {
             return Rc::clone(site);
         }
-        let trunks = self.trunks(gpus);
-        let (likeness, ends) = match trunks.is_empty() {
-            true => self.wiring(gpus),
-            false => {
-                let ends = 0..self.first_ends[self.first_ends.len() - 1];
-                (Likeness::Only(gpus.to_vec()), ends.collect())
-            }
-        };
+        let (wiring, mut ends) = self.wiring(gpus);
+        let (routes, trunk_ends) = self.routes(gpus);
+        let (links, mut trunks) = (&self.config.hardware.topology.links, Vec::new());
+        for (link, side) in trunk_ends {
+            ends.extend([side, 1 - side].map(|side| self.number(links[link][side])));
+            trunks.push(link);
+        }
+        trunks.sort_unstable();
+        let likeness = Likeness { wiring, routes };
         let next = self.classes.len();
         let class = *self.classes.entry(likeness).or_insert(next);
         let mut sorted = gpus.to_vec();
@@ -93,7 +118,7 @@ impl<'a> Sites<'a> {
         self.first_ends[self.config.hardware.topology.index(end.node)] + usize::from(end.port)
     }
 
-    fn wiring(&self, gpus: &[u16]) -> (Likeness, Vec<usize>) {
+    fn wiring(&self, gpus: &[u16]) -> (Vec<Vec<(usize, usize)>>, Vec<usize>) {
         let topology = &self.config.hardware.topology;
         let mut peers: HashMap<Node, usize> =
             gpus.iter().map(|&it| Node::Gpu(it)).zip(0..).collect();
@@ -117,28 +142,45 @@ impl<'a> Sites<'a> {
             }
             wiring.push(links.into_iter().map(|(likeness, _)| likeness).collect());
         }
-        (Likeness::Wiring(wiring), ends)
+        (wiring, ends)
     }
 
-    /// The links between switches on the routes between any two of `gpus`.
-    fn trunks(&self, gpus: &[u16]) -> Vec<usize> {
-        let (topology, mut trunks) = (&self.config.hardware.topology, BTreeSet::new());
-        for &to in gpus.iter().filter(|_| self.config.hardware.switch_hops > 1) {
-            let mut is_seen = vec![false; self.first_ends.len()];
+    /// The fans on the routes to each of `gpus` from the others, and the links between switches that
+    /// they have, as met and with the side met first. Both are empty if there is no such link.
+    fn routes(&mut self, gpus: &[u16]) -> (Vec<Vec<u32>>, Vec<(usize, usize)>) {
+        let Config { hardware, plan, .. } = self.config;
+        let (topology, mut routes, mut trunks) = (&hardware.topology, Vec::new(), Vec::new());
+        if hardware.switch_hops <= 1 {
+            return (routes, trunks);
+        }
+        let mut nodes = Numbering::new(self.first_ends.len());
+        let mut links = Numbering::new(topology.links.len());
+        gpus.iter().for_each(|&gpu| _ = nodes.of(topology.index(Node::Gpu(gpu))));
+        for &to in gpus {
+            let (mut is_seen, mut fans) = (vec![false; self.first_ends.len()], Vec::new());
             let mut due: Vec<Node> =
                 gpus.iter().filter(|&&it| it != to).map(|&it| Node::Gpu(it)).collect();
             while let Some(node) = due.pop() {
-                for &port in self.config.plan.routes[topology.index(node)].unicast(to) {
+                let mut fan = (nodes.of(topology.index(node)), Vec::new());
+                for &port in plan.routes[topology.index(node)].unicast(to) {
                     let socket = topology.sockets(node)[usize::from(port)];
+                    let (peer, known) = (topology.index(socket.peer), links.met.len());
+                    let kind = self.kinds[socket.link].map_or(u32::MAX, |it| it as u32);
+                    fan.1.push([links.of(socket.link), kind, nodes.of(peer)]);
                     if let Node::Switch(_) = socket.peer {
-                        trunks.extend(matches!(node, Node::Switch(_)).then_some(socket.link));
-                        if !std::mem::replace(&mut is_seen[topology.index(socket.peer)], true) {
+                        if matches!(node, Node::Switch(_)) && links.met.len() > known {
+                            trunks.push((socket.link, socket.side));
+                        }
+                        if !std::mem::replace(&mut is_seen[peer], true) {
                             due.push(socket.peer);
                         }
                     }
                 }
+                let next = self.fans.len() as u32;
+                fans.push(*self.fans.entry(fan).or_insert(next));
             }
+            routes.push(fans);
         }
-        trunks.into_iter().collect()
+        (if trunks.is_empty() { Vec::new() } else { routes }, trunks)
     }
 }

@@ -1,6 +1,6 @@
 //! The links' use and the counters of a whole graph, added up from the runs of its transfers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use nvlsim_rtl_model::Time;
 
@@ -53,10 +53,15 @@ impl Totals {
                 (None, None) => {}
             }
         }
+        // A multicast tree may leave the routes between its members. Such traffic stays where it was.
+        let own: HashSet<usize> = origin.ends.iter().copied().collect();
+        let is_stray = |&end: &usize| usage.busy_us(end) > 0.0 && !own.contains(&end);
+        let strays: Vec<usize> = (0..self.report.links.len()).filter(is_stray).collect();
         for (site, times) in copies {
             let packets = run.number("packets").unwrap_or(0.0) as u64;
             self.packets = self.packets.saturating_add(packets.saturating_mul(times));
-            for (&from, &to) in origin.ends.iter().zip(&site.ends) {
+            for (&from, &to) in origin.ends.iter().zip(&site.ends).chain(strays.iter().zip(&strays))
+            {
                 self.usage.add_link(to, (usage, from), times as f64);
                 let counted = run.links.get(from).and_then(|link| of_end.get(link.path.as_str()));
                 for (name, count) in counted.into_iter().flatten() {

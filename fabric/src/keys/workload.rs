@@ -36,6 +36,13 @@ pub(crate) enum WorkloadKind {
     Idle,
 }
 
+/// How a graph's transfers that overlap get their times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    Packets,
+    Flows,
+}
+
 /// Multicast groups: how many, or the members of each.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum GroupList {
@@ -176,6 +183,10 @@ section! {
         check: Option<bool> = flag(), optional;
         /// Whether to simulate every packet of a large collective, and not [extrapolate](extrapolation.md).
         exact: bool = flag(), default "false";
+        /// [Graph](workloads.md#what-is-simulated): whether transfers that overlap are simulated together, or
+        /// share links as steady flows. Left out: `packets`, unless that would take too long.
+        sharing: Option<Sharing> =
+            one_of(&[("packets", Sharing::Packets), ("flows", Sharing::Flows)], &[]), optional;
     }
 
     pub(crate) struct SyntheticKeys in "workload" {

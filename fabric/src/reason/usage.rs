@@ -234,6 +234,11 @@ impl Usage {
         sum.packets += times * link.packets;
     }
 
+    /// The time for which a link end sent flits for the first time.
+    pub(crate) fn busy_us(&self, end: usize) -> f64 {
+        self.links[end].flits * self.links[end].cycle_us
+    }
+
     /// Holds its amounts against `time`. Returns the cycles that each link end has in that.
     pub(crate) fn last_for(&mut self, time: Time) -> Vec<u64> {
         self.span_us = time.as_us();

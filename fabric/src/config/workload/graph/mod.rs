@@ -15,6 +15,7 @@ use self::transfers::Planner;
 use super::llm::Llm;
 use crate::Transfer;
 use crate::config::{Hardware, Reasons, collective};
+use crate::keys::workload::{Sharing, WorkloadKeys};
 use crate::routing::{Needs, Plan};
 
 /// A graph, and how each of its transfers is to be run.
@@ -25,6 +26,7 @@ pub struct GraphWorkload {
     pub(crate) transfers: Vec<(Transfer, OpId)>,
     /// For each op that uses links, its place in `transfers`.
     transfer_of: Vec<Option<u32>>,
+    pub(crate) sharing: Option<Sharing>,
     pub(super) needs: Needs,
     pub(super) longest_packet: u16,
     /// The keys of collectives and of written graphs that it read.
@@ -78,6 +80,7 @@ impl GraphWorkload {
             graph,
             transfers,
             transfer_of,
+            sharing: WorkloadKeys::read(settings)?.sharing,
             needs,
             longest_packet,
             read_keys,
