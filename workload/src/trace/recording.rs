@@ -31,8 +31,8 @@ pub(super) enum Members {
     All,
     /// In the order of their ranks in the group, none twice.
     Listed(Arc<[u16]>),
-    /// The trace does not say, so they are the ranks that use it.
-    Users,
+    /// The trace does not say, so they are the ranks that use it. It may say how many they are.
+    Users(Option<usize>),
 }
 
 impl Members {

@@ -153,3 +153,30 @@ fn the_ranks_must_be_one_or_all() {
     assert_refused(graph(PyTorch, &[rank(0, 128)]), &["128 ranks", "`workload.gpus`"]);
     assert_refused(graph(PyTorch, &[profile(0, 2, &[launch(0, 1)])]), &["no GPU kernel"]);
 }
+
+#[test]
+fn a_group_without_members_keeps_its_size() {
+    let events = [call("allreduce", [8, 8], [0, 5], r#""Group size": 2,"#)];
+    let files: Vec<_> = (0..4).map(|rank| profile(rank, 4, &events)).collect();
+    let one = graph(PyTorch, &files[3..]).unwrap();
+    assert_eq!(transfers(&one), ["all-reduce 16 bfloat16 [0, 1]", "all-reduce 16 bfloat16 [2, 3]"]);
+    assert_notice(&one, "neighbours");
+    assert_refused(graph(PyTorch, &files), &["a size of 2", "used by 4 ranks"]);
+}
+
+/// Reading the list again for each kernel would take minutes.
+#[test]
+fn a_configured_group_is_read_once() {
+    let event =
+        |at| call("allreduce", [8, 8], [at, 1], &format!(r#""Process Group Ranks": "{at}x","#));
+    let config =
+        format!(r#""pg_config": [{{"pg_name": "0", "ranks": "{}"}}], "rank""#, "1".repeat(2 << 20));
+    let file = profile(0, 2, &Vec::from_iter((0..5000).map(event))).replace(r#""rank""#, &config);
+    assert_eq!(transfers(&graph(PyTorch, &[file]).unwrap()).len(), 5000);
+}
+
+#[test]
+fn null_distributed_info_is_none() {
+    let file = all_reduce().replace(r#"{"rank": 0, "world_size": 2}"#, "null");
+    assert_notice(&graph(PyTorch, &[file]).unwrap(), "all 8 ranks");
+}

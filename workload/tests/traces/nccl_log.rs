@@ -161,3 +161,17 @@ fn faults_are_named_with_their_lines() {
     }
     assert_refused(graph(NcclLog, &ranks(2, |_| Vec::new())), &["no call", "INIT,COLL"]);
 }
+
+#[test]
+fn logs_of_two_runs_get_a_notice() {
+    let again = all_reduce().replace("node-a:1", "node-a:3").replace("0xabc", "0xdef");
+    assert_notice(&graph(NcclLog, &[all_reduce(), again]).unwrap(), "several runs");
+    assert!(graph(NcclLog, &[all_reduce()]).unwrap().notices.is_empty());
+}
+
+#[test]
+fn a_call_that_is_cut_in_its_communicator_gets_a_notice() {
+    let last = call(0, (1, 2), "AllReduce", [11, 8, 0]);
+    let log = all_reduce() + last.split_once("1 [nranks").unwrap().0;
+    assert_notice(&graph(NcclLog, &[log]).unwrap(), "a part of a line");
+}

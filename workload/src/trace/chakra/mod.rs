@@ -77,7 +77,7 @@ pub(super) fn read(
             Some(members) => members,
             // PyTorch and ASTRA-sim both call the default group 0.
             None if matches!(&*name, "" | "0") => Members::All,
-            None if given.is_none() => Members::Users,
+            None if given.is_none() => Members::Users(None),
             None => {
                 let problem = format!("node {}: the file of groups lacks `{name}`", entry.id);
                 return Err(Error::new(problem, "add it, with its ranks"));

@@ -16,7 +16,7 @@ use crate::trace::recording::{
 pub(super) struct Calls {
     world: Option<u64>,
     /// The ranks in `pg_config`, by each group's name.
-    configured: HashMap<String, Loose>,
+    configured: HashMap<String, Vec<i64>>,
     /// By the name and the ranks that kernels give.
     teams: HashMap<(String, String), TeamId>,
 }
@@ -24,7 +24,8 @@ pub(super) struct Calls {
 impl Calls {
     pub fn new(distributed: Distributed) -> Self {
         let groups = distributed.pg_config.into_iter();
-        let configured = groups.map(|it| (it.pg_name.name(), it.ranks)).collect();
+        let configured = groups.filter_map(|it| Some((it.pg_name.name(), ranks(it.ranks.text())?)));
+        let configured = configured.collect();
         Self { world: distributed.world_size.count(), configured, teams: HashMap::new() }
     }
 
@@ -95,12 +96,12 @@ impl Calls {
             return Ok(team);
         }
         let size = args.group_size.count();
-        let lists = self.configured.get(&key.0).map(Loose::text).into_iter().chain([&*key.1]);
+        let mut lists = self.configured.get(&key.0).cloned().into_iter().chain(ranks(&key.1));
         let fits = |ranks: &Vec<i64>| size.map_or(!ranks.is_empty(), |it| it == ranks.len() as u64);
-        let members = match lists.filter_map(ranks).find(fits) {
+        let members = match lists.find(fits) {
             Some(ranks) => Members::listed(ranks)?,
             None if size.is_none() || size == self.world => Members::All,
-            None => Members::Users,
+            None => Members::Users(size.filter(|&it| it > 0).map(|it| it as usize)),
         };
         let name = match (args.group_description.text(), key.0.as_str()) {
             ("" | "undefined", "") => size.map_or("all".to_owned(), |size| format!("{size} ranks")),
@@ -125,7 +126,7 @@ fn ranks(list: &str) -> Option<Vec<i64>> {
     let (head, tail): (Vec<i64>, Vec<i64>) = (numbers(head)?, numbers(tail)?);
     let (&[first, second, ..], &[last]) = (&head[..], &tail[..]) else { return None };
     let step = usize::try_from(second - first).ok().filter(|&step| step > 0)?;
-    let all: Vec<i64> = (first..=last).step_by(step).collect();
+    let all: Vec<i64> = (first..=last).step_by(step).take(MAX_RANKS + 1).collect();
     (all.starts_with(&head) && all.last() == Some(&last)).then_some(all)
 }
 

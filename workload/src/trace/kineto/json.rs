@@ -153,7 +153,9 @@ impl<'de> Visitor<'de> for &mut Profile<'_> {
         while let Some(key) = entries.next_key::<String>()? {
             match key.as_str() {
                 "traceEvents" => entries.next_value_seed(&mut *self)?,
-                "distributedInfo" => self.distributed = entries.next_value()?,
+                "distributedInfo" => {
+                    self.distributed = entries.next_value::<Option<_>>()?.unwrap_or_default();
+                }
                 "nodes" => {
                     self.refusal = Some(Error::new(
                         "is an execution trace of PyTorch, and not a profile",

@@ -86,11 +86,10 @@ impl Log {
                 let own = text.split('\r').next().unwrap_or(text);
                 match line::message(own) {
                     // A job that is killed leaves part of a line.
-                    Err(_) if is_cut => {
+                    Err(_) | Ok(Message::Call(_, _, None)) if is_cut && !own.contains("stream") => {
                         recording.notice("a log ends in a part of a line, which is left out");
                         Ok(())
                     }
-                    Ok(Message::Call(_, _, None)) if is_cut && !own.contains("stream") => Ok(()),
                     message => message
                         .and_then(|it| self.add(before, it, recording.spot(number), recording)),
                 }

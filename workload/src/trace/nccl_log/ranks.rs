@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Communicator, Log};
+use super::{Communicator, Log, Member};
 use crate::trace::Error;
 use crate::trace::recording::{Members, Recording, TeamId};
 
@@ -64,6 +64,17 @@ fn ranks(log: &Log, world: usize, recording: &mut Recording) -> Result<Vec<u16>,
         recording.notice("the log does not number all ranks, so they go by host and device");
         let mut order: Vec<_> = log.members.iter().enumerate().collect();
         order.sort_by_key(|(_, it)| (&it.process.host, it.device, it.process.pid));
+        let is_shared = |[(_, a), (_, b)]: &[(usize, &Member); 2]| {
+            (&a.process.host, a.device) == (&b.process.host, b.device)
+        };
+        if order.array_windows().any(is_shared)
+            && log.communicators.iter().all(|it| it.size < count)
+        {
+            recording.notice(
+                "processes that name the same device are replayed side by side, each on its own \
+                 GPU; if they are of several runs, name the logs of one",
+            );
+        }
         (0..).zip(order).for_each(|(rank, (member, _))| ranks[member] = rank);
     }
     Ok(ranks)

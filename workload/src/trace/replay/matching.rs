@@ -76,7 +76,7 @@ fn match_calls(builder: &mut Builder, team: TeamId, calls: &Calls) -> Result<usi
     let members: Vec<u16> = match &team.members {
         Members::All => (0..world as u16).collect(),
         Members::Listed(ranks) => ranks.to_vec(),
-        Members::Users => {
+        Members::Users(_) => {
             builder
                 .notice("groups whose members the trace does not list are the ranks that use them");
             calls.by_rank.keys().copied().collect()
@@ -91,6 +91,19 @@ fn match_calls(builder: &mut Builder, team: TeamId, calls: &Calls) -> Result<usi
     if let Some(rank) = members.iter().find(|&&rank| usize::from(rank) >= world) {
         let problem = format!("group `{name}` has rank {rank}, and the trace has {world} ranks");
         return refuse(&longest[0], problem, "name the files of all ranks, or one rank's");
+    }
+    if let Members::Users(Some(size)) = team.members
+        && size != members.len()
+    {
+        let problem = format!(
+            "group `{name}` has a size of {size}, lists no members, and is used by {} ranks",
+            members.len()
+        );
+        return refuse(
+            &longest[0],
+            problem,
+            "record it with a newer PyTorch, or name one rank's file",
+        );
     }
     let mut sorted = members.clone();
     sorted.sort_unstable();

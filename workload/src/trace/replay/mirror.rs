@@ -95,8 +95,13 @@ impl<'a> Mirror<'a, '_> {
         let members = match &team.members {
             Members::Listed(members) if Some(members.len()) != recording.world => members.to_vec(),
             Members::Listed(members) if members.len() == ranks => members.to_vec(),
+            &Members::Users(Some(size)) if size < ranks => {
+                self.builder
+                    .notice("groups that the trace gives only a size are taken to be neighbours");
+                (0..size as u16).collect()
+            }
             members => {
-                if *members == Members::Users {
+                if matches!(members, Members::Users(_)) {
                     self.builder
                         .notice("groups whose members the trace does not list have all ranks");
                 }
