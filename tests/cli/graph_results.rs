@@ -102,3 +102,13 @@ fn a_sweep_leads_with_the_step_and_its_exposed_communication() {
     let leading = page.split_once("more metrics").unwrap().0;
     assert!(leading.contains("Exposed communication (µs)") && page.contains("Transfers by group"));
 }
+
+#[test]
+fn a_group_that_no_op_names_gets_a_warning() {
+    let text = "system = 'dgx-h100'\nworkload.kind = 'graph'\n\
+                op = [{ compute = '1us', group = 'used' }]\n\
+                [[group]]\nname = 'used'\ngpus = [0]\n[[group]]\nname = 'spare'\ngpus = [1]\n";
+    let config = nvlsim_fabric::Scenario::from_text("s.toml", text).unwrap().resolve().unwrap();
+    let warnings: Vec<_> = config.warnings().iter().map(ToString::to_string).collect();
+    assert_eq!(warnings, ["s.toml:8:1: group.name: has no effect: no op names this group"]);
+}

@@ -167,3 +167,16 @@ fn a_key_that_cannot_affect_the_step_gets_a_warning() {
         ["model.heads", "model.hidden", "model.layers", "gpu.tflops", "workload.sequence_length"]
     );
 }
+
+#[test]
+fn a_collectives_type_points_to_the_models() {
+    let config = resolve("workload.dtype=half").unwrap();
+    let reasons: Vec<_> = config.warnings().into_iter().map(|it| it.reason).collect();
+    assert_eq!(reasons, ["a language model takes `model.dtype`"]);
+}
+
+#[test]
+fn a_batch_that_does_not_divide_names_its_parts() {
+    let error = resolve("parallel.data=1 workload.batch=7 workload.micro_batches=2").err().unwrap();
+    assert_eq!(error.problem(), "a batch of 7 is not a multiple of 1 replica x 2 micro-batches");
+}

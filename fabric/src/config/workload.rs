@@ -179,6 +179,9 @@ impl Workload {
             }
             Self::Graph(graph) => {
                 own.add_all(&ReachKeys::parameters(), reason);
+                if graph.llm.is_some() {
+                    own.add(&["workload.dtype"], "a language model takes `model.dtype`");
+                }
                 own.add_all(&CollectiveKeys::parameters(), "no op of this graph takes it");
                 graph.irrelevant(&mut own, check);
             }
@@ -233,6 +236,9 @@ impl Workload {
     /// pattern in a run that has none.
     pub(super) fn warnings(&self, settings: &Settings) -> Vec<Warning> {
         let mut warnings = background::warnings(settings, self.background());
+        if matches!(self.main(), Self::Graph(graph) if graph.read_keys.contains(&"group")) {
+            warnings.extend(graph::written::warnings(settings));
+        }
         if !matches!(self.main(), Self::Synthetic(_)) {
             let built_in = Policies::new().parameters();
             let keys = settings.parameters().iter().map(|parameter| parameter.key());

@@ -1,10 +1,10 @@
 //! The graph that a scenario writes out in `[[group]]` and `[[op]]`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use nvlsim_rtl_model::Reduction;
-use nvlsim_settings::{Entry, Error, Settings, nearest};
+use nvlsim_settings::{Entry, Error, Settings, Warning, nearest};
 use nvlsim_traffic::collective::{Flavour, Tokens};
 use nvlsim_workload::{Call, Graph, GroupId, OpId, Work};
 
@@ -63,6 +63,15 @@ pub(in crate::config::workload) fn read(
     let mut workload = GraphWorkload::new(reader.graph, settings, hardware, blame)?;
     workload.read_keys.extend(["op", "group"].into_iter().chain(reader.borrowed));
     Ok(workload)
+}
+
+/// One for each group that no op names.
+pub(in crate::config::workload) fn warnings(settings: &Settings) -> Vec<Warning> {
+    let group = |op: &Entry<'_>| OpKeys::read(op).ok()?.group;
+    let named: BTreeSet<_> = settings.entries("op").iter().filter_map(group).collect();
+    let is_spare = |it: &&Entry<'_>| GroupKeys::read(*it).is_ok_and(|it| !named.contains(&it.name));
+    let warning = |it: &Entry<'_>| it.unused("group.name", "no op names this group");
+    settings.entries("group").iter().filter(is_spare).filter_map(warning).collect()
 }
 
 /// The last op of each entry, and the same by name.

@@ -17,6 +17,10 @@ fn listed(numbers: impl Iterator<Item = u64>) -> String {
     numbers.map(|it| it.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+fn counted(number: u64, one: &str, several: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { several })
+}
+
 pub(super) fn layout(
     settings: &Settings,
     keys: &ParallelKeys,
@@ -116,18 +120,20 @@ pub(super) fn micro_batches(
     let (own, unit) = (batch / data, data * size.unwrap_or(1) * count.unwrap_or(1));
     let is_fixed = size.is_some() && count.is_some();
     if !batch.is_multiple_of(unit) || (is_fixed && batch != unit) {
-        let mut parts = format!("{data} replicas");
-        parts.extend(count.map(|count| format!(" x {count} micro-batches")));
+        let mut parts = counted(data, "replica", "replicas");
+        parts.extend(
+            count.map(|count| format!(" x {}", counted(count, "micro-batch", "micro-batches"))),
+        );
         parts.extend(size.map(|size| format!(" x {size} in a micro-batch")));
         let (problem, remedy) = if is_fixed {
             (
-                format!("{batch} sequences are not {parts}"),
+                format!("a batch of {batch} is not {parts}"),
                 format!("leave `workload.batch` out, or make it {unit}"),
             )
         } else {
             let next = batch.next_multiple_of(unit);
             (
-                format!("{batch} sequences are not a multiple of {parts}"),
+                format!("a batch of {batch} is not a multiple of {parts}"),
                 format!("make `workload.batch` a multiple of {unit}, such as {next}"),
             )
         };
