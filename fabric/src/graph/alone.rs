@@ -21,7 +21,9 @@ pub(super) struct Alone {
     pub(super) form: usize,
     pub(super) site: Rc<Site>,
     pub(super) time: Time,
-    /// For each of the site's link ends, the share of that time for which it sends.
+    /// The part of that in which it loads no link.
+    pub(super) lead: Time,
+    /// For each of the site's link ends, the share of the rest for which it sends.
     pub(super) busy: Rc<[f64]>,
     pub(super) reason: Rc<Reason>,
 }
@@ -81,9 +83,13 @@ impl Survey {
             is_extrapolated |= report.metric("extrapolated") == Some(Metric::Flag(true));
             let femtoseconds = report.number("time_us").unwrap_or(0.0) * 1e9;
             let time = Time::from_fs(femtoseconds.round() as u64);
-            let share = |&end: &usize| usage.busy_us(end) / time.as_us().max(f64::MIN_POSITIVE);
-            let busy: Rc<[f64]> = placed[sharing[0]].1.ends.iter().map(share).collect();
-            results.push((time, busy, Rc::new(report.reason)));
+            let ends = &placed[sharing[0]].1.ends;
+            let busiest = ends.iter().map(|&end| usage.busy_us(end)).fold(0.0, f64::max);
+            let spare = Time::from_fs(((time.as_us() - busiest) * 1e9) as u64).min(time);
+            let lead = transfer.lead().min(spare);
+            let rest = (time - lead).as_us().max(f64::MIN_POSITIVE);
+            let busy: Rc<[f64]> = ends.iter().map(|&end| usage.busy_us(end) / rest).collect();
+            results.push((time, lead, busy, Rc::new(report.reason)));
             for message in report.messages {
                 if !warnings.contains(&message) {
                     warnings.push(message);
@@ -91,8 +97,8 @@ impl Survey {
             }
         }
         let transfers = placed.into_iter().map(|(form, site, run)| {
-            let (time, busy, reason) = results[run].clone();
-            Alone { form, site, time, busy, reason }
+            let (time, lead, busy, reason) = results[run].clone();
+            Alone { form, site, time, lead, busy, reason }
         });
         Ok(Self {
             transfers: transfers.collect(),

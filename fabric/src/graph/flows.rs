@@ -4,8 +4,8 @@
 //! until the transfers on some bundle would overfill it. Those are then all slowed by one factor, the
 //! fullest bundle first, and what they leave free elsewhere goes to the others.
 
-use std::collections::HashMap;
-use std::ops::ControlFlow;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
 
 use nvlsim_rtl_model::Time;
 use nvlsim_workload::OpId;
@@ -40,6 +40,8 @@ pub(super) struct Flows<'a> {
     loads: Vec<Vec<Load>>,
     /// For each bundle, the loads of all that is in flight.
     asked: Vec<u64>,
+    /// Transfers that are in their lead, each with the end of that.
+    leading: BinaryHeap<Reverse<(Time, OpId, usize)>>,
     in_flight: Vec<Flow>,
     /// When a flow started or ended, if the paces have not been set since.
     changed: Option<Time>,
@@ -62,6 +64,7 @@ impl<'a> Flows<'a> {
             alone,
             loads: alone.iter().map(loads).collect(),
             asked: vec![0; widths.len()],
+            leading: BinaryHeap::new(),
             in_flight: Vec::new(),
             changed: None,
             changes: 0,
@@ -136,10 +139,7 @@ fn paces(loads: &[&[Load]], asked: &[u64]) -> Vec<f64> {
 
 impl Network for Flows<'_> {
     fn start(&mut self, op: OpId, transfer: usize, at: Time) {
-        self.loads[transfer].iter().for_each(|&(bundle, load)| self.asked[bundle] += load);
-        let end = at.saturating_add(self.alone[transfer].time);
-        self.in_flight.push(Flow { op, transfer, pace: 1.0, end });
-        self.changed = Some(at);
+        self.leading.push(Reverse((at.saturating_add(self.alone[transfer].lead), op, transfer)));
     }
 
     fn next_end(
@@ -147,17 +147,27 @@ impl Network for Flows<'_> {
         limit: Time,
         watch: &mut Watch<'_>,
     ) -> Result<Option<(Time, OpId)>, Ending> {
-        // The paces are set once for all that happens at one time.
-        let next = self.first_end().map_or(limit, |(end, ..)| end.min(limit));
-        if let Some(now) = self.changed.take_if(|now| *now < next) {
-            self.set_paces(now);
-            self.changes += 1;
-            if self.changes.is_multiple_of(CHANGES_PER_CALL)
-                && watch.call(&mut self.idle) == ControlFlow::Break(())
-            {
-                let messages = vec![format!("stopped at {now}")];
-                return Err(Ending { status: Status::Timeout, messages });
+        loop {
+            let bound = self.first_end().map_or(limit, |(end, ..)| end.min(limit));
+            let due = self.leading.peek().map(|it| it.0).filter(|&(at, ..)| at <= bound);
+            // The paces are set once for all that happens at one time.
+            if let Some(now) = self.changed.take_if(|now| *now < due.map_or(bound, |it| it.0)) {
+                self.set_paces(now);
+                self.changes += 1;
+                if self.changes.is_multiple_of(CHANGES_PER_CALL)
+                    && watch.call(&mut self.idle).is_break()
+                {
+                    let messages = vec![format!("stopped at {now} of simulated time")];
+                    return Err(Ending { status: Status::Timeout, messages });
+                }
+                continue;
             }
+            let Some((at, op, transfer)) = due else { break };
+            self.leading.pop();
+            self.loads[transfer].iter().for_each(|&(bundle, load)| self.asked[bundle] += load);
+            let end = at.saturating_add(self.alone[transfer].time - self.alone[transfer].lead);
+            self.in_flight.push(Flow { op, transfer, pace: 1.0, end });
+            self.changed = Some(at);
         }
         let Some((end, op, place)) = self.first_end().filter(|&(end, ..)| end <= limit) else {
             return Ok(None);

@@ -1,6 +1,7 @@
 //! An operation that moves data between GPUs.
 
 use nvlsim_link_layer::Command;
+use nvlsim_rtl_model::Time;
 use nvlsim_traffic::collective::{Algorithm, Library, Outline, Path, Protocol};
 use nvlsim_traffic::{GpuParams, Program};
 
@@ -75,6 +76,15 @@ impl Transfer {
             Self::Collective(it) => &it.path,
             Self::Exchange(it) => &it.path,
         }
+    }
+
+    /// The part of its time in which links wait: its launch, its setup and one round trip.
+    pub(crate) fn lead(&self) -> Time {
+        let start = match self {
+            Self::Collective(it) => it.schedule.start(),
+            Self::Exchange(it) => it.schedule.start(),
+        };
+        start + self.path().latency * 2
     }
 
     /// Its microseconds by the cost model.
