@@ -17,6 +17,7 @@ mod manager;
 mod metrics;
 mod occupancy;
 mod open;
+mod outside;
 mod partitioning;
 mod policy;
 mod presets;

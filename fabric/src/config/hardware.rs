@@ -15,6 +15,7 @@ use crate::keys::link::LinkKeys;
 use crate::keys::reduction::MulticastKeys;
 use crate::keys::switch::SwitchKeys;
 use crate::keys::topology::{ManagerKeys, RoutingKeys};
+use crate::outside::cluster::Cluster;
 use crate::policy::Source;
 use crate::policy::allocators::ChosenAllocator;
 use crate::policy::sprays::ChosenSpray;
@@ -24,6 +25,7 @@ use crate::topology::Topology;
 #[derive(Clone)]
 pub(crate) struct Hardware {
     pub(crate) topology: Topology,
+    pub(crate) cluster: Option<Cluster>,
     pub(crate) gpu_links: u32,
     pub(crate) switch_hops: u64,
     pub(crate) link: LinkParams,
@@ -47,7 +49,11 @@ impl Hardware {
     pub(super) fn new(settings: &Settings, policies: &Policies) -> Result<Self, Error> {
         let (link_keys, switch_keys) = (LinkKeys::read(settings)?, SwitchKeys::read(settings)?);
         let gpu_keys = EndpointKeys::read(settings)?;
-        let topology = topology::topology(settings, switch_keys.ports)?;
+        let mut topology = topology::topology(settings, switch_keys.ports)?;
+        let cluster = Cluster::new(settings, &topology)?;
+        if let Some(cluster) = &cluster {
+            topology = topology.repeated(cluster.nodes);
+        }
 
         let base = Link::new(settings, settings)?;
         let (mut links, link) = (base.each(settings, &topology)?, base.params);
@@ -68,6 +74,7 @@ impl Hardware {
             gpu_links: topology.gpu_links(),
             switch_hops: topology.switch_hops(),
             topology,
+            cluster,
             max_payload: link_keys.max_payload,
             links,
             manager_latency,

@@ -256,6 +256,7 @@ impl Config {
         let is_of_model = key.starts_with("model.") || key.starts_with("parallel.");
         is_of_run(key)
             && !(has_kinds && self.irrelevant.0.iter().any(|(other, _)| other == key))
+            && !(key.starts_with("cluster.") && self.hardware.cluster.is_none())
             && !(is_of_model && self.ignores(key).is_some())
     }
 }
@@ -277,6 +278,11 @@ fn irrelevant(
     endpoint::irrelevant(&mut reasons, hardware, needs);
     reduction::irrelevant(&mut reasons, settings, hardware, (workload, needs));
     routing::irrelevant(&mut reasons, settings, hardware, needs);
+    if hardware.cluster.is_none() {
+        let keys = settings.parameters().iter().map(|it| it.key());
+        let is_moot = |key: &&str| key.starts_with("cluster.") && *key != "cluster.nodes";
+        reasons.add(&keys.filter(is_moot).collect::<Vec<_>>(), "there is only one node");
+    }
     workload.irrelevant(&mut reasons, check);
     protocol::keep_relevant(&mut reasons, settings);
     reasons

@@ -7,8 +7,8 @@ use nvlsim_traffic::MAX_LINKS;
 use crate::keys::topology::{CableKeys, Shape, TopologyKeys};
 use crate::topology::{Cables, Node, Plane, Topology};
 
-const MAX_SWITCHES: u32 = 8192;
-const MAX_FABRIC_LINKS: u64 = 1 << 19;
+const MAX_SWITCHES: u32 = Topology::MAX_SWITCHES;
+const MAX_FABRIC_LINKS: u64 = Topology::MAX_LINKS;
 
 /// Each key, with the shapes that it describes.
 const KEYS: [(&str, &[Shape]); 8] = {

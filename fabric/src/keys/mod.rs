@@ -1,5 +1,6 @@
 //! Every key of a scenario, declared once. `docs/parameters.md` is generated from these files.
 
+pub(crate) mod cluster;
 pub(crate) mod collective;
 pub(crate) mod endpoint;
 pub(crate) mod fault;
@@ -82,6 +83,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         switch::parameters(),
         reduction::parameters(),
         endpoint::parameters(),
+        cluster::parameters(),
         collective::parameters(),
         KernelKeys::parameters(),
         workload::parameters(),

@@ -67,6 +67,10 @@ pub(crate) struct Topology {
 }
 
 impl Topology {
+    /// The most NVLink switches and links of a system.
+    pub(crate) const MAX_SWITCHES: u32 = 8192;
+    pub(crate) const MAX_LINKS: u64 = 1 << 19;
+
     /// Lays `cables`. Each node's ports are in the order of the nodes that they lead to.
     pub(crate) fn new(cables: &Cables) -> Self {
         let (gpus, switches) = cables.nodes();
@@ -76,6 +80,20 @@ impl Topology {
             (0..count).for_each(|_| topology.join(nodes));
         }
         topology
+    }
+
+    /// So many of it, with no link between them. GPUs and switches are numbered on from one to the next.
+    pub(crate) fn repeated(&self, copies: u16) -> Self {
+        let mut cables = Cables::default();
+        for (copy, ends) in (0..copies).flat_map(|it| self.links.iter().map(move |ends| (it, ends)))
+        {
+            let [a, b] = ends.map(|end| match end.node {
+                Node::Gpu(gpu) => Node::Gpu(copy * self.gpus + gpu),
+                Node::Switch(switch) => Node::Switch(copy * self.switches + switch),
+            });
+            cables.add(a, b, 1);
+        }
+        Self::new(&cables)
     }
 
     /// Joins the next free ports of two nodes.

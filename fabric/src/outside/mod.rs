@@ -1,0 +1,3 @@
+//! What lies beyond the NVLink domain.
+
+pub(crate) mod cluster;
