@@ -59,6 +59,7 @@ impl Partitioning {
         match node {
             Node::Gpu(gpu) => self.boards[usize::from(gpu) / self.gpus_per_board],
             Node::Switch(switch) => self.switches[usize::from(switch)],
+            Node::Part(_) => PartitionId::default(),
         }
     }
 }

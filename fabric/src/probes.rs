@@ -5,7 +5,7 @@ use nvlsim_rtl_model::Time;
 use nvlsim_switch::PortRecord;
 
 use crate::keys::link::MeasureKeys;
-use crate::topology::{End, Node};
+use crate::topology::End;
 use crate::{Config, Fabric};
 
 /// Records pile up between two calls of a run's monitor. So that they fit in memory, the calls are
@@ -60,12 +60,12 @@ impl Config {
     pub fn sites(&self) -> Vec<Site<'_>> {
         let (hardware, mut sites) = (&self.hardware, Vec::new());
         for node in hardware.topology.nodes() {
-            let is_on_switch = matches!(node, Node::Switch(_));
+            let is_on_switch = node.forwards();
             for (port, socket) in (0..).zip(hardware.topology.sockets(node)) {
                 let link = &hardware.links[socket.link];
                 let buffers = |node| match node {
-                    Node::Switch(_) => link.at_switch,
-                    Node::Gpu(_) => link.at_gpu,
+                    _ if is_on_switch => link.at_switch,
+                    _ => link.at_gpu,
                 };
                 sites.push(Site {
                     path: End { node, port }.to_string(),

@@ -143,7 +143,7 @@ impl Wiring {
         let first = |node| match node {
             Node::Gpu(gpu) if is_singled_out(gpu) => 2 + usize::from(gpu),
             Node::Gpu(_) => 1,
-            Node::Switch(_) => 0,
+            Node::Switch(_) | Node::Part(_) => 0,
         };
         let (mut colours, mut count): (Vec<_>, _) =
             (self.topology().nodes().map(first).collect(), 0);

@@ -15,6 +15,7 @@ use crate::keys::link::LinkKeys;
 use crate::keys::reduction::MulticastKeys;
 use crate::keys::switch::SwitchKeys;
 use crate::keys::topology::{ManagerKeys, RoutingKeys};
+use crate::outside::Outside;
 use crate::outside::cluster::Cluster;
 use crate::policy::Source;
 use crate::policy::allocators::ChosenAllocator;
@@ -26,6 +27,7 @@ use crate::topology::Topology;
 pub(crate) struct Hardware {
     pub(crate) topology: Topology,
     pub(crate) cluster: Option<Cluster>,
+    pub(crate) outside: Outside,
     pub(crate) gpu_links: u32,
     pub(crate) switch_hops: u64,
     pub(crate) link: LinkParams,
@@ -50,6 +52,7 @@ impl Hardware {
         let (link_keys, switch_keys) = (LinkKeys::read(settings)?, SwitchKeys::read(settings)?);
         let gpu_keys = EndpointKeys::read(settings)?;
         let mut topology = topology::topology(settings, switch_keys.ports)?;
+        let gpus_per_node = topology.gpus;
         let cluster = Cluster::new(settings, &topology)?;
         if let Some(cluster) = &cluster {
             topology = topology.repeated(cluster.nodes);
@@ -71,6 +74,7 @@ impl Hardware {
         let library = collective::library(settings, &mut gpu)?;
         let source = Source::Settings(settings);
         Ok(Self {
+            outside: Outside::new(&topology, gpus_per_node),
             gpu_links: topology.gpu_links(),
             switch_hops: topology.switch_hops(),
             topology,

@@ -11,7 +11,7 @@ use super::{Reasons, protocol, require_power_of_two};
 use crate::keys::endpoint::EndpointKeys;
 use crate::keys::link::{LinkKeys, MeasureKeys, OverrideKeys, PhyKeys, PoolKeys, StateKeys};
 use crate::keys::switch::SwitchKeys;
-use crate::topology::{End, Node, Topology};
+use crate::topology::{End, Topology};
 
 /// Keys that shape the packets, which cross many links and so must find them all alike.
 const SHARED_KEYS: [&str; 3] = ["link.flit_bytes", "link.max_payload", "link.protocol"];
@@ -115,7 +115,7 @@ impl Link {
     ) -> [Plug; 2] {
         let paths = ends.map(|end| end.to_string());
         let buffer = |end: End| {
-            if matches!(end.node, Node::Switch(_)) { self.at_switch } else { self.at_gpu }
+            if end.node.forwards() { self.at_switch } else { self.at_gpu }
         };
         Plug::pair_across(
             design,

@@ -132,7 +132,7 @@ impl Fit<'_> {
             for end in ends {
                 let (buffers, key) = match end.node {
                     Node::Gpu(_) => (link.at_gpu, "endpoint.buffer_flits"),
-                    Node::Switch(_) => (link.at_switch, "switch.buffer_flits"),
+                    _ => (link.at_switch, "switch.buffer_flits"),
                 };
                 let credits =
                     (buffers.reserved_flits + buffers.shared_flits) / link.params.credit_flits;

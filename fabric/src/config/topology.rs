@@ -211,7 +211,7 @@ impl Wiring<'_> {
                     let remedy = format!("give a GPU at most {MAX_LINKS} links");
                     return Err(self.error(&[], format!("gives {node} {links} links"), remedy));
                 }
-                Node::Gpu(_) => {}
+                Node::Gpu(_) | Node::Part(_) => {}
             }
         }
         match degrees.values().sum::<u64>() / 2 {
@@ -229,6 +229,7 @@ fn node(entry: &Entry<'_>, end: &str, name: &str) -> Result<Node, Error> {
     let is_in_range = |node: &Node| match *node {
         Node::Gpu(gpu) => usize::from(gpu) < MAX_NODES,
         Node::Switch(switch) => u32::from(switch) < MAX_SWITCHES,
+        Node::Part(_) => false,
     };
     Node::parse(name.trim()).filter(is_in_range).ok_or_else(|| {
         let remedy =

@@ -210,8 +210,8 @@ impl Evidence<'_> {
     fn credit_window(&self, usage: &LinkUse) -> (f64, f64) {
         let (hardware, link) = (&self.config.hardware, self.link(usage));
         let (buffers, held_us) = match usage.peer {
-            Node::Gpu(_) => (link.at_gpu, 0.0),
-            Node::Switch(_) => {
+            node if !node.forwards() => (link.at_gpu, 0.0),
+            _ => {
                 let cycles = f64::from(hardware.switch_keys.allocation_cycles)
                     + self.packet_flits() / hardware.switch.speedup;
                 let core = cycles * hardware.switch_clock.period().as_us();
@@ -253,7 +253,7 @@ impl Evidence<'_> {
         );
         let buffer = match link.peer {
             Node::Gpu(_) => "endpoint.buffer_flits",
-            Node::Switch(_) => "switch.buffer_flits",
+            _ => "switch.buffer_flits",
         };
         let keys = [&[buffer][..], &self.link_keys(link, &["link.latency"])].concat();
         Some(Cause::new("credits", share, sentence, &keys))

@@ -35,6 +35,7 @@ impl Cables {
         self.0.keys().flatten().fold((0, 0), |(gpus, switches), &node| match node {
             Node::Gpu(gpu) => (gpus.max(gpu + 1), switches),
             Node::Switch(switch) => (gpus, switches.max(switch + 1)),
+            Node::Part(_) => (gpus, switches),
         })
     }
 

@@ -1,26 +1,45 @@
 //! The wiring: which port of which GPU or switch each link joins.
 
 mod cables;
+mod part;
 
 use std::fmt;
 
 pub(crate) use self::cables::{Cables, Plane};
+pub(crate) use self::part::{Census, Part, Role};
 
-/// A GPU or a switch.
+/// A GPU, an NVLink switch, or a part outside the NVLink domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Node {
     Gpu(u16),
     Switch(u16),
+    Part(Part),
 }
 
 impl Node {
-    /// Reads `gpu3` or `sw0`, in any letter case.
+    /// Reads `gpu3`, `sw0` or `cpu1`, in any letter case.
     pub(crate) fn parse(name: &str) -> Option<Self> {
         let (kind, number) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
         match kind.to_ascii_lowercase().as_str() {
             "gpu" => number.parse().ok().map(Self::Gpu),
             "sw" => number.parse().ok().map(Self::Switch),
-            _ => None,
+            role => {
+                Some(Self::Part(Part { role: Role::named(role)?, number: number.parse().ok()? }))
+            }
+        }
+    }
+
+    /// What it is, if it is outside the NVLink domain.
+    pub(crate) fn role(self) -> Option<Role> {
+        if let Self::Part(part) = self { Some(part.role) } else { None }
+    }
+
+    /// Whether it is a switch of any kind, and not an end of traffic.
+    pub(crate) fn forwards(self) -> bool {
+        match self {
+            Self::Gpu(_) => false,
+            Self::Switch(_) => true,
+            Self::Part(part) => !part.role.is_device(),
         }
     }
 }
@@ -30,6 +49,7 @@ impl fmt::Display for Node {
         match self {
             Self::Gpu(number) => write!(f, "gpu{number}"),
             Self::Switch(number) => write!(f, "sw{number}"),
+            Self::Part(part) => part.fmt(f),
         }
     }
 }
@@ -43,7 +63,7 @@ pub(crate) struct End {
 
 impl fmt::Display for End {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let part = if matches!(self.node, Node::Gpu(_)) { "link" } else { "port" };
+        let part = if self.node.forwards() { "port" } else { "link" };
         write!(f, "{}.{part}{}", self.node, self.port)
     }
 }
@@ -61,7 +81,11 @@ pub(crate) struct Socket {
 pub(crate) struct Topology {
     pub(crate) gpus: u16,
     pub(crate) switches: u16,
+    /// The parts outside the NVLink domain, if they are built.
+    pub(crate) parts: Census,
+    /// The first `nvlinks` are NVLinks. The outside's cables follow in their order, if it is built.
     pub(crate) links: Vec<[End; 2]>,
+    pub(crate) nvlinks: usize,
     /// For each node, by [`index`](Self::index), its ports in order.
     sockets: Vec<Vec<Socket>>,
 }
@@ -73,12 +97,25 @@ impl Topology {
 
     /// Lays `cables`. Each node's ports are in the order of the nodes that they lead to.
     pub(crate) fn new(cables: &Cables) -> Self {
-        let (gpus, switches) = cables.nodes();
+        Self::with_gpus(cables.nodes().0, cables)
+    }
+
+    /// The same, where some of the `gpus` may have no NVLink.
+    pub(crate) fn with_gpus(gpus: u16, cables: &Cables) -> Self {
+        let (_, switches) = cables.nodes();
         let sockets = vec![Vec::new(); usize::from(gpus) + usize::from(switches)];
-        let mut topology = Self { gpus, switches, links: Vec::new(), sockets };
+        let mut topology = Self {
+            gpus,
+            switches,
+            parts: Census::default(),
+            links: Vec::new(),
+            nvlinks: 0,
+            sockets,
+        };
         for (nodes, count) in cables.iter() {
             (0..count).for_each(|_| topology.join(nodes));
         }
+        topology.nvlinks = topology.links.len();
         topology
     }
 
@@ -90,10 +127,25 @@ impl Topology {
             let [a, b] = ends.map(|end| match end.node {
                 Node::Gpu(gpu) => Node::Gpu(copy * self.gpus + gpu),
                 Node::Switch(switch) => Node::Switch(copy * self.switches + switch),
+                part @ Node::Part(_) => part,
             });
             cables.add(a, b, 1);
         }
-        Self::new(&cables)
+        Self::with_gpus(self.gpus * copies, &cables)
+    }
+
+    /// Adds the outside's parts and cables. A GPU's new ports come after its NVLinks.
+    pub(crate) fn extend(&mut self, parts: &Census, cables: impl Iterator<Item = [Node; 2]>) {
+        let gpus = usize::from(self.gpus);
+        self.parts = parts.clone();
+        self.sockets.splice(gpus..gpus, vec![Vec::new(); parts.devices()]);
+        self.sockets.resize(self.nodes().count(), Vec::new());
+        cables.for_each(|nodes| self.join(nodes));
+    }
+
+    /// Whether the outside is built.
+    pub(crate) fn has_outside(&self) -> bool {
+        self.links.len() > self.nvlinks
     }
 
     /// Joins the next free ports of two nodes.
@@ -107,37 +159,68 @@ impl Topology {
         self.links.push(ends);
     }
 
-    /// A dense number for each node: the GPUs first, then the switches.
+    /// A dense number for each node: the GPUs, the devices, the switches and the outside's
+    /// forwarders. An endpoint's is its id.
     pub(crate) fn index(&self, node: Node) -> usize {
         match node {
             Node::Gpu(gpu) => gpu.into(),
-            Node::Switch(switch) => usize::from(self.gpus) + usize::from(switch),
+            Node::Switch(switch) => {
+                usize::from(self.gpus) + self.parts.devices() + usize::from(switch)
+            }
+            Node::Part(part) => {
+                let switches = if part.role.is_device() { 0 } else { self.switches };
+                usize::from(self.gpus) + usize::from(switches) + self.parts.place(part)
+            }
         }
     }
 
-    /// 0 for a GPU, 1 for a switch with a GPU on it, and 2 for any other switch.
+    /// 0 for an endpoint, 1 for a switch with a GPU on it, and 2 for any other switch.
     pub(crate) fn level(&self, node: Node) -> usize {
         match (node, self.sockets(node).first().map(|socket| socket.peer)) {
-            (Node::Gpu(_), _) => 0,
+            _ if !node.forwards() => 0,
             (_, Some(Node::Gpu(_))) => 1,
             _ => 2,
         }
     }
 
-    /// The most links that a GPU has.
+    /// The most NVLinks that a GPU has.
     pub(crate) fn gpu_links(&self) -> u32 {
-        (0..self.gpus).map(|gpu| self.sockets(Node::Gpu(gpu)).len() as u32).max().unwrap_or(0)
+        (0..self.gpus).map(|gpu| self.nvlinks_at(Node::Gpu(gpu)).len() as u32).max().unwrap_or(0)
     }
 
     /// The switches on a usual way between two GPUs that are far apart: 0 to 3.
     pub(crate) fn switch_hops(&self) -> u64 {
-        let levels = self.links.iter().map(|ends| ends.map(|end| self.level(end.node)));
+        let levels =
+            self.links[..self.nvlinks].iter().map(|ends| ends.map(|end| self.level(end.node)));
         levels.map(|[a, b]| (a + b).min(3) as u64).max().unwrap_or(0)
     }
 
     /// In the order of [`index`](Self::index).
     pub(crate) fn nodes(&self) -> impl Iterator<Item = Node> + use<> {
-        (0..self.gpus).map(Node::Gpu).chain((0..self.switches).map(Node::Switch))
+        self.endpoints().chain(self.all_switches())
+    }
+
+    /// The GPUs and then the devices, in the order of their ids.
+    pub(crate) fn endpoints(&self) -> impl Iterator<Item = Node> + use<> {
+        let devices = self.parts.parts().map(Node::Part).filter(|it| !it.forwards());
+        (0..self.gpus).map(Node::Gpu).chain(devices)
+    }
+
+    /// NVLink's switches, and then the outside's forwarders.
+    pub(crate) fn all_switches(&self) -> impl Iterator<Item = Node> + use<> {
+        let forwarders = self.parts.parts().map(Node::Part).filter(|it| it.forwards());
+        (0..self.switches).map(Node::Switch).chain(forwarders)
+    }
+
+    /// The GPU or the device with this id.
+    pub(crate) fn endpoint(&self, id: u16) -> Node {
+        self.endpoints().nth(id.into()).expect("the id is an endpoint's")
+    }
+
+    /// Those of its ports that are NVLinks.
+    pub(crate) fn nvlinks_at(&self, node: Node) -> &[Socket] {
+        let sockets = self.sockets(node);
+        &sockets[..sockets.partition_point(|socket| socket.link < self.nvlinks)]
     }
 
     pub(crate) fn sockets(&self, node: Node) -> &[Socket] {
@@ -188,6 +271,7 @@ impl Topology {
         Node::parse(path.trim()).filter(|&node| match node {
             Node::Gpu(gpu) => gpu < self.gpus,
             Node::Switch(switch) => switch < self.switches,
+            Node::Part(part) => self.parts.has(part),
         })
     }
 }
