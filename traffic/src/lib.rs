@@ -37,7 +37,7 @@ pub use gpu::{Gpu, GpuPlan, Job, MessageEvent};
 pub use memory::{Contents, FLAGS, INPUT, MAILBOXES, Memory, OUTPUT, STAGING};
 pub use operation::Operation;
 pub use packing::Packing;
-pub use params::{GpuParams, MAX_LINKS, MAX_WORKERS, REQUEST_VC, RESPONSE_VC};
+pub use params::{GpuParams, MAX_LINKS, MAX_WORKERS, Network, REQUEST_VC, RESPONSE_VC};
 pub use program::{Move, Peer, Place, Program, Step, Turn};
 pub use requester::describe;
 pub use room::{Crew, Footprint, Room};

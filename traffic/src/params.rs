@@ -3,6 +3,8 @@
 use nvlsim_link_layer::Format;
 use nvlsim_rtl_model::Time;
 
+use crate::Peer;
+
 /// The most links that a GPU can have.
 pub const MAX_LINKS: usize = 64;
 /// The most workers that a GPU can have. Only the first half may move data to or from other GPUs.
@@ -38,6 +40,50 @@ pub struct GpuParams {
     pub collapse_wait: Time,
     /// How much data a worker issues at once.
     pub burst_bytes: u64,
+    /// Which GPUs are across a network, in a cluster.
+    pub network: Option<Network>,
+}
+
+/// A cluster as its GPUs see it. They are numbered node by node, and a NIC moves their data to other nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Network {
+    /// The GPUs of one node.
+    pub node_gpus: u16,
+    /// Those of all nodes. Later endpoints are devices.
+    pub gpus: u16,
+    /// The most data in a packet to another node, a power of two.
+    pub mtu: u64,
+}
+
+impl Network {
+    /// A cluster with these figures.
+    pub fn new(node_gpus: u16, gpus: u16, mtu: u64) -> Self {
+        Self { node_gpus, gpus, mtu }
+    }
+
+    /// Whether `a` and `b` are GPUs of different nodes.
+    #[inline]
+    pub fn parts(&self, a: u16, b: u16) -> bool {
+        a.max(b) < self.gpus && a / self.node_gpus != b / self.node_gpus
+    }
+}
+
+impl GpuParams {
+    /// Whether a network lies between the endpoints `a` and `b`.
+    #[inline]
+    pub fn are_apart(&self, a: u16, b: u16) -> bool {
+        self.network.is_some_and(|it| it.parts(a, b))
+    }
+
+    /// The most data in a load or a store of the endpoint `own` in the memory of `peer`.
+    #[inline]
+    pub fn access_to(&self, own: u16, peer: Peer) -> u64 {
+        match (&self.network, peer) {
+            (Some(network), Peer::Gpu(peer)) if network.parts(own, peer) => network.mtu,
+            _ => self.access_bytes,
+        }
+    }
 }
 
 impl Default for GpuParams {
@@ -54,6 +100,7 @@ impl Default for GpuParams {
             collapse: 1,
             collapse_wait: Time::ZERO,
             burst_bytes: 2048,
+            network: None,
         }
     }
 }

@@ -224,7 +224,13 @@ impl Executor {
 
     #[inline]
     fn burst_packets(&self) -> u32 {
-        let packets = self.params.burst_bytes >> self.params.access_bytes.trailing_zeros();
+        self.burst_of(self.params.access_bytes)
+    }
+
+    /// The packets of `access` bytes in a burst.
+    #[inline]
+    fn burst_of(&self, access: u64) -> u32 {
+        let packets = self.params.burst_bytes >> access.trailing_zeros();
         (packets as u32).clamp(1, self.params.requests_in_flight)
     }
 

@@ -1,10 +1,12 @@
 //! A move as packets: its loads, and the stores of what it has computed.
 
+use std::ops::Range;
+
 use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, UNIT_BYTES};
 
 use super::worker::{OPEN_MOVES, State};
 use super::{Executor, Surroundings, store_to};
-use crate::{MAX_WORKERS, Move, Packing, Peer};
+use crate::{MAX_WORKERS, Move, Packing, Peer, Place};
 
 /// A local move is done in blocks that stay in the cache. They are whole lines of every packing.
 const BLOCK_BYTES: u64 = 64 * 120;
@@ -13,8 +15,20 @@ impl Executor {
     /// The most loads that a worker may have open when it issues another burst of `transfer`.
     #[inline]
     pub(super) fn most_loads(&self, transfer: &Move) -> u32 {
-        let window = transfer.load_bytes >> self.params.access_bytes.trailing_zeros();
-        u32::try_from(window).unwrap_or(u32::MAX).saturating_sub(self.burst_packets())
+        let access = self.access_of(transfer);
+        let window = transfer.load_bytes >> access.trailing_zeros();
+        u32::try_from(window).unwrap_or(u32::MAX).saturating_sub(self.burst_of(access))
+    }
+
+    /// The room of the stretches in which `transfer` is done: its loads', or its longest stores'.
+    #[inline]
+    fn access_of(&self, transfer: &Move) -> u64 {
+        if self.params.network.is_none() {
+            return self.params.access_bytes;
+        }
+        let access = |place: &Place| Some(self.params.access_to(self.id, place.peer?));
+        let stores = || transfer.to.iter().filter_map(access).max();
+        access(&transfer.from[0]).or_else(stores).unwrap_or(self.params.access_bytes)
     }
 
     /// Does the next part of `transfer`, from `first` on: a burst, or all of it if it is local.
@@ -68,9 +82,10 @@ impl Executor {
         around: &mut Surroundings<'_, '_>,
     ) -> (u64, u32) {
         assert!(number < MAX_WORKERS / 2, "only the first workers have tags");
-        let (access, source) = (packing.data_in(self.params.access_bytes), &transfer.from[0]);
+        let room = self.access_of(transfer);
+        let (access, source) = (packing.data_in(room), &transfer.from[0]);
         let (mut offset, mut loads) = (first, 0);
-        for _ in 0..self.burst_packets() {
+        for _ in 0..self.burst_of(room) {
             let length = match access.min(transfer.bytes - offset) {
                 0 => break,
                 // Byte enables cover only so much, so a long access leaves its ragged end to the next.
@@ -144,16 +159,39 @@ impl Executor {
         }
         for place in &transfer.to {
             let Some(peer) = place.peer else { continue };
-            let command = store_to(peer, offset + length == transfer.bytes);
-            let mut store = self.params.format.access(
-                command,
-                place.after(offset),
-                place.packing.room_for(length),
-            );
-            store.payload = has_data.then(|| place.packing.pack(&self.registers.result));
-            self.workers[number].current().stores += 1;
-            self.issue(number, store, peer, around);
+            if self.params.network.is_none() {
+                self.send(number, transfer, (place, peer), (offset, 0..length), has_data, around);
+                continue;
+            }
+            // A stretch that fills a network's packet is several stores within the node.
+            let most = place.packing.data_in(self.params.access_to(self.id, peer));
+            for start in (0..length).step_by(most as usize) {
+                let piece = start..length.min(start + most);
+                self.send(number, transfer, (place, peer), (offset, piece), has_data, around);
+            }
         }
+    }
+
+    /// Stores a `piece` of the result for the stretch at `offset`.
+    #[inline(always)]
+    fn send(
+        &mut self,
+        number: usize,
+        transfer: &Move,
+        (place, peer): (&Place, Peer),
+        (offset, piece): (u64, Range<u64>),
+        has_data: bool,
+        around: &mut Surroundings<'_, '_>,
+    ) {
+        let mut store = self.params.format.access(
+            store_to(peer, offset + piece.end == transfer.bytes),
+            place.after(offset + piece.start),
+            place.packing.room_for(piece.end - piece.start),
+        );
+        let piece = piece.start as usize..piece.end as usize;
+        store.payload = has_data.then(|| place.packing.pack(&self.registers.result[piece]));
+        self.workers[number].current().stores += 1;
+        self.issue(number, store, peer, around);
     }
 
     #[inline]
