@@ -128,7 +128,8 @@ impl Script {
             }
         }
         while self.issued < access.bytes && (is_local || requester.has_room()) {
-            let length = access.piece(self.issued, self.params.access_to(self.id, access.location.peer));
+            let length =
+                access.piece(self.issued, self.params.access_to(self.id, access.location.peer));
             let request = access.request(&self.params.format, self.issued, length);
             self.issued += length;
             let Some(request) = request.map(|request| request.from(self.id)) else { continue };

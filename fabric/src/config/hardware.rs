@@ -4,8 +4,8 @@ use nvlsim_link_layer::{LinkParams, SpraySite, Sprayer};
 use nvlsim_rtl_model::{Clock, Frequency, Random, Time};
 use nvlsim_settings::{Error, Settings};
 use nvlsim_switch::SwitchParams;
-use nvlsim_traffic::GpuParams;
 use nvlsim_traffic::collective::{Library, Path};
+use nvlsim_traffic::{GpuParams, Network};
 
 use super::link::Link;
 use super::{collective, endpoint, reduction, switch, topology};
@@ -22,6 +22,9 @@ use crate::policy::allocators::ChosenAllocator;
 use crate::policy::sprays::ChosenSpray;
 use crate::routing::uses_second_set;
 use crate::topology::Topology;
+
+/// The data in a packet of InfiniBand or RoCE, at the largest setting of each.
+const MTU_BYTES: u64 = 4096;
 
 #[derive(Clone)]
 pub(crate) struct Hardware {
@@ -71,6 +74,8 @@ impl Hardware {
         let mut switch = switch::params(settings, &switch_keys, switch_clock)?;
         switch.reduction = reduction::params(settings)?;
         let mut gpu = endpoint::params(settings, &gpu_keys, &link)?;
+        gpu.network =
+            cluster.as_ref().map(|it| Network::new(it.gpus_per_node, topology.gpus, MTU_BYTES));
         let library = collective::library(settings, &mut gpu)?;
         let source = Source::Settings(settings);
         Ok(Self {

@@ -121,8 +121,27 @@ impl Traffic {
             let keys = ["workload.pattern", "workload.sources", "workload.destinations"];
             scope.error(&own.chain(keys).collect::<Vec<_>>(), problem, remedy)
         })?;
+        traffic.check_long_packets(scope, hardware)?;
         traffic.sort_keys(scope, policies);
         Ok(traffic)
+    }
+
+    /// Refuses packets that only a network carries, unless all go to other nodes.
+    fn check_long_packets(&self, scope: Source<'_>, hardware: &Hardware) -> Result<(), Error> {
+        let stays = |(from, to): &(Vec<u16>, Vec<u16>)| {
+            from.iter().any(|&a| to.iter().any(|&b| a != b && !hardware.gpu.are_apart(a, b)))
+        };
+        if self.stream.line_bytes <= hardware.max_payload.into()
+            || !(self.stream.has(|it| it.command().is_multicast()) || self.flows.iter().any(stays))
+        {
+            return Ok(());
+        }
+        let most = 1 + hardware.max_payload / hardware.link.flit_bytes;
+        Err(scope.error(
+            &["workload.packet_flits", "workload.sources", "workload.destinations"],
+            format!("packets of more than {most} flits only cross the network, and some of these stay in their node"),
+            format!("set `workload.packet_flits` to {most} or less, or send only to other nodes"),
+        ))
     }
 
     /// Asks each source's pattern how much it sends, and where.
@@ -247,12 +266,23 @@ fn stream(
         (stream.element, stream.op) = (keys.reduce_dtype, keys.reduce_op);
     }
     (stream.is_unaligned, stream.is_sparse) = (keys.unaligned, keys.sparse);
-    stream.line_bytes = hardware.max_payload.into();
+    let is_long = |it: &Shape| {
+        it.operation != Operation::Atomic
+            && u32::from(it.flits - 1) * hardware.link.flit_bytes > hardware.max_payload
+    };
+    let has_long = stream.shapes.iter().any(is_long);
+    stream.line_bytes =
+        if has_long { largest_payload(hardware) } else { hardware.max_payload }.into();
     stream.lines =
         keys.addresses.unwrap_or(if stream.has_accesses() { ACCESS_LINES } else { MESSAGE_LINES });
     stream.backlog = hardware.gpu_keys.backlog_packets * hardware.gpu_links;
     stream.cycles = None;
     Ok(stream)
+}
+
+/// The most data in a packet on any link.
+fn largest_payload(hardware: &Hardware) -> u32 {
+    hardware.max_payload.max(hardware.gpu.network.map_or(0, |it| it.mtu as u32))
 }
 
 fn check_size(
@@ -262,7 +292,8 @@ fn check_size(
     hardware: &Hardware,
 ) -> Result<(), Error> {
     let flits_for = |bytes: u32| 1 + bytes / hardware.link.flit_bytes;
-    let (most, most_masked) = (flits_for(hardware.max_payload), flits_for(MASKED_BYTES as u32));
+    let (most, most_masked) =
+        (flits_for(largest_payload(hardware)), flits_for(MASKED_BYTES as u32));
     let is_masked =
         keys.unaligned && operation.command().stores() || keys.sparse && operation.overwrites();
     let (others, problem, remedy): (&[&str], _, _) = match u32::from(flits) {
@@ -271,7 +302,7 @@ fn check_size(
             &["link.max_payload", "link.flit_bytes"],
             format!(
                 "{flits} flits are more than a header and the largest payload, {} bytes",
-                hardware.max_payload
+                largest_payload(hardware)
             ),
             format!("set `workload.packet_flits` to {most} or less, or raise `link.max_payload`"),
         ),
