@@ -2,7 +2,7 @@
 
 use nvlsim_rtl_model::Time;
 
-use crate::{ErrorModel, LinkEvent, Phy, Protocol, SlotTiming, StateParams};
+use crate::{ErrorModel, Framing, LinkEvent, Phy, Protocol, SlotTiming, StateParams};
 
 /// What crosses the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,9 @@ pub struct LinkParams {
     pub protocol: Protocol,
     /// The size of a flit.
     pub flit_bytes: u32,
+    /// On a link that is not an NVLink, how long a packet holds the wire. Such a link has `packet`
+    /// fidelity, and no errors or events.
+    pub framing: Option<Framing>,
     /// The lanes.
     pub phy: Phy,
     /// What crosses the wire.
@@ -60,6 +63,7 @@ impl Default for LinkParams {
         Self {
             protocol: Protocol::default(),
             flit_bytes: 16,
+            framing: None,
             phy: Phy::default(),
             fidelity: Fidelity::Packet,
             latency: Time::from_ns(1),

@@ -73,7 +73,7 @@ impl Slots {
 
     /// Takes the next `flits` slots, and returns the first.
     #[inline(always)]
-    pub(crate) fn occupy(&mut self, now: Time, flits: u16) -> u64 {
+    pub(crate) fn occupy(&mut self, now: Time, flits: u32) -> u64 {
         if self.stall != Stall::Idle {
             self.set_stall(now, self.stall);
             self.ledger.since += u64::from(flits);

@@ -257,8 +257,13 @@ impl Config {
         is_of_run(key)
             && !(has_kinds && self.irrelevant.0.iter().any(|(other, _)| other == key))
             && !(key.starts_with("cluster.") && self.hardware.cluster.is_none())
-            && !(is_of_model && self.ignores(key).is_some())
+            && !((is_of_model || is_outside(key)) && self.ignores(key).is_some())
     }
+}
+
+/// Whether `key` describes something beyond NVLink, and so is left out of a run that ignores it.
+fn is_outside(key: &str) -> bool {
+    matches!(key.split('.').next(), Some("pcie" | "socket_link" | "c2c"))
 }
 
 /// The other tables tell a command what to do with runs.
@@ -283,12 +288,13 @@ fn irrelevant(
         let is_moot = |key: &&str| key.starts_with("cluster.") && *key != "cluster.nodes";
         reasons.add(&keys.filter(is_moot).collect::<Vec<_>>(), "there is only one node");
     }
+    crate::outside::technology::irrelevant(&mut reasons, hardware);
     workload.irrelevant(&mut reasons, check);
     protocol::keep_relevant(&mut reasons, settings);
     reasons
 }
 
-fn require_power_of_two(scope: &impl Scope, key: &str, value: u32) -> Result<(), Error> {
+pub(crate) fn require_power_of_two(scope: &impl Scope, key: &str, value: u32) -> Result<(), Error> {
     if value.is_power_of_two() {
         return Ok(());
     }

@@ -10,6 +10,7 @@ pub(crate) mod reduction;
 pub(crate) mod snapshot;
 mod sweep;
 pub(crate) mod switch;
+pub(crate) mod technology;
 pub(crate) mod topology;
 pub(crate) mod workload;
 
@@ -84,6 +85,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         reduction::parameters(),
         endpoint::parameters(),
         cluster::parameters(),
+        technology::parameters(),
         collective::parameters(),
         KernelKeys::parameters(),
         workload::parameters(),

@@ -5,6 +5,7 @@
 
 pub(crate) mod cluster;
 mod domains;
+pub(crate) mod technology;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -34,7 +34,7 @@ pub struct LinkCounters {
     pub tx_data_bytes: u64,
     /// Packets sent for the first time.
     pub tx_packets: u64,
-    /// Their flits.
+    /// Their flits, or on a [framed](crate::Framing) link the slots that they took.
     pub tx_flits: u64,
     /// Packets accepted.
     pub rx_packets: u64,

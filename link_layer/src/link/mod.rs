@@ -79,13 +79,15 @@ impl LinkLayer {
     pub fn new(params: &LinkParams, end: EndParams, random: Random) -> Self {
         let sequence_mask = ((1u32 << params.sequence_bits) - 1) as u16;
         let unit = CreditUnit::new(params.credit_flits);
+        // Other links return credits in packets of their own, which no header's field limits.
+        let reach =
+            params.framing.map_or(params.protocol.layout().credits.max() as u16, |_| u16::MAX);
         Self {
             wire: Wire::new(params, random),
             replay: ReplayBuffer::new(params.replay_flits, sequence_mask),
             unit,
             held: CreditsHeld::new(unit.in_buffers(end.far_buffers)),
-            owed: CreditsOwed::new(unit.in_buffers(end.buffers))
-                .reaching(params.protocol.layout().credits.max() as u16),
+            owed: CreditsOwed::new(unit.in_buffers(end.buffers)).reaching(reach),
             sequence_mask,
             expected: 0,
             duplicates: DEAF,
@@ -161,8 +163,7 @@ impl LinkLayer {
         self.held.spend(packet.vc(), self.unit.for_packet(flits));
         self.counters.tx_data_bytes += packet.data_bytes();
         self.counters.tx_packets += 1;
-        self.counters.tx_flits += u64::from(flits);
-        self.wire.send_packet(now, packet.clone(), line);
+        self.counters.tx_flits += u64::from(self.wire.send_packet(now, packet.clone(), line));
         self.wire.slots.stall = Stall::Idle;
         let sent = self.wire.slots.busy_until();
         self.replay.push(packet, sent);

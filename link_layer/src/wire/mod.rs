@@ -9,6 +9,7 @@ mod passage;
 
 use nvlsim_rtl_model::{Random, Time};
 
+use crate::framing::Framer;
 use crate::noise::{Noise, Verdict};
 use crate::probe::Recorder;
 use crate::slots::Slots;
@@ -23,6 +24,7 @@ pub(crate) struct Wire {
     clean_until: u64,
     /// The last status that got through, as a note.
     heard: u64,
+    framer: Option<Box<Framer>>,
     trouble: Box<Trouble>,
 }
 
@@ -66,6 +68,7 @@ impl Wire {
             slots,
             clean_until: 0,
             heard: Status::default().to_note(),
+            framer: params.framing.map(|it| Box::new(Framer::new(it, params.flit_bytes))),
             trouble: Box::new(trouble),
         }
     }
@@ -126,17 +129,22 @@ impl Wire {
     }
 
     /// Sends a packet. Its payload is released by the header that follows it, idle or not, or else
-    /// by its own last flit.
+    /// by its own last flit. Returns the slots that it takes.
     #[inline(always)]
-    pub(crate) fn send_packet(&mut self, now: Time, packet: Packet, line: &mut impl Line) {
-        let header = self.slots.occupy(now, packet.flits());
-        let release = if packet.flits() == 1 { header } else { self.slots.free };
+    pub(crate) fn send_packet(&mut self, now: Time, packet: Packet, line: &mut impl Line) -> u32 {
+        let slots = match &mut self.framer {
+            None => packet.flits().into(),
+            Some(framer) => framer.slots(&packet.clone()),
+        };
+        let header = self.slots.occupy(now, slots);
+        let release = if slots == 1 { header } else { self.slots.free };
         if release < self.clean_until {
             line.put(self.slots.timing.arrival(release), Frame::Packet(packet));
         } else {
             // A copy, so that the packet can stay in registers on the clean path.
             self.pass_packet(now, packet.clone(), header, release, line);
         }
+        slots
     }
 
     /// Sends a status in the header of `slot`, which need not be taken. Says whether it left; if
