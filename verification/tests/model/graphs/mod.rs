@@ -2,6 +2,7 @@
 
 mod competition;
 mod refusals;
+mod scale;
 mod schedule;
 
 use nvlsim_fabric::{OperationReport, Report};
