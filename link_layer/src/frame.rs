@@ -65,6 +65,8 @@ pub enum Control {
     Reconnect,
     /// For a link's own lanes, at `bit` fidelity: flip this bit, counting from the first of slot 0.
     Flip(u64),
+    /// The other end pauses the virtual channels that have a bit here, and no others.
+    Pause(u64),
 }
 
 /// What a [`LinkLayer`](crate::LinkLayer) acts on the world through.

@@ -54,7 +54,7 @@ pub use flit_link::{FlitLink, FlitLinkParams, Unsent, Violation};
 pub use frame::{Control, Frame, Line, Status};
 pub use framing::{Envelope, Framing};
 pub use header::{Field, Layout, Part};
-pub use link::{LinkCounters, LinkLayer};
+pub use link::{LinkCounters, LinkLayer, Pfc};
 pub use management::{Agent, Notice, Order};
 pub use module::LinkModule;
 pub use packet::{

@@ -2,7 +2,7 @@
 
 use nvlsim_rtl_model::Time;
 
-use crate::{ErrorModel, Framing, LinkEvent, Phy, Protocol, SlotTiming, StateParams};
+use crate::{ErrorModel, Framing, LinkEvent, Pfc, Phy, Protocol, SlotTiming, StateParams};
 
 /// What crosses the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +43,8 @@ pub struct LinkParams {
     pub credit_flits: u32,
     /// From buffer space coming free to its credits being ready to send.
     pub credit_delay: Time,
+    /// Pauses in place of credits. Such a link has `packet` fidelity, and no errors or events.
+    pub pfc: Option<Pfc>,
     /// The size of the replay buffer.
     pub replay_flits: u32,
     /// How long a sender waits for an acknowledgement, or a receiver for a replay.
@@ -73,6 +75,7 @@ impl Default for LinkParams {
             vcs: 2,
             credit_flits: 1,
             credit_delay: Time::ZERO,
+            pfc: None,
             replay_flits: 1024,
             replay_timeout: Time::from_us(1),
             sequence_bits: Protocol::default().sequence_bits(),

@@ -188,6 +188,7 @@ impl Port {
     pub fn waits_for(&self) -> Option<String> {
         let what = match self.link.stall() {
             _ if self.link.is_hunting() => "a replay",
+            Stall::Credits if self.link.pauses_sent().is_some() => "the end of a pause",
             Stall::Credits => "credits",
             Stall::ReplayBuffer => "acknowledgements",
             Stall::LinkState => "a trained link",

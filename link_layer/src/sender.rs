@@ -45,6 +45,11 @@ impl Sender {
         self.waiting == 0
     }
 
+    /// The packet that waits last on `vc`.
+    pub fn last_queued(&self, vc: u8) -> Option<&Packet> {
+        self.queues.get(usize::from(vc))?.back()
+    }
+
     /// Whether it waits for credits or acknowledgements, and not merely for the wire.
     #[inline(always)]
     pub fn awaits_status(&self) -> bool {

@@ -16,6 +16,7 @@ pub use allocator::{
     Allocator, AllocatorSite, Backlog, BacklogTable, Head, Islip, Match, Oldest, Pim, Requests,
     Wavefront,
 };
+pub use crossbar::Ecn;
 pub use params::{Priority, Queues, SwitchParams};
 pub use ports::PortSet;
 pub use probe::{EngineLevels, PortRecord};

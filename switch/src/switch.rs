@@ -10,11 +10,11 @@
 use std::sync::Arc;
 
 use nvlsim_link_layer::{LinkLayer, Notice, Order, Plug, Port, Routes, Sprayer};
-use nvlsim_rtl_model::{Binder, Channel, Context, Counters, Module, Probe, Time};
+use nvlsim_rtl_model::{Binder, Channel, Context, Counters, Module, Probe, Random, Time};
 
-use crate::crossbar::Crossbar;
+use crate::crossbar::{Crossbar, Marker};
 use crate::datapath::Datapath;
-use crate::{Allocator, EngineUsage, PortRecord, SwitchParams};
+use crate::{Allocator, Ecn, EngineUsage, PortRecord, SwitchParams};
 
 /// The most ports that a switch can have.
 pub const MAX_PORTS: usize = 512;
@@ -69,6 +69,17 @@ impl Switch {
         Self { crossbar, datapath }
     }
 
+    /// Has its outputs mark the packets that leave a long queue, by draws from `random`.
+    pub fn start_marking(&mut self, ecn: Ecn, random: Random) {
+        let marker = Box::new(Marker::new(ecn, self.datapath.ports.len(), random));
+        with_crossbar!(&mut self.crossbar, it => it.marker = Some(marker));
+    }
+
+    /// The packets that each output has marked. It is empty if the switch does not mark.
+    pub fn marks(&self) -> &[u64] {
+        with_crossbar!(&self.crossbar, it => it.marker.as_ref().map_or(&[], |it| &it.marks))
+    }
+
     /// The link layer of each port.
     pub fn links(&self) -> impl Iterator<Item = &LinkLayer> {
         self.datapath.ports.iter().map(|port| port.link.link())
@@ -113,9 +124,16 @@ impl Switch {
     }
 
     /// Why the run must fail, in words that follow the switch's name: its allocator made a match
-    /// that it was not offered.
+    /// that it was not offered, or a pause came too late.
     pub fn failure(&self) -> Option<String> {
-        with_crossbar!(&self.crossbar, it => it.failure())
+        with_crossbar!(&self.crossbar, it => it.failure()).or_else(|| {
+            let ports = self.links().enumerate();
+            let (at, port) = ports.filter_map(|(port, it)| Some((it.overflow()?.0, port))).min()?;
+            Some(format!(
+                "lost a packet at {at}: port{port} had used up its PFC headroom; raise \
+                 `cluster.roce.headroom`, or leave it out"
+            ))
+        })
     }
 
     /// What each port waits for, in words, for the watchdog.
@@ -156,6 +174,9 @@ impl Module for Switch {
         {
             let mut counters = counters.part(format_args!("port{number}"));
             link.report(now, &mut counters);
+            if let Some(&marks) = self.marks().get(number) {
+                counters.add("tx.ecn_marks", marks);
+            }
             engine.report(now, &self.datapath.clock, &mut counters.part("reduction"));
         }
     }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use nvlsim_link_layer::{Command, Frame, LinkLayer, Packet, Routes, Sender, Sprayer};
-use nvlsim_rtl_model::Ports;
+use nvlsim_rtl_model::{Ports, Time};
 
+use crate::pacing::Pacer;
 use crate::requester::OWN_TAGS;
 
 pub(crate) type Io<'a> = Ports<'a, Frame>;
@@ -20,6 +21,7 @@ pub(crate) struct Links {
     pub(crate) unreachable: Option<u16>,
     /// The flits of the workers' requests, and of the responses to other GPUs' workers.
     pub(crate) worker_flits: u64,
+    pub(crate) pacer: Option<Box<Pacer>>,
 }
 
 /// Counts the messages that leave.
@@ -34,15 +36,28 @@ fn link(senders: &[Sender], link: u16) -> &LinkLayer {
 
 impl Links {
     pub(crate) fn new(senders: Box<[Sender]>, routes: Arc<Routes>, sprayer: Sprayer) -> Self {
-        Self { senders, routes, sprayer, messages_queued: 0, unreachable: None, worker_flits: 0 }
+        Self {
+            senders,
+            routes,
+            sprayer,
+            messages_queued: 0,
+            unreachable: None,
+            worker_flits: 0,
+            pacer: None,
+        }
     }
 
-    /// Sends a message by the link that the spray selects.
+    pub(crate) fn paced_by(self, pacer: Option<Pacer>) -> Self {
+        Self { pacer: pacer.map(Box::new), ..self }
+    }
+
+    /// Sends a message by the link that the spray selects, and if `PACED` by way of the pacer.
     #[inline(always)]
-    pub(crate) fn message(&mut self, io: &mut Io<'_>, message: Packet) {
+    pub(crate) fn message<const PACED: bool>(&mut self, io: &mut Io<'_>, message: Packet) {
         self.messages_queued += 1;
         let (gang, senders) = (self.routes.unicast(message.destination()), &self.senders);
         match self.sprayer.pick(io.now(), &message, gang, |it| link(senders, it)) {
+            Some(link) if PACED => self.queue_paced(io, link.into(), message),
             Some(link) => self.senders[usize::from(link)].push(
                 io,
                 message,
@@ -80,7 +95,26 @@ impl Links {
         if !OWN_TAGS.contains(&packet.tag()) {
             self.worker_flits += u64::from(packet.flits());
         }
+        if self.pacer.is_some() {
+            return self.queue_paced(io, link, packet.clone());
+        }
         self.senders[link].push(io, packet, counting(&mut self.messages_queued));
+    }
+
+    /// A packet that the pacer keeps leaves in [`pace`](Self::pace), which ends each edge.
+    #[cold]
+    fn queue_paced(&mut self, io: &mut Io<'_>, link: usize, packet: Packet) {
+        if let Some(packet) = self.pacer.as_mut().and_then(|pacer| pacer.admit(link, packet)) {
+            self.senders[link].push(io, packet, counting(&mut self.messages_queued));
+        }
+    }
+
+    /// Sends a packet that the pacer lets go, or else says when the next is due.
+    pub(crate) fn pace(&mut self, io: &mut Io<'_>) -> Result<(), Time> {
+        let pacer = self.pacer.as_mut().ok_or(Time::NEVER)?;
+        let (link, packet) = pacer.release(io.now(), &self.senders)?;
+        self.senders[link].push(io, packet, counting(&mut self.messages_queued));
+        Ok(())
     }
 
     /// Sends what waits for `link`, if it can go now.

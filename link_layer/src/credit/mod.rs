@@ -44,11 +44,18 @@ pub(crate) struct CreditsHeld {
     pool: u32,
     /// For each channel, the credits ever spent and ever returned.
     counts: [(u32, u32); MAX_VCS],
+    /// A bit for each channel that may not use the pool.
+    paused: u8,
 }
 
 impl CreditsHeld {
     pub(crate) fn new((reserve, pool): (u32, u32)) -> Self {
-        Self { reserve, pool, counts: [(0, 0); MAX_VCS] }
+        Self { reserve, pool, counts: [(0, 0); MAX_VCS], paused: 0 }
+    }
+
+    /// Closes the pool to the channels that have a bit in `vcs`. With no reserve, that stops them.
+    pub(crate) fn pause(&mut self, vcs: u8) {
+        self.paused = vcs;
     }
 
     /// Takes every credit as returned, on a link that is down.
@@ -98,7 +105,7 @@ impl CreditsHeld {
     fn pool_covers(&self, vc: u8, credits: u32) -> bool {
         let wanted = |each| self.outstanding(each) + if each == vc { credits } else { 0 };
         let borrowed = (0..MAX_VCS as u8).map(|each| wanted(each).saturating_sub(self.reserve));
-        borrowed.sum::<u32>() <= self.pool
+        self.paused >> lane(vc) & 1 == 0 && borrowed.sum::<u32>() <= self.pool
     }
 
     #[inline(always)]

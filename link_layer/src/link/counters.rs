@@ -10,7 +10,7 @@ use crate::{LinkState, MAX_LANES, Stall};
 #[non_exhaustive]
 #[repr(C)]
 pub struct LinkCounters {
-    /// Flits that asked for or started a replay.
+    /// Flits that asked for or started a replay, or a pause.
     pub control_flits: u64,
     /// Flits sent again.
     pub replay_flits: u64,
@@ -168,6 +168,9 @@ impl LinkLayer {
         }
         for (lane, &errors) in (0..self.params.phy.lanes).zip(&counted.lane_crc_errors) {
             counters.add(&format!("rx.lane{lane}.crc_errors"), errors);
+        }
+        if let Some(pauses) = &self.pauses {
+            pauses.report(now, &Clock::new(self.params.flit_time()), counters);
         }
         if let Some(occupancy) = self.probes.as_ref().and_then(|it| it.occupancy.as_ref()) {
             occupancy.report(now, &Clock::new(self.params.flit_time()), counters);

@@ -6,6 +6,7 @@
 mod counters;
 mod guards;
 mod occupancy;
+mod pause;
 mod probes;
 mod recovery;
 #[cfg(test)]
@@ -18,6 +19,8 @@ use nvlsim_rtl_model::{Probe, Random, Time};
 
 pub use self::counters::LinkCounters;
 use self::occupancy::Occupancy;
+use self::pause::Pauses;
+pub use self::pause::Pfc;
 use self::probes::Probes;
 use self::recovery::Health;
 use crate::credit::{CreditUnit, CreditsHeld, CreditsOwed};
@@ -28,6 +31,9 @@ use crate::{EndParams, Line, LinkParams, LinkRecord, LinkState, Packet, Stall, S
 
 /// As a number of duplicates: every packet is dropped until a replay starts.
 const DEAF: u16 = u16::MAX;
+
+/// Under [`Pfc`], a pool of credits so large that only a pause holds a packet back.
+const BOUNDLESS: u32 = 1 << 30;
 
 /// One end of a link.
 // The fields that every packet touches come first, to share cache lines.
@@ -43,9 +49,9 @@ pub struct LinkLayer {
     /// The acknowledgement that headers carry, and whether the other end has yet to be told.
     ack: u16,
     ack_is_news: bool,
-    /// Whether an arrival needs neither coalescing nor a probe.
+    /// Whether an arrival needs no coalescing, probe or pause.
     accepts_plainly: bool,
-    /// Whether a release needs neither a delay nor the probe.
+    /// Whether a release needs no delay, probe or pause.
     releases_plainly: bool,
     /// Nothing needs doing before this. It may be early.
     deadline: Time,
@@ -70,6 +76,7 @@ pub struct LinkLayer {
     params: Box<LinkParams>,
     health: Box<Health>,
     states: Probe<LinkState>,
+    pauses: Option<Box<Pauses>>,
 }
 
 impl LinkLayer {
@@ -82,22 +89,25 @@ impl LinkLayer {
         // Other links return credits in packets of their own, which no header's field limits.
         let reach =
             params.framing.map_or(params.protocol.layout().credits.max() as u16, |_| u16::MAX);
+        let (own, far) = (unit.in_buffers(end.buffers), unit.in_buffers(end.far_buffers));
+        let (own, far) = params.pfc.map_or((own, far), |_| ((own.0, BOUNDLESS), (0, BOUNDLESS)));
+        let is_plain = !params.measures_occupancy && params.pfc.is_none();
         Self {
             wire: Wire::new(params, random),
             replay: ReplayBuffer::new(params.replay_flits, sequence_mask),
             unit,
-            held: CreditsHeld::new(unit.in_buffers(end.far_buffers)),
-            owed: CreditsOwed::new(unit.in_buffers(end.buffers)).reaching(reach),
+            held: CreditsHeld::new(far),
+            owed: CreditsOwed::new(own).reaching(reach),
             sequence_mask,
             expected: 0,
             duplicates: DEAF,
             ack: 0,
             ack_is_news: false,
-            accepts_plainly: params.ack_packets <= 1 && !params.measures_occupancy,
+            accepts_plainly: params.ack_packets <= 1 && is_plain,
             probes: params
                 .measures_occupancy
                 .then(|| Probes::of_occupancy(Occupancy::new(params, end.buffers))),
-            releases_plainly: params.credit_delay == Time::ZERO && !params.measures_occupancy,
+            releases_plainly: params.credit_delay == Time::ZERO && is_plain,
             replay_timeout: params.replay_timeout,
             deadline: Time::ZERO,
             due_from: Time::ZERO,
@@ -110,6 +120,7 @@ impl LinkLayer {
             machine: StateMachine::new(params, end.side),
             health: Box::default(),
             states: Probe::new(false),
+            pauses: params.pfc.map(|pfc| Box::new(Pauses::new(pfc, end.buffers.reserved_flits))),
         }
     }
 
@@ -218,6 +229,9 @@ impl LinkLayer {
                 // A copy, so that the caller's packet can stay in registers.
                 self.note_arrival(now, &packet.clone());
             }
+            if self.pauses.is_some() {
+                self.regulate(now, packet.vc(), line);
+            }
             self.coalesce_ack(now, line);
         }
         true
@@ -320,6 +334,9 @@ impl LinkLayer {
         } else {
             self.owed.defer(vc, credits);
             self.announce_deferred(now, line);
+        }
+        if self.pauses.is_some() {
+            self.regulate(now, vc, line);
         }
     }
 

@@ -54,6 +54,7 @@ impl LinkLayer {
                 (self.ask_again, self.health.requests) = (Time::NEVER, 0);
                 self.duplicates = self.expected.wrapping_sub(sequence as u16) & self.sequence_mask;
             }
+            Control::Pause(vcs) => self.obey_pause(now, vcs as u8),
             Control::Escape => self.counters.crc_escapes += 1,
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! Packets: one small record each, however many flits they fill.
 
+mod congestion;
 mod format;
 mod payload;
 

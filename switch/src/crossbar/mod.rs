@@ -9,6 +9,7 @@
 
 mod backlog;
 mod escape;
+mod marking;
 mod priority;
 mod stages;
 #[cfg(test)]
@@ -19,6 +20,8 @@ use nvlsim_rtl_model::{Clock, Time};
 
 use self::backlog::Lookup;
 use self::escape::Escape;
+pub use self::marking::Ecn;
+pub(crate) use self::marking::Marker;
 use self::priority::Arbiter;
 pub(crate) use self::stages::Stages;
 use crate::buffers::{Buffers, Holds};
@@ -90,6 +93,7 @@ pub(crate) struct Crossbar<const W: usize> {
     matches: Vec<Match>,
     /// The stages between a match and the wire, if they take any time.
     pub(crate) stages: Option<Box<Stages>>,
+    pub(crate) marker: Option<Box<Marker>>,
     longest_wait: Time,
     /// The first match that was not on offer, and its time.
     bad_match: Option<(Match, Time)>,
@@ -121,6 +125,7 @@ impl<const W: usize> Crossbar<W> {
             requests: Requests::new(64 * W),
             matches: Vec::new(),
             stages: Stages::new(ports, params, clock).map(Box::new),
+            marker: None,
             longest_wait: Time::ZERO,
             bad_match: None,
         }
@@ -301,7 +306,7 @@ impl<const W: usize> Crossbar<W> {
         self.free_inputs.remove(row);
         self.free_outputs.remove(output);
         self.changed.remove(output);
-        let (left, (next, has_next)) = self.buffers.pop(row, vc, output);
+        let (mut left, (next, has_next)) = self.buffers.pop(row, vc, output);
         self.changed.insert_if(next, has_next & self.short_of_room.contains(next));
         self.longest_wait = self.longest_wait.max(self.now - left.arrived);
         if let Some(arbiter) = &mut self.arbiter {
@@ -309,6 +314,13 @@ impl<const W: usize> Crossbar<W> {
         }
         if self.escape.has_claims() {
             self.escape.settle(row, vc, output);
+        }
+        if self.marker.is_some()
+            && left.packet.is_markable()
+            && !left.packet.is_marked()
+            && self.marks(output, vc)
+        {
+            left.packet = left.packet.marked(true);
         }
         Some(Grant { input: left.input, row, output, packet: left.packet, holds: left.holds })
     }

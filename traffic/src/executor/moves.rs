@@ -3,13 +3,26 @@
 use std::ops::Range;
 
 use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, UNIT_BYTES};
+use nvlsim_rtl_model::Time;
 
 use super::worker::{OPEN_MOVES, State};
 use super::{Executor, Surroundings, store_to};
+use crate::pacing::Pacer;
 use crate::{MAX_WORKERS, Move, Packing, Peer, Place};
 
 /// A local move is done in blocks that stay in the cache. They are whole lines of every packing.
 const BLOCK_BYTES: u64 = 64 * 120;
+
+/// When this burst of `transfer` will start to leave. Its worker issues no other before then, so that
+/// a slow flow's queue does not take all the requests in flight.
+#[cold]
+fn backlog_ends(pacer: &mut Pacer, transfer: &Move, now: Time) -> Time {
+    let ends = transfer.to.iter().filter_map(|place| match place.peer? {
+        Peer::Gpu(destination) => Some(pacer.clear_at(now, destination)),
+        Peer::Group(_) => None,
+    });
+    ends.max().unwrap_or_default()
+}
 
 impl Executor {
     /// The most loads that a worker may have open when it issues another burst of `transfer`.
@@ -40,6 +53,8 @@ impl Executor {
         around: &mut Surroundings<'_, '_>,
     ) {
         let in_flight = self.in_flight;
+        let held =
+            around.links.pacer.as_mut().map(|it| backlog_ends(it, transfer, around.io.now()));
         let (end, new_loads) = match transfer.remote() {
             Some(remote) => self.issue_burst(number, transfer, first, remote.packing, around),
             None => {
@@ -60,7 +75,7 @@ impl Executor {
         if let State::Moving { issued, loads, .. } = &mut worker.state {
             (*issued, *loads) = (end, *loads + new_loads);
         }
-        self.occupy(number, start + time, around.io);
+        self.occupy(number, held.map_or(start + time, |it| it.max(start + time)), around.io);
     }
 
     fn move_locally(&mut self, transfer: &Move, around: &mut Surroundings<'_, '_>) {

@@ -4,6 +4,7 @@
 //! a response takes effect after the GPU's latency. Caches, SMs and memory bandwidth are left out:
 //! a worker's rate stands for them.
 
+mod congestion;
 mod launch;
 mod status;
 
@@ -18,13 +19,14 @@ use crate::deliveries::Meter;
 use crate::executor::{Executor, Surroundings};
 use crate::generator::{Generator, Generators};
 use crate::links::{Io, Links};
+use crate::pacing::Pacer;
 use crate::requester::{OWN_TAGS, Outlet, Owner, Requester};
 use crate::responder::Responder;
 use crate::script::Script;
 use crate::tamper::Saboteur;
 use crate::{
-    GpuParams, Instruction, MAX_LINKS, MAX_WORKERS, Memory, Operation, Program, Source, Synthetic,
-    Tamper,
+    GpuParams, Instruction, MAX_LINKS, MAX_WORKERS, Memory, Operation, Pacing, Program, Source,
+    Synthetic, Tamper,
 };
 
 /// What a GPU does in a run.
@@ -47,6 +49,8 @@ pub struct Job {
     pub probed: Option<Range<u64>>,
     /// Deliberate damage.
     pub tampers: Vec<Tamper>,
+    /// Congestion control, on a network that marks packets.
+    pub pacing: Option<Pacing>,
 }
 
 impl Job {
@@ -116,17 +120,19 @@ pub(crate) struct Triggers {
 // The fields that every message touches come first, to share cache lines.
 #[repr(C, align(64))]
 pub struct Gpu {
-    saboteur: Option<Box<Saboteur>>,
     probe: Probe<MessageEvent>,
     links: Links,
     /// The fabric manager has ordered a flush.
     is_flushing: bool,
+    /// It has a saboteur or a pacer, which must see what arrives.
+    screens_arrivals: bool,
     generator_trigger: u32,
     generator_alarm: Alarm,
     generators: Generators,
     requester: Box<Requester>,
     probed: Range<u64>,
     script: Option<Box<Script>>,
+    saboteur: Option<Box<Saboteur>>,
     latency: Time,
     /// Requests and responses that have arrived, with when they take effect and their link.
     pipeline: VecDeque<(Time, usize, Packet)>,
@@ -161,8 +167,10 @@ impl Gpu {
             let random = |part: &str| binder.random(&format!("gpu{id}.generator{name}{part}"));
             Generator::new(id, source?, params, (clock, links), with_data, random)
         });
+        let pacer = job.pacing.map(|it| Pacer::new(it, params.format.clone(), clock.period()));
         Self {
-            links: Links::new(senders, routes, sprayer),
+            screens_arrivals: pacer.is_some() || !job.tampers.is_empty(),
+            links: Links::new(senders, routes, sprayer).paced_by(pacer),
             is_flushing: false,
             generator_trigger: triggers.generator as u32,
             generator_alarm: Alarm::default(),
@@ -203,8 +211,8 @@ impl Gpu {
                 return sender.awaits_status();
             };
             sender.port.release(io, packet.vc(), packet.flits());
-            if self.saboteur.is_some() {
-                self.arrive_damaged(io, link, packet.clone(), meter);
+            if self.screens_arrivals {
+                self.arrive_screened(io, link, packet.clone(), meter);
             } else {
                 self.arrive(io, link, packet, meter);
             }
@@ -212,9 +220,14 @@ impl Gpu {
     }
 
     #[cold]
-    fn arrive_damaged(&mut self, io: &mut Io<'_>, link: usize, packet: Packet, meter: &mut Meter) {
-        let packets = self.saboteur.as_mut().map(|saboteur| saboteur.pass(io.now(), packet));
-        packets.into_iter().flatten().for_each(|packet| self.arrive(io, link, packet, meter));
+    fn arrive_screened(&mut self, io: &mut Io<'_>, link: usize, packet: Packet, meter: &mut Meter) {
+        let Some(packet) = self.screen(io, link, packet) else { return };
+        let Some(saboteur) = &mut self.saboteur else {
+            return self.arrive(io, link, packet, meter);
+        };
+        for packet in saboteur.pass(io.now(), packet) {
+            self.arrive(io, link, packet, meter);
+        }
     }
 
     #[inline(always)]
@@ -296,19 +309,27 @@ impl Gpu {
         if self.is_flushing {
             return;
         }
+        if self.links.pacer.is_some() {
+            return self.generate_paced(io);
+        }
+        let next = self.generate_due::<false>(io);
+        self.generator_alarm.set(io, self.generator_trigger as usize, next);
+    }
+
+    /// Returns when the next is due.
+    #[inline(always)]
+    fn generate_due<const PACED: bool>(&mut self, io: &mut Io<'_>) -> Time {
         let now = io.now();
         loop {
             let queued = self.links.messages_queued;
             let generator = match self.generators.due(now, queued, &self.requester) {
                 Ok(generator) => generator,
-                Err(next) => {
-                    return self.generator_alarm.set(io, self.generator_trigger as usize, next);
-                }
+                Err(next) => return next,
             };
             if generator.operation == Operation::Message {
                 let message = generator.message(queued);
                 self.probe.record(now, || MessageEvent::Sent(message.clone()));
-                self.links.message(io, message);
+                self.links.message::<PACED>(io, message);
             } else {
                 std::hint::cold_path();
                 let (request, owner) = generator.request(self.requester.in_flight());
@@ -327,6 +348,7 @@ impl Gpu {
         self.is_flushing = true;
         self.pipeline.clear();
         self.responder.forget();
+        self.links.pacer.iter_mut().for_each(|pacer| pacer.flush());
         self.links.senders.iter_mut().for_each(|sender| sender.port.read_status(io));
         self.links.senders.iter().all(|sender| sender.is_empty() && sender.port.link().is_empty())
     }
@@ -367,6 +389,7 @@ impl Gpu {
             counters.add("reissued_requests", self.requester.reissued);
         }
         counters.add("reissued_transfers", self.executor.reissued);
+        self.links.pacer.iter().for_each(|pacer| pacer.report(&mut counters));
         for (number, link) in self.links().enumerate() {
             link.report(now, &mut counters.part(format_args!("link{number}")));
         }

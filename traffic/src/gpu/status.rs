@@ -89,6 +89,7 @@ impl Gpu {
             && !self.executor.awaits_responses()
             && self.requester.in_flight() == 0
             && self.links.senders.iter().all(Sender::is_empty)
+            && self.links.pacer.as_ref().is_none_or(|pacer| pacer.is_empty())
     }
 
     /// A number that grows for as long as the GPU gets anything done.
@@ -109,7 +110,8 @@ impl Gpu {
     /// The same, for its workers and its script alone.
     pub fn workload_busy_until(&self) -> Time {
         let delay = self.script.as_ref().and_then(|script| script.delayed_until);
-        self.executor.busy_until().max(delay.unwrap_or_default())
+        let paced = self.links.pacer.as_ref().map(|pacer| pacer.busy_until());
+        self.executor.busy_until().max(delay.max(paced).unwrap_or_default())
     }
 
     /// The bytes that its workers have moved.

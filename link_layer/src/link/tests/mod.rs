@@ -4,6 +4,7 @@
 
 mod flow;
 mod guards;
+mod pauses;
 mod replays;
 mod states;
 
