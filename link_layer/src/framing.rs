@@ -3,7 +3,7 @@
 //! A record crosses every link whole, and buffers and credits count its flits. A framed link cuts
 //! the record's bytes into its own packets, each with its overhead, and is busy for their sum.
 
-use crate::{Command, Packet};
+use crate::{Command, LinkParams, Packet};
 
 /// One kind of a technology's packets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,8 +64,18 @@ impl Framing {
         }
     }
 
-    fn record_bytes(&self, packet: &Packet) -> u64 {
-        self.wire_bytes(packet.command(), packet.length().into())
+    /// The bytes on the wire for the first of the packets that `record` stands for, and for all.
+    fn record_bytes(&self, record: &Packet) -> (u64, u64) {
+        let (command, bytes, packets) = (record.command(), record.bytes(), record.packets());
+        if packets == 1 || command.acknowledges() {
+            let each = self.wire_bytes(command, bytes);
+            return (each, each * packets);
+        }
+        // All but the last of a burst's packets are full, and of a power of two.
+        let full = bytes.div_ceil(packets).next_power_of_two();
+        let first = self.wire_bytes(command, full);
+        let last = self.wire_bytes(command, bytes.saturating_sub(full * (packets - 1)));
+        (first, first * (packets - 1) + last)
     }
 }
 
@@ -75,21 +85,26 @@ impl Framing {
 pub(crate) struct Framer {
     framing: Framing,
     slot_bytes: u64,
+    /// Whether the receiver forwards what it gets.
+    is_relayed: bool,
     /// The bytes of the last slot taken that are still free.
     spare: u64,
 }
 
 impl Framer {
-    pub(crate) fn new(framing: Framing, slot_bytes: u32) -> Self {
-        Self { framing, slot_bytes: slot_bytes.into(), spare: 0 }
+    /// That of end `side` of a link, if the link is framed.
+    pub(crate) fn new(params: &LinkParams, side: usize) -> Option<Self> {
+        let (slot_bytes, is_relayed) = (params.flit_bytes.into(), params.relays[1 - side]);
+        params.framing.map(|framing| Self { framing, slot_bytes, is_relayed, spare: 0 })
     }
 
-    /// The slots that `packet` adds to those taken.
+    /// The slots that `record` adds to those taken, and how many of them the receiver waits for.
     #[cold]
-    pub(crate) fn slots(&mut self, packet: &Packet) -> u32 {
-        let bytes = self.framing.record_bytes(packet);
-        let slots = bytes.saturating_sub(self.spare).div_ceil(self.slot_bytes);
-        self.spare = self.spare + slots * self.slot_bytes - bytes;
-        slots as u32
+    pub(crate) fn slots(&mut self, record: &Packet) -> (u32, u32) {
+        let (first, all) = self.framing.record_bytes(record);
+        let slots_for = |bytes: u64| bytes.saturating_sub(self.spare).div_ceil(self.slot_bytes);
+        let (slots, awaited) = (slots_for(all), slots_for(if self.is_relayed { first } else { all }));
+        self.spare = self.spare + slots * self.slot_bytes - all;
+        (slots as u32, awaited as u32)
     }
 }

@@ -25,6 +25,9 @@ pub struct LinkParams {
     /// On a link that is not an NVLink, how long a packet holds the wire. Such a link has `packet`
     /// fidelity, and no errors or events.
     pub framing: Option<Framing>,
+    /// Which ends of a framed link forward packets. Such an end has a [burst](crate::Format::in_bursts)
+    /// once it has the first packet, as it would not wait for the others before passing that on.
+    pub relays: [bool; 2],
     /// The lanes.
     pub phy: Phy,
     /// What crosses the wire.
@@ -66,6 +69,7 @@ impl Default for LinkParams {
             protocol: Protocol::default(),
             flit_bytes: 16,
             framing: None,
+            relays: [false; 2],
             phy: Phy::default(),
             fidelity: Fidelity::Packet,
             latency: Time::from_ns(1),

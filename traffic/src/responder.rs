@@ -137,7 +137,8 @@ impl Responder {
             Command::MulticastStore => (Command::MulticastAck, 1),
             _ => (Command::WriteAck, self.collapse.into()),
         };
-        let response = self.format.burst(command, request.address % NEAR_ADDRESSES, bytes, share);
+        let (address, packets) = (request.address % NEAR_ADDRESSES, request.packets());
+        let response = self.format.burst_of(command, address, bytes, packets.div_ceil(share));
         response.from(self.id).to(request.source()).tagged(request.tag()).on_vc(RESPONSE_VC)
     }
 

@@ -93,7 +93,7 @@ impl LinkLayer {
         let (own, far) = params.pfc.map_or((own, far), |_| ((own.0, BOUNDLESS), (0, BOUNDLESS)));
         let is_plain = !params.measures_occupancy && params.pfc.is_none();
         Self {
-            wire: Wire::new(params, random),
+            wire: Wire::new(params, end.side, random),
             replay: ReplayBuffer::new(params.replay_flits, sequence_mask),
             unit,
             held: CreditsHeld::new(far),

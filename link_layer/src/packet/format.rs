@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 
-use super::{BURST_SHIFT, COMMAND, FLITS, HOLES, LENGTH, Payload};
+use super::{BURST_PACKETS, BURST_SHIFT, COMMAND, FLITS, HOLES, LENGTH, Payload};
 use crate::{Command, MASKED_BYTES, NEAR_ADDRESSES, Packet, UNIT_BYTES};
 
 /// How many flits each kind of packet takes.
@@ -71,12 +71,18 @@ impl Format {
 
     /// The record for a burst of `bytes`, with one `command` for each `share` of its packets.
     pub fn burst(&self, command: Command, address: u64, bytes: u64, share: u64) -> Packet {
-        let (packet_bytes, flit_scale) = self.bursts.unwrap_or((bytes, 1));
+        let packet_bytes = self.bursts.map_or(bytes, |(packet_bytes, _)| packet_bytes);
+        self.burst_of(command, address, bytes, bytes.div_ceil(packet_bytes * share))
+    }
+
+    /// The record for a burst of `bytes` in so many `packets`.
+    pub fn burst_of(&self, command: Command, address: u64, bytes: u64, packets: u64) -> Packet {
+        let flit_scale = self.bursts.map_or(1, |(_, flit_scale)| flit_scale);
         let mut record = self.packet(command, address, command.acknowledges().into());
-        let overhead = bytes.div_ceil(packet_bytes * share) * u64::from(record.flits());
+        let overhead = packets * u64::from(record.flits());
         let data =
             if command.carries_data() { bytes.div_ceil(self.flit_bytes() as u64) } else { 0 };
-        record.detail = bytes << BURST_SHIFT;
+        record.detail = bytes << BURST_SHIFT | packets << BURST_PACKETS.0;
         if data > 0 {
             record = record.with(LENGTH, (data + flit_scale / 2) / flit_scale * UNIT_BYTES);
         }

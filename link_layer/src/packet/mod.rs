@@ -57,6 +57,8 @@ const ELEMENT: Bits = (0, 4);
 const OPERATION: Bits = (4, 4);
 /// Set in a store whose enabled bytes are not contiguous.
 const HOLES: u64 = 1 << 8;
+/// The number of packets in a [burst](Format::in_bursts).
+const BURST_PACKETS: Bits = (16, 16);
 /// From this bit up, the bytes of a [burst](Format::in_bursts).
 const BURST_SHIFT: u32 = 32;
 
@@ -111,6 +113,12 @@ impl Packet {
     pub fn burst_bytes(&self) -> Option<u64> {
         let bytes = self.detail >> BURST_SHIFT;
         (bytes != 0 && self.command() != Command::Message).then_some(bytes)
+    }
+
+    /// How many packets it stands for, which is 1 unless it is a burst.
+    pub fn packets(&self) -> u64 {
+        let (low, width) = BURST_PACKETS;
+        self.burst_bytes().map_or(1, |_| self.detail >> low & ((1 << width) - 1))
     }
 
     /// The bytes carried or asked for, by one packet or by a burst.

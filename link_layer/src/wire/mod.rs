@@ -51,7 +51,7 @@ struct Trouble {
 
 impl Wire {
     /// A wire that is muted until it is [restarted](Self::restart).
-    pub(crate) fn new(params: &LinkParams, random: Random) -> Self {
+    pub(crate) fn new(params: &LinkParams, side: usize, random: Random) -> Self {
         let trouble = Trouble {
             noise: (params.fidelity == Fidelity::Packet).then(|| Noise::new(params, random)),
             muted: true,
@@ -68,7 +68,7 @@ impl Wire {
             slots,
             clean_until: 0,
             heard: Status::default().to_note(),
-            framer: params.framing.map(|it| Box::new(Framer::new(it, params.flit_bytes))),
+            framer: Framer::new(params, side).map(Box::new),
             trouble: Box::new(trouble),
         }
     }
@@ -132,12 +132,12 @@ impl Wire {
     /// by its own last flit. Returns the slots that it takes.
     #[inline(always)]
     pub(crate) fn send_packet(&mut self, now: Time, packet: Packet, line: &mut impl Line) -> u32 {
-        let slots = match &mut self.framer {
-            None => packet.flits().into(),
+        let (slots, awaited) = match &mut self.framer {
+            None => (packet.flits().into(), packet.flits().into()),
             Some(framer) => framer.slots(&packet.clone()),
         };
         let header = self.slots.occupy(now, slots);
-        let release = if slots == 1 { header } else { self.slots.free };
+        let release = if awaited == 1 { header } else { header + u64::from(awaited) };
         if release < self.clean_until {
             line.put(self.slots.timing.arrival(release), Frame::Packet(packet));
         } else {
