@@ -103,7 +103,8 @@ impl Framer {
     pub(crate) fn slots(&mut self, record: &Packet) -> (u32, u32) {
         let (first, all) = self.framing.record_bytes(record);
         let slots_for = |bytes: u64| bytes.saturating_sub(self.spare).div_ceil(self.slot_bytes);
-        let (slots, awaited) = (slots_for(all), slots_for(if self.is_relayed { first } else { all }));
+        let (slots, awaited) =
+            (slots_for(all), slots_for(if self.is_relayed { first } else { all }));
         self.spare = self.spare + slots * self.slot_bytes - all;
         (slots as u32, awaited as u32)
     }

@@ -93,7 +93,9 @@ impl Default for LinkParams {
 impl LinkParams {
     /// The protocol, with this link's size of flit and width of sequence numbers.
     pub fn wire_format(&self) -> Protocol {
-        self.protocol.resized(self.flit_bytes, self.sequence_bits)
+        // A framed link's numbers are in no header, and may be wider.
+        let bits = self.framing.map_or(self.sequence_bits, |_| self.protocol.sequence_bits());
+        self.protocol.resized(self.flit_bytes, bits)
     }
 
     /// The time of one flit on all the lanes.

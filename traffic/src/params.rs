@@ -1,6 +1,6 @@
 //! A GPU's fixed parameters.
 
-use nvlsim_link_layer::Format;
+use nvlsim_link_layer::{Command, Format, Packet};
 use nvlsim_rtl_model::Time;
 
 use crate::Peer;
@@ -54,12 +54,14 @@ pub struct Network {
     pub gpus: u16,
     /// The most data in a packet to another node, a power of two.
     pub mtu: u64,
+    /// In a format of [bursts](Format::in_bursts), the data in a burst of such packets.
+    pub burst_bytes: Option<u64>,
 }
 
 impl Network {
     /// A cluster with these figures.
     pub fn new(node_gpus: u16, gpus: u16, mtu: u64) -> Self {
-        Self { node_gpus, gpus, mtu }
+        Self { node_gpus, gpus, mtu, burst_bytes: None }
     }
 
     /// Whether `a` and `b` are GPUs of different nodes.
@@ -80,8 +82,29 @@ impl GpuParams {
     #[inline]
     pub fn access_to(&self, own: u16, peer: Peer) -> u64 {
         match (&self.network, peer) {
-            (Some(network), Peer::Gpu(peer)) if network.parts(own, peer) => network.mtu,
+            (Some(network), Peer::Gpu(peer)) if network.parts(own, peer) => {
+                network.burst_bytes.unwrap_or(network.mtu)
+            }
             _ => self.access_bytes,
+        }
+    }
+
+    /// A request of `own` to `peer`: one packet, or one burst of the packets that go there.
+    #[inline(always)]
+    pub(crate) fn request(
+        &self,
+        (own, peer): (u16, Peer),
+        command: Command,
+        address: u64,
+        bytes: u64,
+    ) -> Packet {
+        match (&self.network, peer) {
+            (Some(network @ Network { burst_bytes: Some(_), .. }), Peer::Gpu(peer))
+                if network.parts(own, peer) =>
+            {
+                self.format.burst_of(command, address, bytes, bytes.div_ceil(network.mtu))
+            }
+            _ => self.format.access(command, address, bytes),
         }
     }
 }

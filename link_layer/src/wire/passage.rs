@@ -1,5 +1,5 @@
 //! The slots that are not known to be clean: what the receiver's CRC finds in them, and what the
-//! probe records.
+//! probe records. A framed link has no headers to record.
 //!
 //! A CRC that covers its own packet holds a header's status back until the packet's last flit. So
 //! under such a protocol a status waits here until it is known whether a packet takes its slot.
@@ -22,7 +22,9 @@ impl Wire {
     ) {
         let release = release - u64::from(self.trouble.covers_own && release > header);
         let arrival = self.pass(now, Aim::Packet, header, release, line);
-        if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble {
+        if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble
+            && self.framer.is_none()
+        {
             recorder.packet(&self.slots, self.slots.free - u64::from(packet.flits()), &packet);
         }
         if let Some(arrival) = arrival {
@@ -38,7 +40,9 @@ impl Wire {
         status: Status,
         line: &mut impl Line,
     ) -> Option<Time> {
-        if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble {
+        if let Trouble { recorder: Some(recorder), muted: false, .. } = &mut *self.trouble
+            && self.framer.is_none()
+        {
             recorder.status(&self.slots, slot, status);
         }
         let arrival = self.pass(now, Aim::Status, slot, slot, line);

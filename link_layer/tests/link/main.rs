@@ -5,6 +5,7 @@ mod buffers;
 mod faults;
 mod fidelity;
 mod flit_link;
+mod framing;
 mod properties;
 mod protocols;
 mod timing;

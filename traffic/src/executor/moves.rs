@@ -115,7 +115,8 @@ impl Executor {
                 } else {
                     Command::Read
                 };
-                let load = self.params.format.access(
+                let load = self.params.request(
+                    (self.id, peer),
                     command,
                     source.after(offset),
                     length.next_multiple_of(UNIT_BYTES),
@@ -198,7 +199,8 @@ impl Executor {
         has_data: bool,
         around: &mut Surroundings<'_, '_>,
     ) {
-        let mut store = self.params.format.access(
+        let mut store = self.params.request(
+            (self.id, peer),
             store_to(peer, offset + piece.end == transfer.bytes),
             place.after(offset + piece.start),
             place.packing.room_for(piece.end - piece.start),

@@ -3,6 +3,8 @@
 mod catalog;
 mod link;
 mod pcie;
+#[cfg(test)]
+mod tests;
 
 use nvlsim_link_layer::{Command, Framing};
 use nvlsim_rtl_model::{Rate, Time};
