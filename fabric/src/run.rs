@@ -162,7 +162,7 @@ impl Fabric {
                 it.schedule.outline().moved_bytes as f64 * f64::from(it.operation().ranks()),
             ),
             Workload::Copy(copies) => {
-                (self.gpus().map(Gpu::bytes_moved).sum::<u64>() as f64, copies.total_bytes() as f64)
+                (self.gpus().map(Gpu::bytes_moved).sum::<u64>() as f64, copies.moved_bytes() as f64)
             }
             Workload::Script(script) => {
                 let outcomes = self.gpus().flat_map(Gpu::outcomes);

@@ -253,7 +253,7 @@ impl Config {
     /// Leaves out the keys of other kinds of workload and of wiring.
     fn applies(&self, key: &str) -> bool {
         let has_kinds = key.starts_with("workload.") || key.starts_with("topology.");
-        let is_of_model = key.starts_with("model.") || key.starts_with("parallel.");
+        let is_of_model = ["model.", "parallel.", "managed."].iter().any(|it| key.starts_with(it));
         is_of_run(key)
             && !(has_kinds && self.irrelevant.0.iter().any(|(other, _)| other == key))
             && !(key.starts_with("cluster.") && self.hardware.cluster.is_none())

@@ -41,7 +41,7 @@ pub enum Workload {
     Synthetic(Box<Traffic>),
     /// Directed loads, stores, atomics and fences.
     Script(Script),
-    /// Copies between GPUs' memories.
+    /// Copies between memories, or a kernel on managed memory.
     Copy(Copies),
     /// Compute and communication with dependencies, which a [`GraphRun`](crate::GraphRun) runs.
     Graph(Arc<GraphWorkload>),
@@ -67,7 +67,7 @@ impl Workload {
             WorkloadKind::Script => {
                 (Self::Script(Script::new(settings, hardware)?), check.unwrap_or(true))
             }
-            WorkloadKind::Copy => {
+            WorkloadKind::Copy | WorkloadKind::Managed => {
                 let copies = Copies::new(settings, hardware)?;
                 let check = copies.is_checked(settings, check)?;
                 (Self::Copy(copies), check)
@@ -218,6 +218,7 @@ impl Workload {
             own.add_all(&CopyKeys::parameters(), reason);
             own.add(&["endpoint.copy_bytes", "endpoint.overhead.copy"], reason);
         }
+        copy::irrelevant(&mut own, self.main());
         trace::irrelevant(&mut own);
         if !matches!(self.main(), Self::Graph(_)) {
             own.add(&["workload.sharing"], "this workload is not a graph");

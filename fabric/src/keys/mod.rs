@@ -6,6 +6,7 @@ pub(crate) mod endpoint;
 pub(crate) mod fault;
 pub(crate) mod link;
 pub(crate) mod llm;
+pub(crate) mod managed;
 pub(crate) mod reduction;
 pub(crate) mod snapshot;
 mod sweep;
@@ -90,6 +91,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         KernelKeys::parameters(),
         workload::parameters(),
         llm::parameters(),
+        managed::ManagedKeys::parameters(),
         fault::parameters(),
         vec![Parameter::expectations("expect", expect)],
         sweep::SweepKeys::parameters(),

@@ -30,6 +30,7 @@ pub(crate) enum WorkloadKind {
     Synthetic,
     Script,
     Copy,
+    Managed,
     Graph,
     Llm,
     Trace(Format),
@@ -160,7 +161,8 @@ fn atomic_op() -> impl Kind<Output = AtomicOp> {
 section! {
     /// What the fabric does.
     pub(crate) struct WorkloadKeys in "workload" {
-        /// A collective, synthetic traffic, the script in `[[step]]`, [copies](p2p.md) between GPUs, the
+        /// A collective, synthetic traffic, the script in `[[step]]`, [copies](p2p.md), a kernel on
+        /// [managed memory](memory.md#managed-memory), the
         /// [graph](workloads.md) in `[[op]]`, a step of a [language model](llm.md), a
         /// [trace](traces.md) in one of three formats, or nothing.
         kind: WorkloadKind = one_of(
@@ -169,6 +171,7 @@ section! {
                 ("synthetic", WorkloadKind::Synthetic),
                 ("script", WorkloadKind::Script),
                 ("copy", WorkloadKind::Copy),
+                ("managed", WorkloadKind::Managed),
                 ("graph", WorkloadKind::Graph),
                 ("llm", WorkloadKind::Llm),
                 ("chakra", WorkloadKind::Trace(Format::Chakra)),

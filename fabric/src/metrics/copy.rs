@@ -3,7 +3,7 @@
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::Gpu;
 
-use super::{Metrics, ratio};
+use super::{Metrics, number, ratio};
 use crate::{Copies, Fabric, Judgement, Status};
 
 /// Data is compared this many bytes at a time.
@@ -13,6 +13,18 @@ impl Fabric {
     pub(super) fn copy_metrics(&self, copies: &Copies, status: Status, time: Time) -> Metrics {
         // An unfinished copy has no bandwidth and no latency.
         let nanoseconds = if status == Status::Ok { time.as_us() * 1e3 } else { 0.0 };
+        if let Some(managed) = &copies.managed {
+            return vec![
+                ("size_bytes", copies.bytes.into()),
+                ("touched_bytes", managed.touched_bytes().into()),
+                ("migrated_bytes", managed.migrated_bytes().into()),
+                ("page_faults", managed.faults.into()),
+                ("fault_batches", managed.fault_batches().into()),
+                ("service_us", number(managed.service().as_us())),
+                ("bandwidth_gbs", ratio(managed.touched_bytes() as f64, nanoseconds)),
+                ("wire_gbs", self.wire_rate(time)),
+            ];
+        }
         let mut metrics = vec![
             ("size_bytes", copies.bytes.into()),
             ("copies", (copies.pairs().count() as u64).into()),
@@ -24,15 +36,24 @@ impl Fabric {
         metrics
     }
 
-    /// Once a checked copy has finished, compares every byte with what its source was given.
+    /// Once a checked copy has finished, compares every byte with what its source was given. Of
+    /// managed memory, it compares what the kernel read.
     pub(super) fn compare_copies(&self, copies: &Copies) -> Judgement {
         let mut comparison = Judgement::default();
         let memories: Option<Vec<_>> = self.gpus().map(Gpu::memory).collect();
         let Some(memories) = memories.filter(|_| self.is_done()) else { return comparison };
         for (source, destination, landing) in copies.pairs() {
             let contents = Copies::contents(self.config.seed, source);
-            for start in (0..copies.bytes).step_by(BLOCK_BYTES as usize) {
-                let mut expected = vec![0; BLOCK_BYTES.min(copies.bytes - start) as usize];
+            let whole = 0..copies.bytes;
+            let (parts, landing) = match &copies.managed {
+                Some(managed) => (&managed.touched[..], copies.buffer(0).start),
+                None => (std::slice::from_ref(&whole), landing),
+            };
+            let blocks = parts.iter().flat_map(|part| {
+                part.clone().step_by(BLOCK_BYTES as usize).map(|start| (start, part.end))
+            });
+            for (start, end) in blocks {
+                let mut expected = vec![0; BLOCK_BYTES.min(end - start) as usize];
                 contents(start, &mut expected);
                 let actual =
                     memories[usize::from(destination)].load(landing + start, expected.len());

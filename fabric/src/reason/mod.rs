@@ -6,6 +6,7 @@
 
 mod gpus;
 mod links;
+mod memory;
 mod pace;
 mod switches;
 mod usage;
@@ -29,6 +30,7 @@ pub(crate) const LIMITS: &[&str] = &[
     "reduction SRAM",
     "requests in flight",
     "GPU issue rate",
+    "page faults",
     "latency",
     "offered load",
     "compute",
@@ -126,6 +128,7 @@ impl Evidence<'_> {
                 if wire.share >= EXPLAINED { wire } else { self.offered_load() }
             }
             Workload::Synthetic(_) | Workload::Idle => self.offered_load(),
+            Workload::Copy(copies) => self.of_copies(copies),
             _ => self.against_the_gpus(self.busiest_resource()),
         }
     }

@@ -11,6 +11,7 @@ mod faults;
 mod graphs;
 mod harness;
 mod limits;
+mod managed;
 mod oracles;
 mod overlap;
 mod properties;

@@ -4,6 +4,9 @@
 //! asks for data at the rate of the GPU's flits. Since packets have overheads too, only the links and
 //! the limit on requests in flight hold it back.
 
+mod managed;
+mod paging;
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,9 +15,13 @@ use nvlsim_rtl_model::{Random, Rate, Time};
 use nvlsim_settings::{Error, Settings};
 use nvlsim_traffic::{Contents, INPUT, MAX_WORKERS, Move, OUTPUT, Peer, Place, Program, Step};
 
+pub(crate) use self::managed::Managed;
+use self::managed::Places;
+use crate::Workload;
 use crate::config::{Hardware, Reasons};
 use crate::keys::collective::CollectiveKeys;
 use crate::keys::endpoint::OverheadKeys;
+use crate::keys::managed::{ManagedKeys, Policy};
 use crate::keys::workload::copy::{CopyKeys, Direction, Engine};
 use crate::keys::workload::{SyntheticKeys, WorkloadKeys, WorkloadKind};
 use crate::routing::Needs;
@@ -42,8 +49,12 @@ pub(in crate::config) enum Requester {
 impl Requester {
     pub(in crate::config) fn of(settings: &Settings) -> Result<Self, Error> {
         // A missing kind is reported later, with the workload.
-        if !WorkloadKeys::read(settings).is_ok_and(|keys| keys.kind == WorkloadKind::Copy) {
-            return Ok(Self::LoadsAndStores);
+        match WorkloadKeys::read(settings).map(|keys| keys.kind) {
+            Ok(WorkloadKind::Copy) => {}
+            Ok(WorkloadKind::Managed) if ManagedKeys::read(settings)?.policy != Policy::Direct => {
+                return Ok(Self::CopyEngine);
+            }
+            _ => return Ok(Self::LoadsAndStores),
         }
         let keys = CopyKeys::read(settings)?;
         Ok(match (keys.direction, keys.engine) {
@@ -69,6 +80,15 @@ pub struct Copies {
     /// The data that one GPU may have in flight.
     window_bytes: u64,
     pace: Rate,
+    /// What the one destination reads of the one source's data, if that is managed memory.
+    pub(crate) managed: Option<Arc<Managed>>,
+}
+
+/// Adds the keys of managed memory, unless `workload` has some.
+pub(super) fn irrelevant(reasons: &mut Reasons, workload: &Workload) {
+    if !matches!(workload, Workload::Copy(copies) if copies.managed.is_some()) {
+        reasons.add(&["managed"], "only `workload.kind = \"managed\"` reads it");
+    }
 }
 
 /// The flit rate of a GPU whose links are all like the system's fastest.
@@ -96,18 +116,36 @@ impl Copies {
             ));
         };
         let packet_bytes = hardware.gpu.access_bytes;
-        let copies = Self {
+        let is_managed = WorkloadKeys::read(settings)?.kind == WorkloadKind::Managed;
+        let mut copies = Self {
             sources: listed("workload.sources", ends.sources)?,
             destinations: listed("workload.destinations", ends.destinations)?,
             bytes,
-            direction: CopyKeys::read(settings)?.direction,
+            direction: if is_managed {
+                Direction::Read
+            } else {
+                CopyKeys::read(settings)?.direction
+            },
             requester: Requester::of(settings)?,
             has_own_overhead: OverheadKeys::read(settings)?.copy.is_some(),
             packet_bytes,
             window_bytes: packet_bytes * u64::from(hardware.gpu.requests_in_flight),
             pace: pace(hardware),
+            managed: None,
         };
-        copies.check_fit(settings, hardware).map(|()| copies)
+        let lists = [("sources", &copies.sources), ("destinations", &copies.destinations)];
+        if let Some((key, _)) = lists.iter().find(|(_, list)| is_managed && list.len() > 1) {
+            return Err(settings.error(
+                &[&format!("workload.{key}"), "workload.kind"],
+                "managed memory lies in one place, and one GPU reads it",
+                "name one of each, as in `sources = 1` and `destinations = 0`",
+            ));
+        }
+        copies.check_fit(settings, hardware)?;
+        if is_managed {
+            copies.managed = Some(Arc::new(Managed::new(settings, bytes)?));
+        }
+        Ok(copies)
     }
 
     fn check_fit(&self, settings: &Settings, hardware: &Hardware) -> Result<(), Error> {
@@ -176,6 +214,14 @@ impl Copies {
         self.pairs().count() as u64 * self.bytes
     }
 
+    /// The data that all workers move, each time that they move it.
+    pub(crate) fn moved_bytes(&self) -> u64 {
+        match &self.managed {
+            Some(it) => it.migrated_bytes() + it.touched_bytes(),
+            None => self.total_bytes(),
+        }
+    }
+
     /// If it is a chase, the most loads that a GPU makes one after another.
     pub(crate) fn dependent_loads(&self) -> Option<u64> {
         let sources = |gpu| self.sources.iter().filter(|&source| source != gpu).count() as u64;
@@ -211,6 +257,12 @@ impl Copies {
     /// slices open, so the slicing itself never limits them.
     pub(crate) fn programs(&self, gpu: u16) -> Vec<Program> {
         let own = self.buffer(0).start;
+        if let Some(managed) = self.managed.as_ref().filter(|_| gpu == self.destinations[0]) {
+            // The kernel's GPU has no data of its own, and its results take the place of that.
+            let home = Place::at(Peer::Gpu(self.sources[0]), own);
+            let places = Places { home, migrated: self.buffer(1).start, results: own };
+            return managed.programs(gpu, places, self.pace);
+        }
         let places = |(source, destination, landing)| match self.direction {
             Direction::Write => (source == gpu)
                 .then(|| [Place::local(own), Place::at(Peer::Gpu(destination), landing)]),
@@ -284,6 +336,10 @@ impl Copies {
 
     /// Adds the keys of the engine that it does not use.
     pub(super) fn irrelevant(&self, reasons: &mut Reasons) {
+        if let Some(managed) = &self.managed {
+            managed.irrelevant(reasons);
+            reasons.add_all(&CopyKeys::parameters(), "`managed.policy` says what moves the data");
+        }
         let mut unless = |applies: bool, key: &str, reason| {
             if !applies {
                 reasons.add(&[key], reason);
