@@ -56,12 +56,15 @@ pub struct Network {
     pub mtu: u64,
     /// In a format of [bursts](Format::in_bursts), the data in a burst of such packets.
     pub burst_bytes: Option<u64>,
+    /// From when a collective's data has come from another node until a worker learns of it. It stands
+    /// for the threads on both hosts that drive the NICs.
+    pub proxy: Time,
 }
 
 impl Network {
-    /// A cluster with these figures.
+    /// A cluster with these figures, whose proxies take no time.
     pub fn new(node_gpus: u16, gpus: u16, mtu: u64) -> Self {
-        Self { node_gpus, gpus, mtu, burst_bytes: None }
+        Self { node_gpus, gpus, mtu, burst_bytes: None, proxy: Time::ZERO }
     }
 
     /// Whether `a` and `b` are GPUs of different nodes.

@@ -257,6 +257,7 @@ impl Config {
         is_of_run(key)
             && !(has_kinds && self.irrelevant.0.iter().any(|(other, _)| other == key))
             && !(key.starts_with("cluster.") && self.hardware.cluster.is_none())
+            && !(key.starts_with("collective.network.") && self.hardware.cluster.is_none())
             && !((is_of_model || is_outside(key)) && self.ignores(key).is_some())
     }
 }
@@ -290,6 +291,9 @@ fn irrelevant(
     }
     crate::outside::technology::irrelevant(&mut reasons, hardware);
     workload.irrelevant(&mut reasons, check);
+    if hardware.cluster.is_none() {
+        reasons.add(&["collective.network"], "there is only one node");
+    }
     protocol::keep_relevant(&mut reasons, settings);
     reasons
 }

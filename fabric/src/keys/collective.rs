@@ -182,6 +182,16 @@ section! {
         slot_bytes: u64 = bytes(128..=16 << 20), default "128KiB";
     }
 
+    /// Collectives and sends [across nodes](collectives.md#across-nodes).
+    pub(crate) struct NetworkKeys in "collective.network" {
+        /// What the hosts' proxy threads add to each crossing. Calibrated on two nodes of H100s.
+        proxy: Time = software_time(), default "4us";
+        /// The most channels of a ring or a tree for each NIC that a node's ranks have. Published.
+        channels: u32 = count(1..=MAX_CHANNELS), default "4";
+        /// One chunk of direct sends, in place of `collective.direct.slot_bytes`. Published.
+        slot_bytes: u64 = bytes(128..=16 << 20), default "128KiB";
+    }
+
     /// The [expert-parallel kernel](collectives.md#dispatch-and-combine). Its sizes are DeepEP's for 8 ranks.
     pub(crate) struct ExpertsKeys in "collective.experts" {
         /// The SMs that it takes, an even number. A channel has one that sends and one that receives.
@@ -234,6 +244,7 @@ pub(super) fn parameters() -> Vec<Parameter> {
         SimpleKeys::parameters(),
         DirectKeys::parameters(),
         NvlsKeys::parameters(),
+        NetworkKeys::parameters(),
         ExpertsKeys::parameters(),
     ]
     .concat()

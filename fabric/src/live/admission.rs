@@ -82,7 +82,11 @@ impl Live {
         let (gpus, config, now) = (transfer.gpus(), &self.fabric.config, self.fabric.now());
         let freed = gpus.iter().filter(|_| is_held).map(|&gpu| self.freed_at[usize::from(gpu)]);
         let start = freed.fold(at, Time::max);
-        let group = config.needs.group_of(gpus).unwrap_or_default();
+        let mut groups = vec![0; self.freed_at.len()];
+        for members in transfer.groups() {
+            let group = config.needs.group_of(&members).unwrap_or_default();
+            members.into_iter().for_each(|gpu| groups[usize::from(gpu)] = group);
+        }
         let seed = Random::new(config.seed, &format!("operation{}", self.started)).bits();
         let operands = self.checker.as_ref().map(|it| it.operands(&transfer, seed));
         for (&gpu, operand) in gpus.iter().zip(operands.into_iter().flatten()) {
@@ -90,7 +94,7 @@ impl Live {
         }
         for (&gpu, workers) in gpus.iter().zip(&workers) {
             let programs = transfer.programs(gpu).into_iter();
-            let programs = programs.map(|it| room.relocate(it, group)).collect();
+            let programs = programs.map(|it| room.relocate(it, groups[usize::from(gpu)])).collect();
             let board = self.fabric.place_of(gpu).0;
             for (trigger, time) in self.fabric.gpu_mut(gpu).launch(workers, programs, (start, now))
             {

@@ -54,7 +54,7 @@ impl Live {
         let mut config = grain.apply(config, transfers);
         let groups = config.needs.groups.len();
         for transfer in transfers.iter().filter(|it| it.multicasts()) {
-            if config.needs.group_of(transfer.gpus()).is_none() {
+            if transfer.groups().iter().any(|it| config.needs.group_of(it).is_none()) {
                 transfer.add_needs(&mut config.needs);
             }
         }

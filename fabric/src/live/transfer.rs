@@ -108,14 +108,20 @@ impl Transfer {
         matches!(self, Self::Collective(it) if it.schedule.algorithm == Algorithm::Nvls)
     }
 
+    /// The GPUs of each multicast group that it needs.
+    pub(crate) fn groups(&self) -> Vec<Vec<u16>> {
+        match self {
+            Self::Collective(it) => it.schedule.groups(),
+            Self::Exchange(_) => Vec::new(),
+        }
+    }
+
     /// Adds what it asks of the fabric. Transfers on the same GPUs share a multicast group.
     pub(crate) fn add_needs(&self, needs: &mut Needs) {
-        let groups = needs.group_of(self.gpus()).map_or(usize::MAX, |_| needs.groups.len());
         match self {
             Self::Collective(it) => it.add_needs(needs),
             Self::Exchange(it) => it.add_needs(needs),
         }
-        needs.groups.truncate(groups);
     }
 
     /// The most flits in any of its packets.

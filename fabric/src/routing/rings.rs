@@ -37,6 +37,18 @@ impl Joins {
         live
     }
 
+    /// The same for each of several sets of GPUs, each of which needs a ring.
+    pub(crate) fn each(topology: &Topology, capacity: &[u64], sets: &[Vec<u16>]) -> Vec<Self> {
+        let graph = Graph::new(topology, capacity);
+        let of = |gpus: &Vec<u16>| match Self::over(&graph, gpus) {
+            live if gpus.len() > 1 && capacity.contains(&0) && live.rings().is_empty() => {
+                Self::new(topology, capacity, gpus, false)
+            }
+            live => live,
+        };
+        sets.iter().map(of).collect()
+    }
+
     fn over(graph: &Graph, gpus: &[u16]) -> Self {
         let mut component_of = vec![0; graph.nodes()];
         for (number, component) in graph.components.iter().enumerate() {
@@ -70,10 +82,15 @@ impl Joins {
         })
     }
 
+    /// Whether one set of joined switches reaches every rank.
+    pub(crate) fn share_switches(&self) -> bool {
+        let is_shared = |it| self.switched.iter().all(|(own, _)| own.contains(it));
+        self.switched[0].0.iter().any(is_shared)
+    }
+
     /// The first two ranks with no path between them, if there are such.
     pub(crate) fn gap(&self) -> Option<[usize; 2]> {
-        let is_shared = |it| self.switched.iter().all(|(own, _)| own.contains(it));
-        if self.switched[0].0.iter().any(is_shared) {
+        if self.share_switches() {
             return None;
         }
         let mut pairs = (0..self.ranks()).flat_map(|a| (a + 1..self.ranks()).map(move |b| [a, b]));
@@ -114,7 +131,7 @@ impl Joins {
     }
 
     /// A chain through all ranks: a ring through one more, which is joined to every rank.
-    fn chain(&self) -> Option<Vec<u16>> {
+    pub(crate) fn chain(&self) -> Option<Vec<u16>> {
         let mut free = self.widths();
         free.insert(0, vec![1; self.ranks()]);
         free.iter_mut().for_each(|row| row.insert(0, 1));

@@ -1,15 +1,15 @@
 //! Connections: FIFOs of slices from one rank's worker to another's, through a staging buffer.
 //!
 //! The receiver learns of a slice from a flag or, under LL and LL128, from the slice itself. Another
-//! flag tells the sender that a slot is free again.
+//! flag tells the sender that a slot is free again. Across the network no flag is needed under any
+//! protocol, since the NIC reports when all of a slice has come.
 
 use std::ops::Range;
 
 use nvlsim_link_layer::{Command, UNIT_BYTES};
 use nvlsim_rtl_model::Rate;
 
-use super::cost::time_at;
-use super::loops::Loops;
+use super::cost::{Costs, time_at};
 use super::{Algorithm, Outline, Pace, Path, Protocol, Repeats, Schedule, length};
 use crate::{MAILBOXES, Move, Packing, Peer, Place, STAGING, Step};
 
@@ -67,6 +67,8 @@ pub(super) struct Connections {
     /// Whether any slot is used twice.
     reuses_slots: bool,
     count: u64,
+    /// Whether the slices from other nodes have room in the mailboxes, where their arrival shows.
+    has_completions: bool,
 }
 
 impl Connections {
@@ -106,6 +108,7 @@ impl Connections {
             slot_bytes: 0,
             reuses_slots: true,
             count: 0,
+            has_completions: false,
         }
     }
 
@@ -117,14 +120,25 @@ impl Connections {
         let longest = self.slice_of(self.chunk_bytes);
         self.slot_bytes =
             self.packing.room_for(longest).next_multiple_of(self.schedule.gpu.access_bytes);
-        if self.schedule.algorithm == Algorithm::Tree && self.packing != Packing::Plain {
+        let crosses = self.schedule.nodes.are_several();
+        if crosses || self.schedule.algorithm == Algorithm::Tree && self.packing != Packing::Plain {
             // A tree has room for every child that a rank could have, and needs only two chunks in each.
             let room = length(&MAILBOXES) / (2 * count * self.slot_bytes);
             self.slots = self.slots.min(room.max(2 * self.cuts));
         }
         (self.count, self.reuses_slots) = (count, slices > self.slots);
         self.slots = self.slots.min(slices).max(1);
+        self.has_completions = crosses && self.fits(true);
         self
+    }
+
+    pub(super) fn has_completions(&self) -> bool {
+        self.has_completions
+    }
+
+    fn fits(&self, is_polled: bool) -> bool {
+        let (region, places) = self.region(is_polled);
+        self.count * places * self.slot_bytes <= length(&region)
     }
 
     /// The slices of a chunk of `bytes`.
@@ -139,15 +153,24 @@ impl Connections {
 
     /// The region, and the places that a connection has in it. Mailboxes have two for each slot and
     /// use them by turns, so that a late copy of an old slice cannot pass for a new one.
-    fn region(&self) -> (Range<u64>, u64) {
-        match self.packing {
-            Packing::Plain => (STAGING, self.slots),
-            _ => (MAILBOXES, self.slots * if self.reuses_slots { 2 } else { 1 }),
+    fn region(&self, is_polled: bool) -> (Range<u64>, u64) {
+        match is_polled {
+            false => (STAGING, self.slots),
+            true => (MAILBOXES, self.slots * if self.reuses_slots { 2 } else { 1 }),
         }
     }
 
-    fn address(&self, id: u64, slice: u64) -> u64 {
-        let (region, places) = self.region();
+    fn is_far(&self, rank: u16, end: &End) -> bool {
+        self.schedule.gpu.are_apart(self.schedule.gpu_of(rank.into()), end.gpu)
+    }
+
+    /// Whether the receiver waits for the data itself, and not for a flag.
+    fn is_polled(&self, rank: u16, end: &End) -> bool {
+        self.packing != Packing::Plain || self.has_completions && self.is_far(rank, end)
+    }
+
+    fn address(&self, is_polled: bool, id: u64, slice: u64) -> u64 {
+        let (region, places) = self.region(is_polled);
         let place = (id * places + slice % places) % (length(&region) / self.slot_bytes).max(1);
         region.start + place * self.slot_bytes
     }
@@ -176,30 +199,35 @@ impl Connections {
             |end: &End, flag| Step::Signal { to: Peer::Gpu(end.gpu), flag, value: end.slices };
         let (mut from, mut to, mut signals) = (Vec::new(), Vec::new(), Vec::new());
         for end in pass.from.iter_mut() {
-            let address = self.address(end.id, end.slices);
+            let is_polled = self.is_polled(rank, end);
+            let address = self.address(is_polled, end.id, end.slices);
             from.push(Place { peer: self.pulls.then_some(Peer::Gpu(end.gpu)), address, packing });
-            let other = self.address(end.id, end.slices + self.slots);
+            let other = self.address(is_polled, end.id, end.slices + self.slots);
             end.slices += 1;
-            steps.push(match packing {
-                Packing::Plain => {
+            steps.push(match is_polled {
+                false => {
                     Step::Wait { flag: arrived(end), value: end.slices, from: end.gpu }
                 }
-                _ => Step::Receive {
+                true => Step::Receive {
                     addresses: address..address + packing.room_for(bytes),
                     stale: other..other + if self.reuses_slots { self.slot_bytes } else { 0 },
                     from: end.gpu,
                 },
             });
+            if !is_polled && self.is_far(rank, end) {
+                steps.extend(self.schedule.gpu.network.map(|it| Step::Delay(it.proxy)));
+            }
             signals.extend(self.reuses_slots.then(|| signal(end, freed(end))));
         }
         for end in pass.to.iter_mut() {
-            let address = self.address(end.id, end.slices);
+            let is_polled = self.is_polled(rank, end);
+            let address = self.address(is_polled, end.id, end.slices);
             to.push(Place { peer: (!self.pulls).then_some(Peer::Gpu(end.gpu)), address, packing });
             end.slices += 1;
             if let value @ 1.. = end.slices.saturating_sub(self.slots) {
                 steps.push(Step::Wait { flag: freed(end), value, from: end.gpu });
             }
-            if packing == Packing::Plain {
+            if !is_polled {
                 signals.insert(0, signal(end, arrived(end)));
             }
         }
@@ -227,7 +255,6 @@ impl Connections {
     }
 
     pub(super) fn outline(&self, channels: u64, moved_bytes: u64, repeats: Repeats) -> Outline {
-        let (region, places) = self.region();
         Outline {
             channels,
             commands: if self.pulls {
@@ -237,7 +264,7 @@ impl Connections {
             },
             slice_bytes: self.slice_of(self.chunk_bytes),
             moved_bytes,
-            fits: self.count * places * self.slot_bytes <= length(&region),
+            fits: self.fits(self.packing != Packing::Plain),
             loop_share: None,
             repeats,
         }
@@ -276,46 +303,9 @@ impl Connections {
             stalls: syncs * (waiting - if self.pulls { 0.0 } else { queued.max(0.0) }).max(0.0),
             hop: sync + moving - early + trips * latency,
             flight: sync + trips * latency,
+            detour: path.crossing(gpu) - trips * latency,
+            nic: room / path.nic_rate,
+            crossings: 0.0,
         }
-    }
-}
-
-/// The microseconds that one chunk takes.
-pub(super) struct Costs {
-    /// Its size, and that in longest slices.
-    bytes: f64,
-    cuts: f64,
-    /// Of a worker's time.
-    pub(super) worker: f64,
-    /// Of that, what does not depend on its size.
-    pub(super) waiting: f64,
-    /// Of all the links of a GPU that both sends and receives such chunks.
-    pub(super) wire: f64,
-    /// Of those links, idle while channels that are in step wait.
-    pub(super) stalls: f64,
-    /// From one worker's start on it to the next one's.
-    pub(super) hop: f64,
-    /// Before and after its time on the wire.
-    pub(super) flight: f64,
-}
-
-impl Costs {
-    /// For `loops` of such chunks down a line of `depth` hops, where each loads the busiest GPU's links
-    /// `fan` times.
-    pub(super) fn pipeline(&self, loops: Loops, depth: f64, fan: f64) -> f64 {
-        let chunks = (loops.share() as f64 / self.bytes.max(1.0)).max(1.0);
-        let spread = loops.spread() as f64 / loops.loop_bytes as f64;
-        let wire = loops.channels as f64 * self.wire;
-        // The first slices meet only those that go the same way, and only while the channels are in step.
-        let hop = self.hop.max((1.0 - spread) * wire / self.cuts + self.flight);
-        let by_worker = depth * hop + chunks * self.worker + spread * self.waiting / 2.0;
-        // The hops into and out of the busiest GPU are part of its links' time.
-        let by_wire = (depth - fan.min(2.0)).max(0.0) * hop + chunks * fan * wire + self.flight;
-        by_worker.max(by_wire + self.last_slice())
-    }
-
-    /// Of a worker's time, what is left when all of the chunk has come.
-    pub(super) fn last_slice(&self) -> f64 {
-        self.worker / self.cuts
     }
 }

@@ -304,11 +304,18 @@ impl Plan for Direct {
     fn estimate(&self, path: &Path) -> f64 {
         let bytes = self.parts.longest.min(self.connections.chunk_bytes) as f64;
         let chunk = self.connections.costs(path, bytes);
+        let nodes = &self.connections.schedule.nodes;
+        let (near, crosses) = (nodes.widest() as f64, f64::from(nodes.are_several()));
+        let leaving = match self.kind {
+            Kind::SendRecv => 1.0,
+            _ => (self.ranks as f64 - near) / (self.ranks - 1) as f64 * near / path.nics,
+        };
+        let chunk = chunk.across(crosses, leaving);
         // The chunks of the busiest channel, and of all.
         let (turns, all) = self.loads();
         let (turns, all) = (turns as f64 / bytes, all as f64 / bytes);
         let by_worker = (turns - 1.0).max(0.0) * chunk.worker + chunk.hop;
-        let by_wire = all * chunk.wire + turns * chunk.stalls + chunk.flight;
+        let by_wire = all * chunk.narrowest() + turns * chunk.stalls + chunk.flight;
         let second_stage = if self.kind == Kind::AllReduce { chunk.hop } else { 0.0 };
         let fences = (self.loops().max(1) - 1) as f64 * self.fence().as_us();
         by_worker.max(by_wire) + fences + second_stage + chunk.worker

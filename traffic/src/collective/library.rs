@@ -128,8 +128,20 @@ pub struct Library {
     pub load_bytes: u64,
     /// The ranks that a tree joins in a chain, as NCCL does within a node.
     pub tree_chain: u16,
+    /// Across nodes, the most channels of a ring or a tree for each NIC that a node's ranks have.
+    pub nic_channels: u32,
+    /// Across nodes, one chunk of direct sends under the Simple protocol.
+    pub network_slot_bytes: u64,
     /// The expert-parallel kernel that runs beside it.
     pub experts: Experts,
+}
+
+impl Library {
+    /// Takes the sizes for ranks in several nodes, which have `nics` in each.
+    pub fn cross_nodes(&mut self, nics: u32) {
+        self.channels = self.channels.min(self.nic_channels.saturating_mul(nics));
+        (self.direct.slot_bytes, self.pulls) = (self.network_slot_bytes, false);
+    }
 }
 
 impl Default for Library {
@@ -160,6 +172,8 @@ impl Default for Library {
             pulls: false,
             load_bytes: 16 << 10,
             tree_chain: 8,
+            nic_channels: 4,
+            network_slot_bytes: 128 << 10,
             experts: Experts::default(),
         }
     }

@@ -9,6 +9,7 @@ mod exchange;
 mod experts;
 mod library;
 mod loops;
+mod nodes;
 mod nvls;
 mod operation;
 mod parts;
@@ -26,11 +27,13 @@ pub use self::cost::Path;
 pub use self::exchange::{Exchange, Flavour, Tokens};
 pub use self::library::{Experts, Library, Pace, Protocol};
 use self::loops::Loops;
+pub use self::nodes::Nodes;
 pub use self::operation::{Kind, Operation, Scaling};
 pub use self::sizes::Sizes;
 use crate::{GpuParams, Program, Step};
 
-/// The multicast group that holds all of a collective's ranks.
+/// The multicast group that holds all of a collective's ranks. Across nodes, it holds those of the
+/// first, and each further node has the next group.
 pub const ALL_RANKS: u16 = 0;
 
 /// How a collective moves its data.
@@ -41,7 +44,8 @@ pub enum Algorithm {
     Ring,
     /// Up and down a tree.
     Tree,
-    /// By `ld_reduce` and multicast stores, with the switches combining.
+    /// By `ld_reduce` and multicast stores, with the switches combining. Across nodes it is NCCL's
+    /// NVLS tree, which has only all-reduce.
     Nvls,
     /// Straight from each rank to each that needs its data.
     Direct,
@@ -128,6 +132,8 @@ pub struct Schedule {
     /// Circles of all ranks in which the wiring joins each to the next. Channels take them in turn.
     /// A step that the algorithm never takes needs no link.
     pub rings: Arc<[Vec<u16>]>,
+    /// Its ranks by node.
+    pub nodes: Nodes,
     /// What is left out, to extrapolate from. The result is then wrong, and only the time counts.
     pub skipped: Repeats,
 }
@@ -158,7 +164,8 @@ impl Schedule {
         gpu: GpuParams,
     ) -> Self {
         let rings = Arc::new([(0..operation.ranks()).collect()]);
-        Self { operation, algorithm, protocol, library, gpu, rings, skipped: Repeats::default() }
+        let nodes = Nodes::new(&operation.gpus, &gpu);
+        Self { operation, algorithm, protocol, library, gpu, rings, nodes, skipped: Repeats::default() }
     }
 
     fn plan(&self) -> Arc<dyn Plan> {
@@ -198,6 +205,12 @@ impl Schedule {
         (0..self.operation.ranks()).map(of).collect()
     }
 
+    /// The GPUs of each multicast group that it needs, from [`ALL_RANKS`] on.
+    pub fn groups(&self) -> Vec<Vec<u16>> {
+        let nodes = self.nodes.ranks().iter().filter(|_| self.algorithm == Algorithm::Nvls);
+        nodes.map(|ranks| ranks.iter().map(|&rank| self.gpu_of(rank.into())).collect()).collect()
+    }
+
     /// Its microseconds by the cost model, which only serves to choose how to run it.
     pub fn estimate(&self, path: &Path) -> f64 {
         let plan = self.plan();
@@ -227,7 +240,10 @@ impl Schedule {
 
     /// The most channels of a ring or a tree. Where there are several rings, each gets as many.
     fn channels(&self) -> u64 {
-        let (most, rings) = (u64::from(self.library.channels), self.rings.len() as u64);
+        let (most, mut rings) = (u64::from(self.library.channels), self.rings.len() as u64);
+        if self.algorithm == Algorithm::Tree && self.nodes.are_several() {
+            rings = 2 * self.nodes.widest();
+        }
         if most > rings { most / rings * rings } else { most }
     }
 

@@ -143,6 +143,10 @@ impl Plan for Ring {
         let chunk = self
             .connections
             .costs(path, self.loops.share().min(loop_bytes) as f64 / self.chunks as f64);
+        let schedule = &self.connections.schedule;
+        let nodes = if schedule.nodes.are_several() { schedule.nodes.ranks().len() } else { 0 };
+        let chunk =
+            chunk.across(nodes as f64 / schedule.ranks() as f64, 1.0 / path.nics.min(channels));
         if self.passes == 1 {
             let depth = self.connections.schedule.ranks() as f64 - 1.0;
             return chunk.pipeline(self.loops, depth, 1.0);
@@ -164,7 +168,7 @@ impl Plan for Ring {
             + loops * (hops * (chunk.hop - chunk.flight) + chunk.worker);
         // While the channels are in step, the links idle when they synchronise and in the last pass.
         let idle = (1.0 - spread) * hops * chunk.stalls + chunk.flight + chunk.last_slice();
-        by_worker.max(by_latency).max(loops * hops * channels * chunk.wire + idle)
+        by_worker.max(by_latency).max(loops * hops * channels * chunk.narrowest() + idle)
     }
 
     fn outline(&self) -> Outline {

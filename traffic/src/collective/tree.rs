@@ -1,5 +1,7 @@
 //! Tree algorithms. As in NCCL, the ranks of a node form a chain, and the chains' heads a binary
 //! tree. In each channel one worker reduces toward the root while another broadcasts from it.
+//!
+//! Across nodes, the channels take turns among the rails, and each rail has a pair of trees.
 
 use std::sync::Arc;
 
@@ -8,6 +10,7 @@ use nvlsim_rtl_model::{Rate, Time};
 
 use super::connection::{Connections, End, Pass};
 use super::loops::Loops;
+use super::nodes::{Edge, Top};
 use super::{Kind, Outline, Path, Plan, Repeats, Schedule, length};
 use crate::{INPUT, OUTPUT, Program};
 
@@ -46,6 +49,10 @@ impl Tree {
     }
 
     fn depth(&self) -> u64 {
+        let nodes = &self.connections.schedule.nodes;
+        if nodes.are_several() {
+            return nodes.widest() - 1 + nodes.depth();
+        }
         self.chain - 1 + u64::from(self.ranks.div_ceil(self.chain).ilog2())
     }
 
@@ -65,27 +72,35 @@ impl Tree {
         })
     }
 
-    /// The ranks by their places in the tree of `channel`, and the place of `rank`.
-    fn order(&self, channel: u64, rank: u16) -> (Vec<u16>, u64) {
-        let schedule = &self.connections.schedule;
-        let order = schedule.ring_from(channel, schedule.operation.root);
-        let place = order.iter().position(|&it| it == rank).expect("a ring has every rank");
-        (order, place as u64)
+    /// The parent and the children of `rank` in the tree of `channel`.
+    fn edges(&self, channel: u64, rank: u16) -> (Option<Edge>, Vec<Edge>) {
+        let schedule @ Schedule { nodes, operation, .. } = &self.connections.schedule;
+        if nodes.are_several() && operation.kind.has_root() {
+            let (node, rail) = nodes.find(operation.root);
+            return nodes.tree(rank, rail, Top::From(node));
+        }
+        if nodes.are_several() {
+            let rails = nodes.widest();
+            return nodes.tree(rank, (channel % rails) as usize, Top::of_pair(channel / rails));
+        }
+        let order = schedule.ring_from(channel, operation.root);
+        let place = order.iter().position(|&it| it == rank).expect("a ring has every rank") as u64;
+        let edge = |(place, child): (u64, u64)| (order[place as usize], child);
+        (self.parent(place).map(edge), self.children(place).map(edge).collect())
     }
 
     fn program(self: Arc<Self>, rank: u16, channel: u64, goes_up: bool) -> Option<Program> {
         let schedule = &self.connections.schedule;
-        let ((order, place), kind) = (self.order(channel, rank), schedule.operation.kind);
+        let ((parent, children), kind) = (self.edges(channel, rank), schedule.operation.kind);
         let end = |is_up: bool| {
-            let order = &order;
-            move |(place, child): (u64, u64)| {
-                let gpu = schedule.gpu_of(order[place as usize].into());
-                End::new(gpu, (2 * channel + u64::from(is_up)) * CHILDREN + child)
+            move |&(rank, child): &Edge| {
+                let id = (2 * channel + u64::from(is_up)) * CHILDREN + child;
+                End::new(schedule.gpu_of(rank.into()), id)
             }
         };
-        let parent = |is_up| self.parent(place).map(end(is_up)).into_iter().collect::<Vec<_>>();
-        let children = |is_up| self.children(place).map(end(is_up)).collect::<Vec<_>>();
-        let is_root = place == 0;
+        let is_root = parent.is_none();
+        let parent = |is_up| parent.iter().map(end(is_up)).collect::<Vec<_>>();
+        let children = |is_up| children.iter().map(end(is_up)).collect::<Vec<_>>();
         let (mut from, mut to) = match (goes_up, kind) {
             (true, Kind::Broadcast) | (false, Kind::Reduce) => return None,
             (false, Kind::AllReduce) if is_root => return None,
@@ -119,14 +134,10 @@ impl Plan for Tree {
     }
 
     fn receivers(&self, rank: u16) -> Vec<u16> {
-        let trees =
-            (0..self.connections.schedule.rings.len() as u64).map(|it| self.order(it, rank));
-        let neighbours = |(order, place): (Vec<u16>, u64)| {
-            self.children(place)
-                .chain(self.parent(place))
-                .map(move |(place, _)| order[place as usize])
-        };
-        trees.flat_map(neighbours).collect()
+        let Schedule { nodes, rings, .. } = &self.connections.schedule;
+        let trees = if nodes.are_several() { 2 * nodes.widest() } else { rings.len() as u64 };
+        let edges = (0..trees).map(|tree| self.edges(tree, rank));
+        edges.flat_map(|(parent, children)| children.into_iter().chain(parent)).map(|it| it.0).collect()
     }
 
     fn setup(&self) -> Time {
@@ -139,6 +150,14 @@ impl Plan for Tree {
         let fan = [0, 1, self.chain].map(neighbours).into_iter().max().unwrap_or(1);
         let depth = (self.depth() * self.directions()) as f64;
         let chunk = self.connections.costs(path, self.loops.loop_bytes as f64);
+        let Schedule { nodes, operation, .. } = &self.connections.schedule;
+        if nodes.are_several() {
+            // Like NCCL's, it allows a NIC twice its channels' data, although two nodes need only half of that.
+            let rails = if operation.kind.has_root() { 1.0 } else { path.nics };
+            let load = 1.0 / rails.min(self.loops.channels as f64);
+            let chunk = chunk.across(nodes.depth() as f64 / self.depth() as f64, load);
+            return chunk.pipeline(self.loops, depth, 2.0);
+        }
         chunk.pipeline(self.loops, depth, fan as f64)
     }
 

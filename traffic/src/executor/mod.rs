@@ -10,6 +10,7 @@ mod moves;
 mod worker;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use nvlsim_link_layer::{Command, Packet, TAGS, UNIT_BYTES};
 use nvlsim_rtl_model::{Agenda, Probe, Stopwatch, Time};
@@ -48,6 +49,8 @@ pub(crate) struct Executor {
     /// The workers that wait for the limit.
     queue: VecDeque<usize>,
     mailboxes: Mailboxes,
+    /// What other nodes have stored to them, and when the proxy will have told the workers.
+    with_proxy: VecDeque<(Time, Range<u64>)>,
     registers: Registers,
     /// The transfers' requests in flight. Signals are not held to the limit.
     in_flight: u32,
@@ -88,6 +91,7 @@ impl Executor {
             idle: 0,
             queue: VecDeque::new(),
             mailboxes: Mailboxes::default(),
+            with_proxy: VecDeque::new(),
             registers: Registers::default(),
             in_flight: 0,
             signals_in_flight: 0,
@@ -125,7 +129,8 @@ impl Executor {
 
     /// Until when some worker is merely spending time.
     pub(crate) fn busy_until(&self) -> Time {
-        self.workers.iter().map(|worker| worker.busy_until).max().unwrap_or_default()
+        let proxy = self.with_proxy.back().map(|&(due, _)| due);
+        self.workers.iter().map(|worker| worker.busy_until).chain(proxy).max().unwrap_or_default()
     }
 
     /// What each worker waits for, in words.
@@ -149,13 +154,35 @@ impl Executor {
 
     /// Notes a request that has been served, in case it filled a mailbox.
     #[inline]
-    pub(crate) fn note_arrival(&mut self, request: &Packet) {
+    pub(crate) fn note_arrival(&mut self, now: Time, request: &Packet) {
         if MAILBOXES.contains(&request.address) && !self.workers.is_empty() {
-            let stored = self.mailboxes.insert(request.address..request.address + request.bytes());
-            self.stir_waiting(|step| {
-                matches!(step, Step::Receive { addresses, .. } if stored.start <= addresses.start && addresses.end <= stored.end)
-            });
+            let addresses = request.address..request.address + request.bytes();
+            match self.params.network.filter(|it| it.parts(self.id, request.source())) {
+                Some(network) => self.with_proxy.push_back((now + network.proxy, addresses)),
+                None => self.fill(addresses),
+            }
         }
+    }
+
+    /// Tells the workers what the proxy has for them by `now`, and returns when it will have more.
+    #[inline]
+    pub(crate) fn run_proxy(&mut self, now: Time) -> Time {
+        while let Some((due, addresses)) = self.with_proxy.front().cloned() {
+            if due > now {
+                return due;
+            }
+            self.with_proxy.pop_front();
+            self.fill(addresses);
+        }
+        Time::NEVER
+    }
+
+    #[inline]
+    fn fill(&mut self, addresses: Range<u64>) {
+        let stored = self.mailboxes.insert(addresses);
+        self.stir_waiting(|step| {
+            matches!(step, Step::Receive { addresses, .. } if stored.start <= addresses.start && addresses.end <= stored.end)
+        });
     }
 
     fn stir_waiting(&mut self, is_meant: impl Fn(&Step) -> bool) {

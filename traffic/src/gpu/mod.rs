@@ -268,14 +268,14 @@ impl Gpu {
                 if let Some(flag) = responder.serve(io, link, &packet, links) {
                     self.executor.flag_changed(flag);
                 }
-                self.executor.note_arrival(&packet);
+                self.executor.note_arrival(now, &packet);
             } else if OWN_TAGS.contains(&packet.tag()) {
                 self.complete(io, &packet, meter);
             } else {
                 self.executor.complete(packet, &mut Surroundings { io, links, responder });
             }
         }
-        let mut due = self.responder.expire(io, &mut self.links);
+        let mut due = self.responder.expire(io, &mut self.links).min(self.executor.run_proxy(now));
         let (links, responder) = (&mut self.links, &mut *self.responder);
         self.executor.run(&mut Surroundings { io, links, responder });
         if let (Some(script), Some(memory)) = (&mut self.script, &mut responder.memory) {

@@ -2,8 +2,9 @@
 
 use nvlsim_rtl_model::{Op, Reduction};
 use nvlsim_settings::{Error, Settings};
-use nvlsim_traffic::collective::{Algorithm, Operation, Path, Protocol, Schedule};
+use nvlsim_traffic::collective::{Algorithm, Kind, Operation, Path, Protocol, Schedule};
 
+use super::layout::{Spread, path_between_all, ring_through_host};
 use crate::config::Hardware;
 use crate::keys::collective::{CollectiveKeys, LibraryKeys};
 use crate::routing::Joins;
@@ -25,26 +26,34 @@ pub(super) fn choose(
     has_multicast: bool,
 ) -> Result<(Schedule, Path), Error> {
     let kind = operation.kind;
-    let takes_chain =
-        kind.has_root() || Algorithm::Tree.runs(kind) && keys.algorithm != Some(Algorithm::Ring);
-    let joins =
-        Joins::new(&hardware.topology, &hardware.capacity_at_start(), &operation.gpus, takes_chain);
-    let (rings, path) = (joins.rings(), hardware.path_over(joins.fewest_links()));
-    let has_multicast = has_multicast && hardware.topology.switches > 0;
-    let gap = joins.gap().map(|ranks| ranks.map(|rank| operation.gpus[rank]));
-    let machine = Machine { has_multicast, gap: gap.filter(|_| rings.is_empty()) };
     let mut base = Schedule::new(
         operation,
         (Algorithm::Ring, Protocol::Simple),
         hardware.library.clone(),
         hardware.gpu.clone(),
     );
-    if !rings.is_empty() {
-        base.rings = rings.into();
-    }
-    if gap.is_some() {
-        base.library.tree_chain = base.operation.ranks();
-    }
+    let has_multicast = has_multicast && hardware.topology.switches > 0;
+    let (machine, path, joins) = match Spread::new(settings, hardware, &base.operation.gpus)? {
+        Some(Spread { nodes, path, library, is_switched }) => {
+            (base.rings, base.nodes, base.library) = (nodes.rings().into(), nodes, library);
+            (Machine { has_multicast: has_multicast && is_switched, gap: None }, path, None)
+        }
+        None => {
+            let (gpus, capacity) = (&base.operation.gpus, hardware.capacity_at_start());
+            let takes_chain = kind.has_root()
+                || Algorithm::Tree.runs(kind) && keys.algorithm != Some(Algorithm::Ring);
+            let joins = Joins::new(&hardware.topology, &capacity, gpus, takes_chain);
+            let (rings, gap) = (joins.rings(), joins.gap().map(|it| it.map(|rank| gpus[rank])));
+            let machine = Machine { has_multicast, gap: gap.filter(|_| rings.is_empty()) };
+            if !rings.is_empty() {
+                base.rings = rings.into();
+            }
+            if gap.is_some() {
+                base.library.tree_chain = base.operation.ranks();
+            }
+            (machine, hardware.path_over(joins.fewest_links()), Some(joins))
+        }
+    };
 
     let algorithms = match keys.algorithm {
         Some(algorithm) => vec![algorithm],
@@ -53,7 +62,8 @@ pub(super) fn choose(
     };
     let protocols = LibraryKeys::read(settings)?.protocols;
     let mut refusal = None;
-    let mut best: Option<(f64, Schedule)> = None;
+    // What keeps to NVLink goes before anything that takes PCIe.
+    let mut best: Option<((bool, f64), Schedule, Path)> = None;
     for algorithm in algorithms {
         let protocols = match (keys.protocol, algorithm) {
             (Some(protocol), _) => vec![protocol],
@@ -68,21 +78,22 @@ pub(super) fn choose(
         };
         let mut base = base.clone();
         base.algorithm = algorithm;
-        let machine =
-            Machine { gap: machine.gap.filter(|_| !joins.lay_on_chains(&mut base)), ..machine };
+        let (gap, over_pcie) =
+            joins.as_ref().map_or((None, None), |it| lay(hardware, it, machine.gap, &mut base));
+        let (machine, path) = (Machine { gap, ..machine }, over_pcie.unwrap_or(path));
         for protocol in protocols {
             let mut schedule = base.clone();
             schedule.protocol = protocol;
             match machine.refuses(&schedule) {
                 Some(reason) => _ = refusal.get_or_insert(reason),
                 None => {
-                    let time = schedule.estimate(&path);
-                    best = best.filter(|(least, _)| *least <= time).or(Some((time, schedule)));
+                    let cost = (over_pcie.is_some(), schedule.estimate(&path));
+                    best = best.filter(|(least, ..)| *least <= cost).or(Some((cost, schedule, path)));
                 }
             }
         }
     }
-    best.map(|(_, schedule)| (schedule, path)).ok_or_else(|| match refusal {
+    best.map(|(_, schedule, path)| (schedule, path)).ok_or_else(|| match refusal {
         Some((keys, problem, remedy)) => settings.error(keys, problem, remedy),
         None => settings.error(
             &["collective.protocols"],
@@ -90,6 +101,29 @@ pub(super) fn choose(
             "add \"simple\"",
         ),
     })
+}
+
+/// Lays `schedule` on ranks of one node, where a `gap` says that no ring of NVLinks joins them. Returns
+/// the gap if it remains, and the path if it takes PCIe.
+fn lay(
+    hardware: &Hardware,
+    joins: &Joins,
+    gap: Option<[u16; 2]>,
+    schedule: &mut Schedule,
+) -> (Option<[u16; 2]>, Option<Path>) {
+    let gap = gap.filter(|_| !joins.lay_on_chains(schedule));
+    let gpus = &schedule.operation.gpus;
+    let path = match schedule.algorithm {
+        Algorithm::Direct => path_between_all(hardware, gpus, joins),
+        Algorithm::Ring | Algorithm::Tree if gap.is_some() => {
+            ring_through_host(hardware, gpus, joins).map(|(ring, path)| {
+                schedule.rings = [ring].into();
+                path
+            })
+        }
+        _ => None,
+    };
+    (gap.filter(|_| path.is_none()), path)
 }
 
 impl Machine {
@@ -140,7 +174,7 @@ impl Machine {
     }
 
     fn refuses_in_switch(&self, schedule: &Schedule) -> Option<Refusal> {
-        let operation = &schedule.operation;
+        let (operation, nodes) = (&schedule.operation, schedule.nodes.ranks());
         let (element, can_reduce) =
             (operation.reduction.element, operation.reduction.in_ld_reduce());
         Some(if !self.has_multicast {
@@ -148,6 +182,17 @@ impl Machine {
                 &["workload.algorithm", "switch.multicast.groups"],
                 "this system has no switches with multicast and reduction".to_owned(),
                 "use the algorithm `auto`, or a system with switches and `switch.multicast.groups` set to 1 or more".to_owned(),
+            )
+        } else if schedule.nodes.are_several() && operation.kind != Kind::AllReduce {
+            let problem = "across nodes the in-switch algorithm has only all-reduce".to_owned();
+            (&["workload.algorithm"], problem, "use the algorithm `auto` or `ring`".to_owned())
+        } else if schedule.nodes.are_several()
+            && nodes.iter().any(|it| it.len() < 2 || it.len() != nodes[0].len())
+        {
+            (
+                &["workload.algorithm", "workload.gpus"],
+                "across nodes the in-switch algorithm needs as many ranks in each, and at least two".to_owned(),
+                "use the algorithm `auto`, or choose such GPUs".to_owned(),
             )
         } else if schedule.protocol != Protocol::Simple {
             let problem = "the in-switch algorithm has only the protocol `simple`".to_owned();

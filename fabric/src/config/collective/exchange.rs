@@ -3,8 +3,9 @@
 use nvlsim_link_layer::Command;
 use nvlsim_settings::{Error, Settings};
 use nvlsim_traffic::Program;
-use nvlsim_traffic::collective::{self, Flavour, Path, Protocol, Sizes};
+use nvlsim_traffic::collective::{self, Flavour, Nodes, Path, Protocol, Sizes};
 
+use super::layout::{Spread, path_between_all};
 use super::{MAX_CHECKED_BYTES, add_flows, check_machine, longest_packet};
 use crate::config::{Hardware, Reasons};
 use crate::keys::collective::{CollectiveKeys, LibraryKeys, MAX_MESSAGE_BYTES};
@@ -17,7 +18,8 @@ pub(super) const EXPERTS_KEYS: [&str; 3] = [
     "collective.experts.combine_tokens",
 ];
 /// The library's keys that only rings, trees and the switches' algorithm read.
-const COLLECTIVES_KEYS: [&str; 5] = [
+const COLLECTIVES_KEYS: [&str; 6] = [
+    "collective.network.channels",
     "collective.simple",
     "collective.channels",
     "collective.tree_chain",
@@ -25,7 +27,8 @@ const COLLECTIVES_KEYS: [&str; 5] = [
     "collective.nvls_channels",
 ];
 /// Those that NCCL's sends and receives read, and the expert-parallel kernel does not.
-const SENDS_KEYS: [&str; 10] = [
+const SENDS_KEYS: [&str; 11] = [
+    "collective.network.slot_bytes",
     "collective.protocols",
     "collective.ll",
     "collective.ll128",
@@ -72,9 +75,17 @@ impl Exchange {
                 "split the send or the exchange",
             ));
         }
-        let joins = Joins::new(&hardware.topology, &hardware.capacity_at_start(), &gpus, false);
-        let path = hardware.path_over(joins.fewest_links());
-        let (library, gpu) = (hardware.library.clone(), hardware.gpu.clone());
+        let (path, library) = match Spread::new(settings, hardware, &gpus)? {
+            Some(spread) => (spread.path, spread.library),
+            None => {
+                let capacity = hardware.capacity_at_start();
+                let joins = Joins::new(&hardware.topology, &capacity, &gpus, false);
+                let path = path_between_all(hardware, &gpus, &joins);
+                let path = path.unwrap_or_else(|| hardware.path_over(joins.fewest_links()));
+                (path, hardware.library.clone())
+            }
+        };
+        let gpu = hardware.gpu.clone();
         let mut schedule = collective::Exchange::new(gpus, sizes, flavour, library, gpu);
         if flavour == Flavour::SendRecv {
             schedule.protocol = choose_protocol(settings, &schedule, &path)?;
@@ -133,6 +144,9 @@ impl Exchange {
             }
         };
         add(true, &COLLECTIVES_KEYS);
+        let crosses = Nodes::new(self.gpus(), &self.schedule.gpu).are_several();
+        add(!crosses || *flavour != Flavour::SendRecv, &["collective.network"]);
+        add(crosses, &["collective.direct.slot_bytes", "collective.pulls"]);
         add(*protocol != Protocol::Ll128, &["collective.ll128"]);
         add(!library.pulls, &["collective.load_bytes"]);
         if *flavour == Flavour::SendRecv {

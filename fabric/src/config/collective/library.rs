@@ -9,7 +9,7 @@ use super::Collective;
 use super::exchange::EXPERTS_KEYS;
 use crate::config::Reasons;
 use crate::keys::collective::{
-    DirectKeys, ExpertsKeys, LibraryKeys, Ll128Keys, LlKeys, NvlsKeys, SimpleKeys,
+    DirectKeys, ExpertsKeys, LibraryKeys, Ll128Keys, LlKeys, NetworkKeys, NvlsKeys, SimpleKeys,
 };
 
 /// The library's parameters. Those of its workers go into `gpu`.
@@ -44,6 +44,9 @@ pub(in crate::config) fn library(
     library.pulls = keys.pulls;
     library.load_bytes = keys.load_bytes;
     library.tree_chain = keys.tree_chain;
+    let network = NetworkKeys::read(settings)?;
+    (library.nic_channels, library.network_slot_bytes) = (network.channels, network.slot_bytes);
+    gpu.network.iter_mut().for_each(|it| it.proxy = network.proxy);
     library.experts = experts(settings)?;
     Ok(library)
 }
@@ -113,6 +116,14 @@ pub(in crate::config) fn irrelevant(reasons: &mut Reasons, collective: &Collecti
     unless(may_use(Algorithm::Tree), "collective.tree_chain", other_algorithm);
     unless(may_use(Algorithm::Nvls), "collective.nvls", other_algorithm);
     unless(may_use(Algorithm::Nvls), "collective.nvls_channels", other_algorithm);
+    let (crosses, one_node) = (schedule.nodes.are_several(), "its ranks are in one node");
+    unless(crosses, "collective.network", one_node);
+    unless(!crosses || rings, "collective.network.channels", other_algorithm);
+    let sends = speaks(Protocol::Simple) && direct;
+    unless(!crosses || sends, "collective.network.slot_bytes", other_protocol);
+    for key in ["collective.direct.slot_bytes", "collective.pulls", "collective.tree_chain"] {
+        unless(!crosses, key, "its ranks are in several nodes");
+    }
     let may_pull = schedule.library.pulls && speaks(Protocol::Simple);
     let loads = schedule.outline().commands.contains(&Command::Read)
         || (may_use(Algorithm::Nvls) && kind.reduces())

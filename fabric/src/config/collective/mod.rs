@@ -2,13 +2,14 @@
 
 mod choice;
 mod exchange;
+mod layout;
 mod library;
 mod operation;
 
 use nvlsim_link_layer::{Command, MASKED_BYTES};
 use nvlsim_settings::{Error, Settings};
 use nvlsim_traffic::STAGING;
-use nvlsim_traffic::collective::{Algorithm, Operation, Path, Schedule};
+use nvlsim_traffic::collective::{Operation, Path, Schedule};
 
 pub use self::exchange::Exchange;
 pub(super) use self::library::{irrelevant, library};
@@ -108,8 +109,10 @@ impl Collective {
     pub(crate) fn add_needs(&self, needs: &mut Needs) {
         let (schedule, gpus) = (&self.schedule, &self.operation().gpus);
         needs.add_commands(schedule.outline().commands);
-        if schedule.algorithm == Algorithm::Nvls {
-            needs.add_group(gpus.clone(), 0);
+        for members in schedule.groups() {
+            if needs.group_of(&members).is_none() {
+                needs.add_group(members, 0);
+            }
         }
         if needs.uses(Command::LoadReduce) {
             needs

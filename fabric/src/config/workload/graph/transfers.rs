@@ -1,9 +1,9 @@
 //! How each of a graph's transfers is to be run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nvlsim_settings::{Error, Settings};
-use nvlsim_traffic::collective::{Algorithm, Flavour, Operation, Sizes};
+use nvlsim_traffic::collective::{Algorithm, Flavour, Nodes, Operation, Sizes};
 use nvlsim_workload::{Call, Graph, Work};
 
 use super::flaws::Fault;
@@ -16,15 +16,15 @@ pub(super) struct Planner<'a> {
     settings: &'a Settings,
     hardware: &'a Hardware,
     keys: CollectiveKeys,
-    /// The members of each multicast group that has been given out.
-    multicast: BTreeSet<Vec<u16>>,
+    /// For each node, the members of each multicast group that has been given out.
+    multicast: BTreeMap<u16, BTreeSet<Vec<u16>>>,
     pub(super) notices: BTreeSet<String>,
 }
 
 impl<'a> Planner<'a> {
     pub(super) fn new(settings: &'a Settings, hardware: &'a Hardware) -> Result<Self, Error> {
         let keys = CollectiveKeys::read(settings)?;
-        Ok(Self { settings, hardware, keys, multicast: BTreeSet::new(), notices: BTreeSet::new() })
+        Ok(Self { settings, hardware, keys, multicast: BTreeMap::new(), notices: BTreeSet::new() })
     }
 
     /// The transfer that does `work`, unless that needs no link.
@@ -61,7 +61,14 @@ impl<'a> Planner<'a> {
         operation.scaling = call.scaling;
         operation.root = if call.kind.has_root() { call.root } else { 0 };
         let table = self.hardware.multicast_groups;
-        let has_room = self.multicast.len() < table || self.multicast.contains(gpus);
+        let node_of = |gpu: u16| self.hardware.outside.node_of(gpu);
+        let nodes = Nodes::new(gpus, &self.hardware.gpu);
+        let members = |ranks: &Vec<u16>| ranks.iter().map(|&it| gpus[usize::from(it)]).collect();
+        let members: Vec<Vec<u16>> = nodes.ranks().iter().map(members).collect();
+        let has_room = members.iter().all(|members| {
+            let given = self.multicast.get(&node_of(members[0]));
+            given.map_or(table > 0, |it| it.len() < table || it.contains(members))
+        });
         let choose = |(algorithm, protocol)| {
             let keys = CollectiveKeys { algorithm, protocol, inputs: None, ..self.keys.clone() };
             Collective::choose(self.settings, &keys, self.hardware, operation.clone(), has_room)
@@ -82,7 +89,9 @@ impl<'a> Planner<'a> {
             Ok(collective)
         })?;
         if chosen.schedule.algorithm == Algorithm::Nvls {
-            self.multicast.insert(gpus.to_vec());
+            for members in members {
+                self.multicast.entry(node_of(members[0])).or_default().insert(members);
+            }
         } else if !has_room
             && table > 0
             && algorithm

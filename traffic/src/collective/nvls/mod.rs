@@ -8,6 +8,10 @@
 //! | Scatter | Copies the loop's operands into staging | Reduces |
 //! | Head | Loads its own part by `ld_reduce`, and stores it by multicast | Reduces; distributes |
 //! | Gather | Copies all parts from staging to the result | Distributes |
+//!
+//! Across nodes, each has a group of its own, and the heads form [trees](tree).
+
+mod tree;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,15 +19,18 @@ use std::sync::Arc;
 use nvlsim_link_layer::{Command, UNIT_BYTES};
 use nvlsim_rtl_model::Time;
 
+use super::connection::Connections;
 use super::cost::time_at;
 use super::loops::Loops;
-use super::{ALL_RANKS, Kind, Outline, Path, Plan, Repeats, Schedule, length, split};
+use super::{Kind, Outline, Path, Plan, Repeats, Schedule, length, split};
 use crate::{INPUT, Move, OUTPUT, Peer, Place, Program, STAGING, Step};
 
 /// NCCL halves the chunk while a rank's share of a channel is below each of these many chunks.
 /// The model shrinks it gradually between those steps, so that more data never takes fewer loops.
 const LEAST_LOOPS: [u64; 3] = [64, 8, 2];
-const GROUP: Peer = Peer::Group(ALL_RANKS);
+const LEAST_TREE_LOOPS: [u64; 2] = [4, 1];
+/// From this many nodes up, NCCL halves the largest chunk.
+const MANY_NODES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -32,41 +39,58 @@ enum Role {
     Gather,
 }
 
+/// Where a worker is: in which node, at which of its places, and on which channel.
+#[derive(Clone, Copy)]
+struct Seat {
+    node: u16,
+    place: u64,
+    channel: u64,
+}
+
 pub(super) struct Nvls {
     schedule: Schedule,
     loops: Loops,
-    /// The ranks that have a part, the most data in one, and the room for it.
+    /// The ranks of a node.
+    members: u64,
+    /// Those that have a part, the most data in one, and the room for it.
     heads: u64,
     chunk_bytes: u64,
     stride: u64,
     slots: u64,
     reduces: bool,
     distributes: bool,
+    /// The connections between nodes, if there are several.
+    tree: Option<Connections>,
 }
 
 impl Nvls {
     pub(super) fn new(schedule: &Schedule) -> Self {
         let (library, kind) = (&schedule.library, schedule.operation.kind);
-        let least = library.channel_min_bytes * schedule.ranks().max(8) / 16;
+        let (nodes, members) = (&schedule.nodes, schedule.nodes.widest());
+        let least = library.channel_min_bytes * members.max(8) / 16;
         let shared = schedule.loops(library.nvls_channels.into(), least, 0);
-        let heads = if kind.has_root() { 1 } else { schedule.ranks() };
+        let heads = if kind.has_root() { 1 } else { members };
         let pieces = if kind == Kind::AllReduce { heads } else { 1 };
         let share = length(&split(0..shared.share(), pieces, 0));
-        let limits = (0..).zip(LEAST_LOOPS);
-        let chunk = limits
+        let steps = if nodes.are_several() { &LEAST_TREE_LOOPS[..] } else { &LEAST_LOOPS };
+        let chunk = (0..)
+            .zip(steps)
             .map(|(halvings, loops)| (library.nvls.slot_bytes >> halvings).min(share / loops))
-            .fold(library.nvls.slot_bytes >> LEAST_LOOPS.len(), u64::max);
+            .fold(library.nvls.slot_bytes >> steps.len(), u64::max)
+            .min(library.nvls.slot_bytes >> u32::from(nodes.ranks().len() >= MANY_NODES));
         let chunk_bytes = chunk.min(share).max(1).next_multiple_of(UNIT_BYTES);
         let loops = Loops { loop_bytes: chunk_bytes * pieces, ..shared };
         Self {
             schedule: schedule.clone(),
             loops,
+            members,
             heads,
             chunk_bytes,
             stride: chunk_bytes.next_multiple_of(schedule.gpu.access_bytes),
             slots: library.slots.min(loops.most()).max(1),
             reduces: kind.reduces(),
             distributes: !matches!(kind, Kind::ReduceScatter | Kind::Reduce),
+            tree: nodes.are_several().then(|| tree::connections(schedule, loops, chunk_bytes)),
         }
     }
 
@@ -80,50 +104,69 @@ impl Nvls {
         block + data.start..block + data.end
     }
 
-    fn places(&self) -> u64 {
-        self.loops.channels * self.slots * 2 * self.heads
+    /// The places in each half of a slot.
+    fn width(&self) -> u64 {
+        self.heads + u64::from(self.tree.is_some())
     }
 
-    fn steps(
-        &self,
-        (rank, channel): (u16, u64),
-        role: Role,
-        round: u64,
-        data: Range<u64>,
-    ) -> Vec<Step> {
+    fn places(&self) -> u64 {
+        self.loops.channels * self.slots * 2 * self.width()
+    }
+
+    fn seat(&self, rank: u16, channel: u64) -> Seat {
+        let (node, place) = self.schedule.nodes.find(rank);
+        Seat { node: node as u16, place: place as u64, channel }
+    }
+
+    fn gpu_at(&self, seat: Seat) -> u16 {
+        let ranks = &self.schedule.nodes.ranks()[usize::from(seat.node)];
+        self.schedule.gpu_of(ranks[seat.place as usize].into())
+    }
+
+    /// A channel's flags: each rank's operand is staged; each has done its part; the result is kept.
+    fn flag(&self, seat: Seat, role: Role) -> u32 {
+        ((seat.channel * 3 + role as u64) * self.members + seat.place) as u32
+    }
+
+    fn signal(&self, seat: Seat, role: Role, round: u64, to: Peer) -> Step {
+        Step::Signal { to, flag: self.flag(seat, role), value: round + 1 }
+    }
+
+    /// Waits until all the node's workers in `role` have done `round`.
+    fn waits(&self, seat: Seat, role: Role, round: u64) -> impl Iterator<Item = Step> {
+        (0..self.members).map(move |place| {
+            let seat = Seat { place, ..seat };
+            Step::Wait { flag: self.flag(seat, role), value: round + 1, from: self.gpu_at(seat) }
+        })
+    }
+
+    fn staged(&self, seat: Seat, round: u64, is_result: bool, head: u64) -> u64 {
+        let half = (seat.channel * self.slots + round % self.slots) * 2 + u64::from(is_result);
+        STAGING.start + (half * self.width() + head) % (length(&STAGING) / self.stride) * self.stride
+    }
+
+    fn copy(&self, part: &Range<u64>, from: Place, to: Place) -> Option<Step> {
         let Schedule { operation, library, .. } = &self.schedule;
-        let (ranks, value, own_gpu) =
-            (self.schedule.ranks(), round + 1, self.schedule.gpu_of(rank.into()));
-        // A channel's flags: each rank's operand is staged; each has done its part; the result is kept.
-        let flag = |role: Role, rank: u64| ((channel * 3 + role as u64) * ranks + rank) as u32;
-        let from_all = |role| {
-            (0..ranks).map(move |it| Step::Wait {
-                flag: flag(role, it),
-                value,
-                from: self.schedule.gpu_of(it),
-            })
-        };
-        let staged = |is_result: bool, head: u64| {
-            let place = ((channel * self.slots + round % self.slots) * 2 + u64::from(is_result))
-                * self.heads
-                + head;
-            STAGING.start + place % (length(&STAGING) / self.stride) * self.stride
-        };
-        let copy = |part: Range<u64>, from, to| {
-            let transfer = Move::new(length(&part), library.nvls.rate, from, to);
-            let transfer =
-                Move { reduction: operation.reduction, load_bytes: library.load_bytes, ..transfer };
-            (!part.is_empty()).then_some(Step::Move(transfer))
-        };
+        let transfer = Move::new(length(part), library.nvls.rate, from, to);
+        let transfer =
+            Move { reduction: operation.reduction, load_bytes: library.load_bytes, ..transfer };
+        (!part.is_empty()).then_some(Step::Move(transfer))
+    }
+
+    fn steps(&self, seat: Seat, role: Role, round: u64, data: Range<u64>) -> Vec<Step> {
+        let Schedule { operation, library, .. } = &self.schedule;
+        let (own_gpu, group) = (self.gpu_at(seat), Peer::Group(seat.node));
+        let staged = |is_result, head| self.staged(seat, round, is_result, head);
+        let copy = |part: Range<u64>, from, to| self.copy(&part, from, to);
         let parts = (0..self.heads).map(|head| (head, self.part(&data, head)));
         let (mut steps, to): (Vec<Step>, _) = match role {
             Role::Scatter => {
                 let (flag, value) =
-                    (flag(Role::Gather, rank.into()), value.saturating_sub(self.slots));
-                (vec![Step::Wait { flag, value, from: own_gpu }], GROUP)
+                    (self.flag(seat, Role::Gather), (round + 1).saturating_sub(self.slots));
+                (vec![Step::Wait { flag, value, from: own_gpu }], group)
             }
-            Role::Head => (from_all(Role::Scatter).collect(), GROUP),
-            Role::Gather => (from_all(Role::Head).collect(), Peer::Gpu(own_gpu)),
+            Role::Head => (self.waits(seat, Role::Scatter, round).collect(), group),
+            Role::Gather => (self.waits(seat, Role::Head, round).collect(), Peer::Gpu(own_gpu)),
         };
         steps.push(Step::Delay(library.nvls.sync));
         match role {
@@ -141,15 +184,15 @@ impl Nvls {
                     Place::local(OUTPUT.start + part.start),
                 )
             })),
-            Role::Head if self.heads > 1 || rank == operation.root => {
-                let head = u64::from(rank) % self.heads;
+            Role::Head if self.heads > 1 || seat.place == operation.root.into() => {
+                let head = seat.place % self.heads;
                 let from = if self.reduces {
-                    Place::at(GROUP, staged(false, head))
+                    Place::at(group, staged(false, head))
                 } else {
                     Place::local(INPUT.start + data.start)
                 };
                 let to = if self.distributes {
-                    Place::at(GROUP, staged(true, head))
+                    Place::at(group, staged(true, head))
                 } else {
                     Place::local(OUTPUT.start + data.start)
                 };
@@ -157,7 +200,7 @@ impl Nvls {
             }
             _ => {}
         }
-        steps.push(Step::Signal { to, flag: flag(role, rank.into()), value });
+        steps.push(self.signal(seat, role, round, to));
         steps
     }
 }
@@ -165,18 +208,23 @@ impl Nvls {
 impl Plan for Nvls {
     fn programs(self: Arc<Self>, rank: u16) -> Vec<Program> {
         let program = |role, channel| -> Program {
-            let plan = self.clone();
+            let (plan, seat) = (self.clone(), self.seat(rank, channel));
             let loops = (0..).zip(plan.schedule.data_of(plan.loops, channel));
-            Box::new(
-                loops.flat_map(move |(round, data)| plan.steps((rank, channel), role, round, data)),
-            )
+            Box::new(loops.flat_map(move |(round, data)| plan.steps(seat, role, round, data)))
         };
         let each = |role| (0..self.loops.channels).map(move |channel| program(role, channel));
-        [Role::Head, Role::Scatter, Role::Gather].into_iter().flat_map(each).collect()
+        let mut programs: Vec<_> = match self.tree {
+            None => each(Role::Head).collect(),
+            Some(_) => (0..2 * self.loops.channels)
+                .filter_map(|it| self.clone().tree_program((rank, it / 2), it % 2 == 0))
+                .collect(),
+        };
+        programs.extend([Role::Scatter, Role::Gather].into_iter().flat_map(each));
+        programs
     }
 
-    fn receivers(&self, _: u16) -> Vec<u16> {
-        Vec::new()
+    fn receivers(&self, rank: u16) -> Vec<u16> {
+        self.neighbours(rank)
     }
 
     fn setup(&self) -> Time {
@@ -187,7 +235,7 @@ impl Plan for Nvls {
         let Schedule { library, gpu, operation, .. } = &self.schedule;
         let loops = (self.loops.share() as f64 / self.loops.loop_bytes as f64).max(1.0);
         let (heads, ranks, latency) =
-            (self.heads as f64, self.schedule.ranks() as f64, path.latency.as_us());
+            (self.heads as f64, self.members as f64, path.latency.as_us());
         // The bytes of all channels in a loop, and of one head's parts.
         let all = operation.bytes as f64 / loops;
         let own = all / heads;
@@ -204,9 +252,10 @@ impl Plan for Nvls {
         let round_trips =
             2.0 * latency * (own / self.loops.channels as f64 / library.load_bytes as f64).max(1.0);
         let head = sync + (moving(own) + loads * 2.0 * latency).max(loads * round_trips);
-        let steady = (sync + moving(all)).max(head).max(fabric);
+        let (nics, between) = self.tree.as_ref().map_or((0.0, 0.0), |_| self.tree_times(path, own));
+        let steady = (sync + moving(all)).max(head).max(fabric).max(nics);
         let ends = 2.0 * sync + (loads + stores) * moving(all) + (2.0 + 2.0 * stores) * latency;
-        ends + head.max(sync + fabric + loads * 2.0 * latency) + (loops - 1.0) * steady
+        ends + head.max(sync + fabric + loads * 2.0 * latency) + (loops - 1.0) * steady + between
     }
 
     fn outline(&self) -> Outline {
@@ -214,15 +263,17 @@ impl Plan for Nvls {
             (self.schedule.operation.bytes, u64::from(self.reduces) + u64::from(self.distributes));
         Outline {
             channels: self.loops.channels,
-            commands: &[Command::MulticastStore, Command::LoadReduce]
-                [..1 + usize::from(self.reduces)],
+            commands: &[Command::MulticastStore, Command::LoadReduce, Command::StreamWrite, Command::Write]
+                [..if self.tree.is_some() { 4 } else { 1 + usize::from(self.reduces) }],
             slice_bytes: self.chunk_bytes,
-            moved_bytes: copies * bytes + bytes / self.schedule.ranks(),
-            fits: self.places() * self.stride <= length(&STAGING),
+            moved_bytes: copies * bytes + bytes / self.members,
+            fits: self.places() * self.stride <= length(&STAGING)
+ && self.tree.as_ref().is_none_or(Connections::has_completions),
             loop_share: Some(
                 (self.loops.channels * self.loops.loop_bytes) as f64 / self.loops.bytes as f64,
             ),
-            repeats: Repeats { loops: self.loops.repeats(), hops: 0 },
+            // A tree must fill before its loops repeat.
+            repeats: Repeats { loops: self.loops.repeats().saturating_sub(2 * self.schedule.nodes.depth()), hops: 0 },
         }
     }
 }
