@@ -205,9 +205,7 @@ impl Connections {
             let other = self.address(is_polled, end.id, end.slices + self.slots);
             end.slices += 1;
             steps.push(match is_polled {
-                false => {
-                    Step::Wait { flag: arrived(end), value: end.slices, from: end.gpu }
-                }
+                false => Step::Wait { flag: arrived(end), value: end.slices, from: end.gpu },
                 true => Step::Receive {
                     addresses: address..address + packing.room_for(bytes),
                     stale: other..other + if self.reuses_slots { self.slot_bytes } else { 0 },

@@ -79,7 +79,8 @@ impl Costs {
     /// The means if a share `crossings` of its hops are between nodes, and a NIC sends a share `load`
     /// of the chunks.
     pub(super) fn across(self, crossings: f64, load: f64) -> Self {
-        let (hop, flight) = (self.hop + crossings * self.detour, self.flight + crossings * self.detour);
+        let (hop, flight) =
+            (self.hop + crossings * self.detour, self.flight + crossings * self.detour);
         Self { hop, flight, nic: load * self.nic, crossings, ..self }
     }
 
@@ -94,7 +95,8 @@ impl Costs {
         let chunks = (loops.share() as f64 / self.bytes.max(1.0)).max(1.0);
         let spread = loops.spread() as f64 / loops.loop_bytes as f64;
         let wire = loops.channels as f64 * self.narrowest();
-        let mean = loops.channels as f64 * (self.wire + self.crossings * (self.narrowest() - self.wire));
+        let mean =
+            loops.channels as f64 * (self.wire + self.crossings * (self.narrowest() - self.wire));
         // The first slices meet only those that go the same way, and only while the channels are in step.
         let hop = self.hop.max((1.0 - spread) * mean / self.cuts + self.flight);
         let by_worker = depth * hop + chunks * self.worker + spread * self.waiting / 2.0;

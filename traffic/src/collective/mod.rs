@@ -165,7 +165,16 @@ impl Schedule {
     ) -> Self {
         let rings = Arc::new([(0..operation.ranks()).collect()]);
         let nodes = Nodes::new(&operation.gpus, &gpu);
-        Self { operation, algorithm, protocol, library, gpu, rings, nodes, skipped: Repeats::default() }
+        Self {
+            operation,
+            algorithm,
+            protocol,
+            library,
+            gpu,
+            rings,
+            nodes,
+            skipped: Repeats::default(),
+        }
     }
 
     fn plan(&self) -> Arc<dyn Plan> {

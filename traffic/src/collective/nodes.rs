@@ -79,12 +79,7 @@ impl Nodes {
     }
 
     /// The parent and the children, numbered from 1, of the rank on `rail` in `node`.
-    pub(super) fn branches(
-        &self,
-        node: usize,
-        rail: usize,
-        top: Top,
-    ) -> (Option<Edge>, Vec<Edge>) {
+    pub(super) fn branches(&self, node: usize, rail: usize, top: Top) -> (Option<Edge>, Vec<Edge>) {
         let nodes = self.0.len();
         let (own, node_at): (_, &dyn Fn(usize) -> usize) = match top {
             Top::From(root) => ((node + nodes - root) % nodes, &move |it| (root + it) % nodes),

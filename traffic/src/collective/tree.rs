@@ -137,7 +137,10 @@ impl Plan for Tree {
         let Schedule { nodes, rings, .. } = &self.connections.schedule;
         let trees = if nodes.are_several() { 2 * nodes.widest() } else { rings.len() as u64 };
         let edges = (0..trees).map(|tree| self.edges(tree, rank));
-        edges.flat_map(|(parent, children)| children.into_iter().chain(parent)).map(|it| it.0).collect()
+        edges
+            .flat_map(|(parent, children)| children.into_iter().chain(parent))
+            .map(|it| it.0)
+            .collect()
     }
 
     fn setup(&self) -> Time {

@@ -88,7 +88,8 @@ pub(super) fn choose(
                 Some(reason) => _ = refusal.get_or_insert(reason),
                 None => {
                     let cost = (over_pcie.is_some(), schedule.estimate(&path));
-                    best = best.filter(|(least, ..)| *least <= cost).or(Some((cost, schedule, path)));
+                    best =
+                        best.filter(|(least, ..)| *least <= cost).or(Some((cost, schedule, path)));
                 }
             }
         }

@@ -49,14 +49,21 @@ impl Spread {
             });
             ring.map_or(ranks.to_vec(), |it| it.iter().map(|&it| ranks[usize::from(it)]).collect())
         });
-        let nics = |gpus: &Vec<u16>| gpus.chunk_by(|a, b| cluster.nic_of(*a) == cluster.nic_of(*b)).count();
+        let nics = |gpus: &Vec<u16>| {
+            gpus.chunk_by(|a, b| cluster.nic_of(*a) == cluster.nic_of(*b)).count()
+        };
         let nics = members.iter().map(nics).min().unwrap_or(1) as u32;
         let way = between_nodes(settings, cluster)?;
         (path.network_latency, path.nic_rate, path.nics) =
             (way.latency + hardware.gpu.latency, way.rate, nics.into());
         let mut library = hardware.library.clone();
         library.cross_nodes(nics);
-        Ok(Some(Self { nodes, path, library, is_switched: joins.iter().all(Joins::share_switches) }))
+        Ok(Some(Self {
+            nodes,
+            path,
+            library,
+            is_switched: joins.iter().all(Joins::share_switches),
+        }))
     }
 }
 
@@ -89,8 +96,8 @@ pub(super) fn ring_through_host(
         let from_root = |rank| outside.ancestry(Node::Gpu(gpu(rank))).into_iter().rev();
         left.sort_by_cached_key(|&rank| from_root(rank).collect::<Vec<_>>());
         let mut ring = vec![left.remove(0)];
-        while let Some(nearest) =
-            (0..left.len()).min_by_key(|&it| outside.reach(gpu(ring[ring.len() - 1]), gpu(left[it])))
+        while let Some(nearest) = (0..left.len())
+            .min_by_key(|&it| outside.reach(gpu(ring[ring.len() - 1]), gpu(left[it])))
         {
             ring.push(left.remove(nearest));
         }

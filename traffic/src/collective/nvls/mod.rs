@@ -142,7 +142,8 @@ impl Nvls {
 
     fn staged(&self, seat: Seat, round: u64, is_result: bool, head: u64) -> u64 {
         let half = (seat.channel * self.slots + round % self.slots) * 2 + u64::from(is_result);
-        STAGING.start + (half * self.width() + head) % (length(&STAGING) / self.stride) * self.stride
+        STAGING.start
+            + (half * self.width() + head) % (length(&STAGING) / self.stride) * self.stride
     }
 
     fn copy(&self, part: &Range<u64>, from: Place, to: Place) -> Option<Step> {
@@ -263,17 +264,24 @@ impl Plan for Nvls {
             (self.schedule.operation.bytes, u64::from(self.reduces) + u64::from(self.distributes));
         Outline {
             channels: self.loops.channels,
-            commands: &[Command::MulticastStore, Command::LoadReduce, Command::StreamWrite, Command::Write]
-                [..if self.tree.is_some() { 4 } else { 1 + usize::from(self.reduces) }],
+            commands: &[
+                Command::MulticastStore,
+                Command::LoadReduce,
+                Command::StreamWrite,
+                Command::Write,
+            ][..if self.tree.is_some() { 4 } else { 1 + usize::from(self.reduces) }],
             slice_bytes: self.chunk_bytes,
             moved_bytes: copies * bytes + bytes / self.members,
             fits: self.places() * self.stride <= length(&STAGING)
- && self.tree.as_ref().is_none_or(Connections::has_completions),
+                && self.tree.as_ref().is_none_or(Connections::has_completions),
             loop_share: Some(
                 (self.loops.channels * self.loops.loop_bytes) as f64 / self.loops.bytes as f64,
             ),
             // A tree must fill before its loops repeat.
-            repeats: Repeats { loops: self.loops.repeats().saturating_sub(2 * self.schedule.nodes.depth()), hops: 0 },
+            repeats: Repeats {
+                loops: self.loops.repeats().saturating_sub(2 * self.schedule.nodes.depth()),
+                hops: 0,
+            },
         }
     }
 }

@@ -44,7 +44,10 @@ impl Nvls {
     /// The ranks in other nodes that `rank` is connected to.
     pub(super) fn neighbours(&self, rank: u16) -> Vec<u16> {
         let trees = (0..self.loops.channels.min(2)).map(|channel| self.branches(rank, channel));
-        trees.flat_map(|(parent, children)| children.into_iter().chain(parent)).map(|it| it.0).collect()
+        trees
+            .flat_map(|(parent, children)| children.into_iter().chain(parent))
+            .map(|it| it.0)
+            .collect()
     }
 
     pub(super) fn tree_program(
