@@ -6,6 +6,7 @@
 //! bursts unless every window has room to spare.
 
 use nvlsim_link_layer::{Command, SpraySite, Sprayer};
+use nvlsim_switch::SwitchParams;
 
 use super::figures::{Figures, swamps_its_links};
 use super::scatter::Scatter;
@@ -107,9 +108,10 @@ impl Bursts {
         }
         let changed = BLURRED_KEYS.iter().filter(|key| !config.settings.unused(key, "").is_empty());
         let blurred = changed.map(|key| format!("hide most of the effect of `{key}`"));
-        let queueing = transfers.iter().any(|it| swamps_its_links(it)).then(|| {
-            "miss some queueing on its swamped links, so its time may be short".to_owned()
-        });
+        let queueing =
+            transfers.iter().any(|it| swamps_its_links(&config.hardware, it)).then(|| {
+                "miss some queueing on its swamped links, so its time may be short".to_owned()
+            });
         blurred.chain(queueing).collect()
     }
 
@@ -151,12 +153,8 @@ impl Bursts {
         widen(&mut hardware.gpu_keys.buffer_flits);
         hardware.max_payload = record_bytes as u32;
 
-        let switch = &mut hardware.switch;
-        // The crossbar has room to spare, and a burst's packets would not hold it in one piece.
-        (switch.speedup, switch.output_flits) =
-            (switch.speedup * self.packets as f64 / f64::from(scale), 0);
-        switch.starvation_limit = switch.starvation_limit.saturating_mul(self.packets as _);
-        switch.reduction.sram_bytes += u64::from(EXTRA_BURSTS) * record_bytes * ranks;
+        self.apply_to_switch(&mut hardware.switch);
+        hardware.switch.reduction.sram_bytes += u64::from(EXTRA_BURSTS) * record_bytes * ranks;
 
         let (gpu, links) = (&mut hardware.gpu, hardware.gpu_links);
         gpu.format = gpu.format.clone().in_bursts(gpu.access_bytes, self.flit_scale);
@@ -168,6 +166,14 @@ impl Bursts {
                 .spray
                 .replace(|site: SpraySite| Sprayer::new(Scatter::new(site.clone()), site.ports));
         }
+        self.apply_outside(hardware, transfers);
         coarse
+    }
+
+    /// The crossbar has room to spare, and a burst's packets would not hold it in one piece.
+    pub(super) fn apply_to_switch(self, switch: &mut SwitchParams) {
+        switch.speedup = switch.speedup * self.packets as f64 / self.flit_scale as f64;
+        switch.output_flits = 0;
+        switch.starvation_limit = switch.starvation_limit.saturating_mul(self.packets as _);
     }
 }

@@ -5,8 +5,9 @@ use nvlsim_rtl_model::Time;
 use nvlsim_switch::Queues;
 use nvlsim_traffic::collective::Outline;
 
+use super::outside;
 use crate::Transfer;
-use crate::config::Hardware;
+use crate::config::{Hardware, Link};
 
 /// A slice keeps at least this many bursts. In the switches, all ranks' slices overlap.
 const BURSTS_PER_SLICE: u64 = 8;
@@ -22,12 +23,19 @@ pub(super) struct Figures<'a> {
     transfer: &'a Transfer,
     outline: Outline,
     packet_flits: u64,
+    /// The links beyond NVLink that it may take.
+    outside: &'a [Link],
 }
 
 impl<'a> Figures<'a> {
     pub(super) fn new(hardware: &'a Hardware, transfer: &'a Transfer) -> Self {
         let packet_flits = transfer.longest_packet(hardware).into();
-        Self { hardware, transfer, outline: transfer.outline(), packet_flits }
+        let outside = outside::links_of(hardware, transfer);
+        Self { hardware, transfer, outline: transfer.outline(), packet_flits, outside }
+    }
+
+    fn nvlinks(&self) -> &[Link] {
+        &self.hardware.links[..self.hardware.topology.nvlinks]
     }
 
     fn ranks(&self) -> u16 {
@@ -53,13 +61,8 @@ impl<'a> Figures<'a> {
     /// What each further packet in a burst adds to a trip, on average. The ALUs end about half a
     /// burst apart, and the cost model has six trips to spread that over.
     fn added_latency(&self) -> f64 {
-        let slowest = self
-            .hardware
-            .links
-            .iter()
-            .map(|link| link.params.flit_time())
-            .max()
-            .unwrap_or_default();
+        let slowest =
+            self.nvlinks().iter().map(|link| link.params.flit_time()).max().unwrap_or_default();
         (self.hardware.switch_hops + 1) as f64 * self.packet_flits as f64 * slowest.as_us()
             + self.alu_time() / 12.0
     }
@@ -83,7 +86,7 @@ impl<'a> Figures<'a> {
         let (keys, gpu) = (&hardware.switch_keys, &hardware.gpu);
         let stages =
             hardware.switch_clock.edge((keys.allocation_cycles + keys.traversal_cycles).into());
-        let links_are_full = hardware.links.iter().all(|link| {
+        let links_are_full = self.nvlinks().iter().all(|link| {
             let (params, credit) = (&link.params, u64::from(link.params.credit_flits));
             let buffer = u64::from(link.at_gpu.reserved_flits.min(link.at_switch.reserved_flits));
             let covers = |packets: u64, time: Time| {
@@ -117,15 +120,31 @@ impl<'a> Figures<'a> {
             || (f64::from(engine.entries) * gpu.access_bytes as f64 >= open
                 && engine.sram_bytes as f64
                     >= open / 2.0 * f64::from(self.ranks().min(keys.ports as u16)));
-        links_are_full && crossbar_keeps_up && gpus_keep_up && tables_keep_up
+        links_are_full
+            && crossbar_keeps_up
+            && gpus_keep_up
+            && tables_keep_up
+            && self.outside_keeps_up()
+    }
+
+    fn outside_keeps_up(&self) -> bool {
+        let gpu = &self.hardware.gpu;
+        let window = gpu
+            .network
+            .map_or(f64::INFINITY, |it| (u64::from(gpu.requests_in_flight) * it.mtu) as f64);
+        self.outside.iter().all(Link::covers_its_round_trip)
+            && window >= MARGIN * outside::network_window(self.transfer)
     }
 
     /// Whether bursts of so many `packets` leave the transfer's time as it is.
     pub(super) fn allow(&self, packets: u64) -> bool {
         let path = *self.transfer.path();
         let mut later = path;
-        later.latency = path.latency
-            + Time::from_fs(((packets - 1) as f64 * self.added_latency() * 1e9) as u64);
+        let added = |each: f64| Time::from_fs(((packets - 1) as f64 * each * 1e9) as u64);
+        later.latency += added(self.added_latency());
+        let way =
+            if path.nic_rate.is_finite() { &mut later.network_latency } else { &mut later.latency };
+        *way += added(outside::packet_time(self.hardware, self.outside));
         // A burst that waits for each link hides as much more of a channel's synchronisation.
         let mut deeper = self.transfer.clone();
         deeper.parameters_mut().1.requests_in_flight += self.hardware.gpu_links * packets as u32;
@@ -140,8 +159,9 @@ impl<'a> Figures<'a> {
 
     /// The transfer with a window of loads that has grown with the latency of bursts of `packets`.
     pub(super) fn widened(&self, packets: u64) -> Transfer {
-        let added = 4.0 * packets as f64 * self.added_latency() * self.load_rate()
-            / self.outline.channels.max(1) as f64;
+        let latency = self.added_latency() + outside::packet_time(self.hardware, self.outside);
+        let added =
+            4.0 * packets as f64 * latency * self.load_rate() / self.outline.channels.max(1) as f64;
         let mut widened = self.transfer.clone();
         widened.parameters_mut().0.load_bytes +=
             added as u64 + 2 * packets * self.hardware.gpu.access_bytes;
@@ -151,10 +171,11 @@ impl<'a> Figures<'a> {
 
 /// Whether its channels could go twice as fast as the links let them. Requests then queue at their
 /// limit all the time, and the time depends on how single packets collide, which bursts do not show.
-/// In-switch loads keep to their own window.
-pub(super) fn swamps_its_links(transfer: &Transfer) -> bool {
+/// In-switch loads keep to their own window, and outside there is one way to each peer and no spray.
+pub(super) fn swamps_its_links(hardware: &Hardware, transfer: &Transfer) -> bool {
     let mut boundless = *transfer.path();
     boundless.flit_rate = f64::INFINITY;
     !transfer.multicasts()
+        && outside::links_of(hardware, transfer).is_empty()
         && 2.0 * transfer.estimate(&boundless) < transfer.estimate(transfer.path())
 }

@@ -10,6 +10,7 @@ mod combine;
 mod exchange;
 mod figures;
 mod grain;
+mod outside;
 mod sampling;
 mod scatter;
 

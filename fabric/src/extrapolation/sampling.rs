@@ -33,7 +33,9 @@ impl Sampling {
         let allowed = Bursts::allowed(&config.hardware, &transfer);
         let sample = |bursts| Self::in_bursts(bursts, config, collective);
         let (single, longest) = (allowed[0], allowed[allowed.len() - 1]);
-        if swamps_its_links(&transfer) && sample(single).packets <= SWAMPED_SINGLE_PACKETS {
+        if swamps_its_links(&config.hardware, &transfer)
+            && sample(single).packets <= SWAMPED_SINGLE_PACKETS
+        {
             return sample(single);
         }
         // The longest bursts reach the most repeats. Shorter ones then make the same runs more truly.
@@ -53,7 +55,8 @@ impl Sampling {
     fn in_bursts(bursts: Bursts, config: &Config, collective: &Collective) -> Self {
         let Outline { repeats: mut all, loop_share, commands, .. } = collective.schedule.outline();
         // Only one level of switches makes all distances between ranks alike.
-        if collective.schedule.algorithm == Algorithm::Direct && config.hardware.switch_hops != 1 {
+        let is_flat = config.hardware.switch_hops == 1 && !config.hardware.topology.has_outside();
+        if collective.schedule.algorithm == Algorithm::Direct && !is_flat {
             all.hops = 0;
         }
         let records = config.expected_packets() / bursts.packets as f64;

@@ -131,6 +131,10 @@ impl Outside {
         &self.machines[&part]
     }
 
+    pub(crate) fn machines_mut(&mut self) -> impl Iterator<Item = &mut Machine> {
+        self.machines.values_mut()
+    }
+
     /// Which copy of the system `gpu` is in.
     pub(crate) fn node_of(&self, gpu: u16) -> u16 {
         gpu / self.gpus_per_node

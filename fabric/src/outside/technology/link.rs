@@ -15,6 +15,11 @@ fn record_flits(flit_bytes: u32) -> u32 {
     RECORD_BYTES / flit_bytes + u32::from(Format::MAX_OVERHEAD) + 2
 }
 
+/// The flits of the records that `link` sends in `time`. One of 64 bytes has a quarter more than its data.
+fn covering(link: &LinkParams, time: Time) -> u32 {
+    (time.as_fs() / link.flit_time().as_fs() * 5 / 4) as u32 + record_flits(link.flit_bytes)
+}
+
 impl Link {
     /// A link of `technology` in a system whose NVLinks are like `nvlink`, which settles the size
     /// of a record's flits and the number of virtual channels.
@@ -35,16 +40,20 @@ impl Link {
         let slots = longest.div_ceil(link.flit_bytes.into()) + u64::from(record);
         let edge = CYCLE.max(nvlink.flit_time());
         let round_trip = (link.latency + edge + cycle * slots) * 2;
-        // A record of 64 bytes has a quarter more flits than data.
-        let covering = |time: Time| (time.as_fs() / cycle.as_fs() * 5 / 4) as u32 + record;
         let buffer = match technology.buffer_bytes {
             Some(bytes) => bytes / link.flit_bytes,
-            None => covering(round_trip + technology.transit),
+            None => covering(&link, round_trip + technology.transit),
         };
         // Nothing is ever replayed, so neither of these may hold a packet back.
-        link.replay_flits = covering(round_trip) * 2 + buffer;
+        link.replay_flits = covering(&link, round_trip) * 2 + buffer;
         link.replay_timeout = round_trip * 4 + Time::from_us(10);
         Self { params: link, round_trip, at_gpu: buffer.into(), at_switch: buffer.into() }
+    }
+
+    /// Whether the buffers of such a link never hold it below its rate by themselves.
+    pub(crate) fn covers_its_round_trip(&self) -> bool {
+        let buffer = self.at_gpu.reserved_flits.min(self.at_switch.reserved_flits);
+        buffer >= covering(&self.params, self.round_trip)
     }
 }
 

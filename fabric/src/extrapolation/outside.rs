@@ -1,0 +1,69 @@
+//! [Bursts](super::bursts) beyond the NVLink domain.
+//!
+//! A framed link gives a burst the time of all its packets, which to another node are of the MTU. A
+//! forwarder passes a burst on from its first packet, so a long way adds no more latency than a short one.
+
+use std::sync::Arc;
+
+use nvlsim_link_layer::Command;
+
+use super::bursts::Bursts;
+use crate::Transfer;
+use crate::config::{Hardware, Link};
+use crate::outside::{Machine, Reach};
+
+/// The bursts that the forwarders and endpoints of a long way hold.
+const BURSTS_ON_THE_WAY: u32 = 4;
+
+/// The links outside that `transfer` may take: all that are built, unless NVLink joins its GPUs.
+pub(super) fn links_of<'a>(hardware: &'a Hardware, transfer: &Transfer) -> &'a [Link] {
+    let (links, gpus) = (&hardware.links[hardware.topology.nvlinks..], transfer.gpus());
+    let is_apart =
+        |&gpu: &u16| gpu != gpus[0] && hardware.outside.reach(gpus[0], gpu) != Reach::NvLink;
+    if !links.is_empty() && gpus.iter().any(is_apart) { links } else { &[] }
+}
+
+/// The microseconds for which each packet of a burst holds the slowest of `links`.
+pub(super) fn packet_time(hardware: &Hardware, links: &[Link]) -> f64 {
+    let time = |link: &Link| {
+        let bytes = link.params.framing?.wire_bytes(Command::Write, hardware.gpu.access_bytes);
+        Some(bytes as f64 / f64::from(link.params.flit_bytes) * link.params.flit_time().as_us())
+    };
+    links.iter().filter_map(time).fold(0.0, f64::max)
+}
+
+/// The bytes that must be under way to keep a NIC busy with `transfer`.
+pub(super) fn network_window(transfer: &Transfer) -> f64 {
+    let path = transfer.path();
+    if path.nic_rate.is_finite() { 2.0 * path.network_latency.as_us() * path.nic_rate } else { 0.0 }
+}
+
+impl Bursts {
+    /// Fits the outside of `hardware` to these bursts, once its GPUs have been.
+    pub(super) fn apply_outside(self, hardware: &mut Hardware, transfers: &[&Transfer]) {
+        let topology = &hardware.topology;
+        if !topology.has_outside() {
+            return;
+        }
+        for (link, ends) in hardware.links.iter_mut().zip(&topology.links).skip(topology.nvlinks) {
+            link.params.relays = ends.map(|end| end.node.forwards());
+        }
+        let gpu = &mut hardware.gpu;
+        if let Some(network) = &mut gpu.network {
+            let bytes = network.mtu.max(gpu.access_bytes);
+            let window = transfers.iter().map(|it| network_window(it)).fold(0.0, f64::max);
+            network.burst_bytes = Some(bytes);
+            gpu.requests_in_flight += (2.0 * window / bytes as f64) as u32 + BURSTS_ON_THE_WAY;
+        }
+        for machine in hardware.outside.machines_mut() {
+            match machine {
+                Machine::Forwarder(switch, _) => self.apply_to_switch(Arc::make_mut(switch)),
+                Machine::Device(device) => {
+                    let device = Arc::make_mut(device);
+                    (device.access_bytes, device.output_flits) =
+                        (device.access_bytes * self.packets, 0);
+                }
+            }
+        }
+    }
+}
