@@ -87,6 +87,13 @@ fn describe(transfer: &Transfer) -> Description {
     }
 }
 
+/// A fabric whose links have taken their states, which they do at the first edge of their clocks.
+fn idle_fabric(config: &Config) -> Fabric {
+    let mut fabric = Fabric::new(config);
+    fabric.simulation.run_until(config.hardware.link.flit_time());
+    fabric
+}
+
 /// The run of a configuration whose workload is a graph.
 pub struct GraphRun<'a> {
     config: &'a Config,
@@ -163,7 +170,7 @@ impl<'a> GraphRun<'a> {
     /// The ops that ended, on a fabric that counted nothing.
     fn unfinished(&self, ending: Ending, scheduler: &Scheduler<'_>) -> Report {
         let (config, workload) = (self.config, self.workload);
-        let mut report = Fabric::new(config).report(ending.status, ending.messages);
+        let mut report = idle_fabric(config).report(ending.status, ending.messages);
         Results { config, workload, scheduler, alone: &[], simulated: 0 }.add_to(&mut report);
         report
     }

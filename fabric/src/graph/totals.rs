@@ -23,12 +23,10 @@ pub(super) struct Totals {
 impl Totals {
     /// Those of a fabric that has carried nothing.
     pub(super) fn new(config: &Config) -> Self {
-        let mut fabric = Fabric::new(config);
+        let fabric = Fabric::new(config);
         let mut report = fabric.report(Status::Ok, Vec::new());
         let usage = Usage::new(&fabric, Status::Ok);
-        // Links take their states at the first edge of their clocks.
-        fabric.simulation.run_until(config.hardware.link.flit_time());
-        report.links = fabric.report(Status::Ok, Vec::new()).links;
+        report.links = super::idle_fabric(config).report(Status::Ok, Vec::new()).links;
         let places = report.counters.iter().map(|(path, _)| path.clone()).zip(0..).collect();
         Self { report, usage, packets: 0, places }
     }

@@ -199,6 +199,11 @@ fn a_run_ends_early_for_its_monitor_a_lost_gpu_or_the_horizon() {
         let config = resolve(&settings(&[PAIR], more)).unwrap();
         let report = nvlsim_verification::run(&config, |_| ControlFlow::Break(())).unwrap();
         assert_eq!((report.status, report.reason.limit), (Status::Timeout, "unknown"));
+        assert!(
+            report.links.iter().all(|link| link.state == "active"),
+            "{}",
+            report.links[0].state
+        );
         let long = run_settings(&settings(&["compute='1us'", "compute='3600s',repeat=9"], more));
         assert!(long.status == Status::Failed && long.messages[0].contains("an hour"));
     }
