@@ -29,8 +29,8 @@ pub struct Fabric {
     pub(crate) open: Option<(u16, Handle<Adapter>)>,
     /// If it is kept: the bytes loaded by each inspection.
     pub(crate) history: Option<Vec<(Time, u64)>>,
-    /// Whether its records stand for bursts of packets.
-    pub(crate) has_bursts: bool,
+    /// If its records stand for bursts, the packets in one on average.
+    pub(crate) packets_per_record: Option<f64>,
     /// The most link cycles between two calls of a run's monitor.
     pub(crate) monitor_cycles: u64,
     /// When the monitor has asked to be called.
@@ -155,7 +155,7 @@ impl Fabric {
             manager,
             open,
             history: None,
-            has_bursts: false,
+            packets_per_record: None,
             monitor_cycles: u64::MAX,
             appointment: Time::NEVER,
             least_duration: Time::ZERO,

@@ -35,7 +35,7 @@ impl Fabric {
             Metric::from(self.link_ends().map(|(_, link)| counter(link.counters())).sum::<u64>())
         };
         let packets: u64 =
-            self.gpus().flat_map(Gpu::links).map(|link| link.counters().tx_packets).sum();
+            self.gpus().flat_map(Gpu::links).map(|link| self.records_sent(link)).sum();
         let mut metrics = vec![("time_us", Metric::Number(time.as_us()))];
         metrics.extend(match self.config.workload.main() {
             Workload::Synthetic(traffic) => self.synthetic_metrics(traffic),
@@ -69,7 +69,7 @@ impl Fabric {
             metrics.push(("reordered", 0.into()));
         }
         let (links, counters) = match self.config.lists_parts {
-            true => (self.link_reports(&usage), self.simulation.counters()),
+            true => (self.link_reports(&usage), self.recounted(self.simulation.counters())),
             false => (Vec::new(), Vec::new()),
         };
         metrics.extend(self.occupancy_metrics(&counters));

@@ -89,13 +89,15 @@ pub(crate) struct Framer {
     is_relayed: bool,
     /// The bytes of the last slot taken that are still free.
     spare: u64,
+    /// The packets that the records so far stand for.
+    pub(crate) packets: u64,
 }
 
 impl Framer {
     /// That of end `side` of a link, if the link is framed.
     pub(crate) fn new(params: &LinkParams, side: usize) -> Option<Self> {
         let (slot_bytes, is_relayed) = (params.flit_bytes.into(), params.relays[1 - side]);
-        params.framing.map(|framing| Self { framing, slot_bytes, is_relayed, spare: 0 })
+        params.framing.map(|framing| Self { framing, slot_bytes, is_relayed, spare: 0, packets: 0 })
     }
 
     /// The slots that `record` adds to those taken, and how many of them the receiver waits for.
@@ -106,6 +108,7 @@ impl Framer {
         let (slots, awaited) =
             (slots_for(all), slots_for(if self.is_relayed { first } else { all }));
         self.spare = self.spare + slots * self.slot_bytes - all;
+        self.packets += record.packets();
         (slots as u32, awaited as u32)
     }
 }

@@ -137,7 +137,8 @@ impl Extrapolation {
         for (config, weight) in &self.runs {
             let mut fabric = Fabric::new(config);
             fabric.history = self.by_middle.then(|| vec![(Time::ZERO, 0)]);
-            fabric.has_bursts = self.bursts.packets > 1;
+            fabric.packets_per_record =
+                (self.bursts.packets > 1).then_some(self.bursts.packets_per_record);
             let report = fabric.run(&mut monitor);
             let usage = Usage::new(&fabric, report.status);
             let its_time = report.number("time_us").unwrap_or(0.0);

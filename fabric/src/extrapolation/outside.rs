@@ -3,14 +3,15 @@
 //! A framed link gives a burst the time of all its packets, which to another node are of the MTU. A
 //! forwarder passes a burst on from its first packet, so a long way adds no more latency than a short one.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use nvlsim_link_layer::Command;
+use nvlsim_link_layer::{Command, LinkLayer};
 
 use super::bursts::Bursts;
-use crate::Transfer;
 use crate::config::{Hardware, Link};
 use crate::outside::{Machine, Reach};
+use crate::{Fabric, Transfer};
 
 /// The bursts that the forwarders and endpoints of a long way hold.
 const BURSTS_ON_THE_WAY: u32 = 4;
@@ -65,5 +66,35 @@ impl Bursts {
                 }
             }
         }
+    }
+}
+
+impl Fabric {
+    /// The records that `link` has sent. A burst to another node has fewer packets than the others,
+    /// and counts for so much less.
+    pub(crate) fn records_sent(&self, link: &LinkLayer) -> u64 {
+        let framed = link.framed_packets().zip(self.packets_per_record);
+        framed.map_or(link.counters().tx_packets, |(packets, each)| {
+            (packets as f64 / each).round() as u64
+        })
+    }
+
+    /// `counters`, with those of packets counted in that way.
+    pub(crate) fn recounted(&self, mut counters: Vec<(String, u64)>) -> Vec<(String, u64)> {
+        let topology = &self.config.hardware.topology;
+        if self.packets_per_record.is_none() || !topology.has_outside() {
+            return counters;
+        }
+        let mut counts = BTreeMap::new();
+        for (end, link) in self.link_ends().filter(|(_, link)| link.framed_packets().is_some()) {
+            let socket = topology.sockets(end.node)[usize::from(end.port)];
+            let far_end = topology.links[socket.link][1 - socket.side];
+            let paths = [format!("{end}.tx.packets"), format!("{far_end}.rx.packets")];
+            counts.extend(paths.map(|path| (path, self.records_sent(link))));
+        }
+        for (path, count) in &mut counters {
+            *count = counts.get(path).copied().unwrap_or(*count);
+        }
+        counters
     }
 }

@@ -65,7 +65,7 @@ impl Live {
         }
         let memory = || config.check.then(Memory::default);
         let mut fabric = Fabric::build(&config, |gpu| live_job(&config, gpu, memory()), None);
-        fabric.has_bursts = grain.has_bursts();
+        fabric.packets_per_record = grain.has_bursts().then_some(grain.scales().1);
         let launch = transfers.iter().map(|it| it.library().launch).min().unwrap_or_default();
         let longest = transfers.iter().map(|it| it.longest_packet(hardware));
         Self {

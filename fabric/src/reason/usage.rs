@@ -46,7 +46,8 @@ impl LinkUse {
         let (sent, cycle_us) = (counted.wire_flits() as f64, layer.flit_time().as_us());
         // The counters run on to the inspection that found the run done.
         let late = (now.as_us() - span.as_us()) / cycle_us;
-        let flit_bytes = if fabric.has_bursts { UNIT_BYTES } else { params.flit_bytes.into() };
+        let flit_bytes =
+            if fabric.packets_per_record.is_some() { UNIT_BYTES } else { params.flit_bytes.into() };
         Self {
             end,
             peer: socket.peer,
@@ -61,7 +62,7 @@ impl LinkUse {
             without_credits: empty[0],
             without_replay_room: empty[1],
             inactive: empty[2],
-            packets: counted.tx_packets as f64,
+            packets: fabric.records_sent(layer) as f64,
             replays: counted.replays,
             timeouts: counted.timeouts,
             recoveries: counted.recoveries,

@@ -73,6 +73,11 @@ impl LinkLayer {
         &self.counters
     }
 
+    /// On a framed link, the packets sent, with each [burst](crate::Format::in_bursts) as all of its own.
+    pub fn framed_packets(&self) -> Option<u64> {
+        Some(self.wire.framer.as_ref()?.packets)
+    }
+
     /// Its state.
     pub fn state(&self) -> LinkState {
         self.machine.state

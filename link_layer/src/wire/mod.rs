@@ -24,7 +24,7 @@ pub(crate) struct Wire {
     clean_until: u64,
     /// The last status that got through, as a note.
     heard: u64,
-    framer: Option<Box<Framer>>,
+    pub(crate) framer: Option<Box<Framer>>,
     trouble: Box<Trouble>,
 }
 
