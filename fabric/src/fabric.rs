@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use nvlsim_link_layer::{LinkLayer, Plug};
 use nvlsim_rtl_model::{Clock, Design, Handle, PartitionId, Random, Simulation, Time};
-use nvlsim_switch::{AllocatorSite, Switch};
-use nvlsim_traffic::{Board, Contents, Gpu, GpuPlan, Job, Memory, MessageEvent};
+use nvlsim_switch::{AllocatorSite, Islip, Switch};
+use nvlsim_traffic::{Board, Contents, Gpu, GpuParams, GpuPlan, Job, Memory, MessageEvent};
 
 use crate::jobs::job;
 use crate::keys::Partitions;
 use crate::manager::Manager;
 use crate::open::Adapter;
+use crate::outside::Machine;
 use crate::partitioning::Partitioning;
 use crate::topology::{End, Node};
 use crate::{Config, Judgement};
@@ -18,10 +19,14 @@ use crate::{Config, Judgement};
 /// A GPU to leave open, and what builds the module that takes its plugs.
 type Opening<'a> = (u16, Box<dyn FnOnce(&mut Design, Vec<Plug>) -> Handle<Adapter> + 'a>);
 
+/// The iterations of the allocators outside the NVLink domain.
+const OUTSIDE_ITERATIONS: u32 = 2;
+
 /// A fabric that is ready to [run](Self::run), or has run.
 pub struct Fabric {
     pub(crate) config: Config,
     pub(crate) simulation: Simulation,
+    /// The GPUs' boards, and then one for each device.
     pub(crate) boards: Vec<Handle<Board>>,
     pub(crate) switches: Vec<Handle<Switch>>,
     pub(crate) manager: Handle<Manager>,
@@ -133,6 +138,37 @@ impl Fabric {
                 )
             }));
         }
+        for part in topology.parts.parts() {
+            let (node, path) = (Node::Part(part), part.to_string());
+            design.enter(partitioning.of(node));
+            let side_band = manage(&mut design, &path, vec![node]);
+            match hardware.outside.machine(part) {
+                Machine::Device(params) => {
+                    let (id, mut params) = (topology.index(node) as u16, GpuParams::clone(params));
+                    // Packets have one format from end to end, and their channels one meaning.
+                    params.format = hardware.gpu.format.clone();
+                    params.answers_in_kind = hardware.gpu.answers_in_kind;
+                    let mut plan = GpuPlan::new(id, plugs(node), routing(node), job(id));
+                    plan.name = Some(path.clone());
+                    boards.push(design.module(&path, gpu_clock, |binder| {
+                        Board::new(binder, &params, vec![plan], side_band)
+                    }));
+                }
+                Machine::Forwarder(params, clock) => {
+                    switches.push(design.module(&path, *clock, |binder| {
+                        let allocator = Box::new(Islip::new(OUTSIDE_ITERATIONS));
+                        Switch::new(
+                            binder,
+                            params,
+                            &plugs(node),
+                            routing(node),
+                            side_band,
+                            allocator,
+                        )
+                    }));
+                }
+            }
+        }
         design.enter(PartitionId::default());
         let manager =
             design.module("manager", gpu_clock, |binder| Manager::new(binder, config, charges));
@@ -169,13 +205,20 @@ impl Fabric {
         self.simulation.now()
     }
 
-    /// The GPUs, in order.
+    /// The GPUs, in order. The devices follow, in a run that leaves the NVLink domain.
     pub fn gpus(&self) -> impl Iterator<Item = &Gpu> + Clone {
         self.boards.iter().flat_map(|&board| self.simulation[board].gpus())
     }
 
     /// The board of `gpu`, and its place there.
     pub(crate) fn place_of(&self, gpu: u16) -> (Handle<Board>, usize) {
+        let topology = &self.config.hardware.topology;
+        if let Some(device) = gpu.checked_sub(topology.gpus) {
+            return (
+                self.boards[self.boards.len() - topology.parts.devices() + usize::from(device)],
+                0,
+            );
+        }
         let (gpu, each) = (usize::from(gpu), self.simulation[self.boards[0]].gpus().len());
         (self.boards[gpu / each], gpu % each)
     }
@@ -190,9 +233,13 @@ impl Fabric {
         &mut self.simulation[board].gpus_mut()[place]
     }
 
-    /// The switches, in order.
+    /// The switches, in order. In a run that leaves the NVLink domain, all that forwards there follows.
     pub fn switches(&self) -> impl Iterator<Item = &Switch> + Clone {
         self.switches.iter().map(|&switch| &self.simulation[switch])
+    }
+
+    pub(crate) fn named_switches(&self) -> impl Iterator<Item = (Node, &Switch)> {
+        self.config.hardware.topology.all_switches().zip(self.switches())
     }
 
     /// Takes what the GPUs' probes have recorded, in order of time and then of GPU.
@@ -227,13 +274,11 @@ impl Fabric {
         ) -> impl Iterator<Item = (End, &'a LinkLayer)> {
             (0..).zip(links).map(move |(port, link)| (End { node, port }, link))
         }
-        let gpus = (0..).zip(self.gpus()).flat_map(|(id, gpu)| ends(Node::Gpu(id), gpu.links()));
+        let endpoints = self.config.hardware.topology.endpoints().zip(self.gpus());
+        let gpus = endpoints.flat_map(|(node, gpu)| ends(node, gpu.links()));
         let open = self.open.into_iter();
         let open = open.flat_map(|(id, it)| ends(Node::Gpu(id), self.simulation[it].links()));
-        gpus.chain(open).chain(
-            (0..)
-                .zip(self.switches())
-                .flat_map(|(id, switch)| ends(Node::Switch(id), switch.links())),
-        )
+        gpus.chain(open)
+            .chain(self.named_switches().flat_map(|(node, switch)| ends(node, switch.links())))
     }
 }

@@ -55,7 +55,8 @@ pub(crate) fn sram(hardware: &Hardware) -> [(&'static str, u64); 5] {
         all.take(ports as usize).map(u64::from).sum::<u64>()
     };
     let replay_flits = (0..topology.switches).map(replay_flits).max().unwrap_or(0);
-    let pool_flits = hardware.links.first().map_or(0, |link| link.at_switch.shared_flits);
+    let pool_flits =
+        hardware.links[..topology.nvlinks].first().map_or(0, |link| link.at_switch.shared_flits);
     let engines = if hardware.multicast_groups > 0 { ports } else { 0 };
     [
         ("sram_input_bytes", on_every_port(keys.buffer_flits) * hardware.switch.vcs as u64),

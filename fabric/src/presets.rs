@@ -32,7 +32,9 @@ impl Preset {
         "dgx-b200",
         "gb200-nvl72",
         "h100-nvl256",
-        "gb200-nvl576"
+        "gb200-nvl576",
+        "pcie-gen4-8",
+        "pcie-gen5-8"
     ];
 
     /// The preset of this name, in any letter case.

@@ -5,7 +5,7 @@ use nvlsim_rtl_model::Time;
 use nvlsim_switch::PortRecord;
 
 use crate::keys::link::MeasureKeys;
-use crate::topology::End;
+use crate::topology::{End, Node};
 use crate::{Config, Fabric};
 
 /// Records pile up between two calls of a run's monitor. So that they fit in memory, the calls are
@@ -63,10 +63,8 @@ impl Config {
             let is_on_switch = node.forwards();
             for (port, socket) in (0..).zip(hardware.topology.sockets(node)) {
                 let link = &hardware.links[socket.link];
-                let buffers = |node| match node {
-                    _ if is_on_switch => link.at_switch,
-                    _ => link.at_gpu,
-                };
+                let buffers =
+                    |node: Node| if node.forwards() { link.at_switch } else { link.at_gpu };
                 sites.push(Site {
                     path: End { node, port }.to_string(),
                     link: socket.link,
@@ -75,7 +73,7 @@ impl Config {
                     buffers: buffers(node),
                     far_buffers: buffers(socket.peer),
                     is_on_switch,
-                    has_engine: is_on_switch && hardware.multicast_groups > 0,
+                    has_engine: matches!(node, Node::Switch(_)) && hardware.multicast_groups > 0,
                 });
             }
         }

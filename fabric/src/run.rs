@@ -268,17 +268,12 @@ impl Fabric {
             .filter(|(_, link)| link.counters().crc_escapes > 0);
         let escapes =
             escapes.map(|(end, _)| format!("{end} accepted corrupted bits that passed the CRC"));
-        let gpus = self
-            .gpus()
-            .enumerate()
-            .filter_map(|(id, gpu)| Some(format!("gpu{id} {}", gpu.failure()?)));
-        let switches = self.switches().enumerate().filter(|(_, switch)| switch.discarded() > 0);
-        let switches = switches.map(|(id, _)| {
-            format!("sw{id} got a packet with no route, or a response to no request")
-        });
-        let allocators = self.switches().enumerate();
-        let allocators =
-            allocators.filter_map(|(id, it)| Some(format!("sw{id} {}", it.failure()?)));
+        let gpus = self.gpus().filter_map(|gpu| Some(format!("{} {}", gpu.name(), gpu.failure()?)));
+        let switches = self.named_switches().filter(|(_, switch)| switch.discarded() > 0);
+        let switches = switches
+            .map(|(id, _)| format!("{id} got a packet with no route, or a response to no request"));
+        let allocators = self.named_switches();
+        let allocators = allocators.filter_map(|(id, it)| Some(format!("{id} {}", it.failure()?)));
         let too_long = (self.now() > Time::HORIZON)
             .then(|| "the run passed the limit of an hour of simulated time".to_owned());
         escapes.chain(gpus).chain(switches).chain(allocators).chain(too_long).collect()

@@ -152,9 +152,8 @@ impl Watchdog {
 
 /// A line for each module and cause. Waits for flags follow from the others, so they come last.
 fn waits(fabric: &Fabric) -> Vec<String> {
-    let gpus = fabric.gpus().enumerate().map(|(id, gpu)| (format!("gpu{id}"), gpu.waits()));
-    let switches =
-        fabric.switches().enumerate().map(|(id, switch)| (format!("sw{id}"), switch.waits()));
+    let gpus = fabric.gpus().map(|gpu| (gpu.name().to_owned(), gpu.waits()));
+    let switches = fabric.named_switches().map(|(node, switch)| (node.to_string(), switch.waits()));
     let mut lines = Vec::new();
     for (module, mut waits) in gpus.chain(switches) {
         waits.sort_by(|(_, a), (_, b)| a.cmp(b));

@@ -17,6 +17,7 @@ use crate::keys::switch::SwitchKeys;
 use crate::keys::topology::{ManagerKeys, RoutingKeys};
 use crate::outside::Outside;
 use crate::outside::cluster::Cluster;
+use crate::outside::host::Hosts;
 use crate::policy::Source;
 use crate::policy::allocators::ChosenAllocator;
 use crate::policy::sprays::ChosenSpray;
@@ -31,6 +32,7 @@ pub(crate) struct Hardware {
     pub(crate) topology: Topology,
     pub(crate) cluster: Option<Cluster>,
     pub(crate) outside: Outside,
+    /// The most NVLinks that a GPU has, or 1 for its link to the host if there are none.
     pub(crate) gpu_links: u32,
     pub(crate) switch_hops: u64,
     pub(crate) link: LinkParams,
@@ -54,7 +56,8 @@ impl Hardware {
     pub(super) fn new(settings: &Settings, policies: &Policies) -> Result<Self, Error> {
         let (link_keys, switch_keys) = (LinkKeys::read(settings)?, SwitchKeys::read(settings)?);
         let gpu_keys = EndpointKeys::read(settings)?;
-        let mut topology = topology::topology(settings, switch_keys.ports)?;
+        let hosts = Hosts::new(settings)?;
+        let mut topology = topology::topology(settings, switch_keys.ports, hosts.as_ref())?;
         let gpus_per_node = topology.gpus;
         let cluster = Cluster::new(settings, &topology)?;
         if let Some(cluster) = &cluster {
@@ -62,7 +65,12 @@ impl Hardware {
         }
 
         let base = Link::new(settings, settings)?;
-        let (mut links, link) = (base.each(settings, &topology)?, base.params);
+        let (mut links, mut link) = (base.each(settings, &topology)?, base.params);
+        // A GPU with no NVLink runs on the flit clock of the link that it has.
+        if let Some(hosts) = hosts.as_ref().filter(|_| links.is_empty()) {
+            let own = Link::outside(&hosts.gpu_link(settings)?, &link).params;
+            (link.phy, link.latency) = (own.phy, own.latency);
+        }
         let switch_clock =
             Clock::new(switch_keys.clock.map_or(link.flit_time(), Frequency::period));
         // A link that has lost a store must not deliver a later one, which the first would overwrite
@@ -77,10 +85,14 @@ impl Hardware {
         gpu.network =
             cluster.as_ref().map(|it| Network::new(it.gpus_per_node, topology.gpus, MTU_BYTES));
         let library = collective::library(settings, &mut gpu)?;
+        let mut outside = Outside::new(&topology, gpus_per_node);
+        if let Some(hosts) = &hosts {
+            hosts.describe(&mut outside, settings, (&link, &gpu))?;
+        }
         let source = Source::Settings(settings);
         Ok(Self {
-            outside: Outside::new(&topology, gpus_per_node),
-            gpu_links: topology.gpu_links(),
+            outside,
+            gpu_links: topology.gpu_links().max(1),
             switch_hops: topology.switch_hops(),
             topology,
             cluster,
@@ -166,7 +178,11 @@ impl Hardware {
         flits: u16,
         causes: &[&str],
     ) -> Result<(), Error> {
-        let each = || self.links.iter().map(|link| &link.params);
+        super::outside::check_room_for(settings, self, flits)?;
+        if self.topology.nvlinks == 0 {
+            return Ok(());
+        }
+        let each = || self.links[..self.topology.nvlinks].iter().map(|link| &link.params);
         let credit_flits = each().map(|link| link.credit_flits).max().unwrap_or(1);
         let replay_flits = each().map(|link| link.replay_flits).min().unwrap_or(0);
         let in_credits = u32::from(flits).next_multiple_of(credit_flits);

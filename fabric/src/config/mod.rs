@@ -6,6 +6,7 @@ mod faults;
 mod hardware;
 mod link;
 mod open;
+mod outside;
 mod protocol;
 mod reasons;
 mod reduction;
@@ -85,6 +86,8 @@ impl Config {
         let (workload, check) = Workload::new(&settings, &hardware, policies)?;
         let needs = workload.needs(&hardware);
         protocol::check(&settings, &hardware, (&workload, &needs))?;
+        outside::build(&settings, &mut hardware, &needs)?;
+        outside::check_ports(&settings, &hardware)?;
         hardware.check_room_for(
             &settings,
             workload.longest_packet(&hardware) + protocol::extra_flits(&hardware, &needs),
@@ -165,10 +168,10 @@ impl Config {
         Top::read(&self.settings).ok()?.system
     }
 
-    /// The numbers of GPUs, switches and links.
+    /// The numbers of GPUs, and of NVLink's switches and links.
     pub fn parts(&self) -> [usize; 3] {
         let topology = &self.hardware.topology;
-        [topology.gpus.into(), topology.switches.into(), topology.links.len()]
+        [topology.gpus.into(), topology.switches.into(), topology.nvlinks]
     }
 
     /// One for each setting of the user's that cannot affect this run.
@@ -205,7 +208,13 @@ impl Config {
     pub fn show(&self) -> String {
         let system = self.preset.map(|preset| format!("system = \"{}\"\n", preset.name));
         let settings = workload::trace::with_absolute_paths(&self.settings);
-        system.unwrap_or_default() + &settings.show(|key| key != "system" && self.applies(key))
+        // The host may be what makes the wiring valid, even in a run that sends nothing through it.
+        let is_shown = |key: &str| match key {
+            _ if is_outside(key) && self.settings.is_set_by_user(key) => true,
+            "host.kind" => self.hardware.topology.has_outside(),
+            _ => key != "system" && self.applies(key),
+        };
+        system.unwrap_or_default() + &settings.show(is_shown)
     }
 
     /// The values that decide the result. How the kernel runs is not among them.
@@ -221,6 +230,7 @@ impl Config {
 
     fn decides_result(&self, key: &str) -> bool {
         self.applies(key)
+            && (key != "host.kind" || self.hardware.topology.has_outside())
             && !(key.starts_with("gpu.") && self.ignores(key).is_some())
             && !matches!(key, "kernel.schedule" | "kernel.shuffle" | "kernel.partitions")
     }
@@ -264,7 +274,7 @@ impl Config {
 
 /// Whether `key` describes something beyond NVLink, and so is left out of a run that ignores it.
 fn is_outside(key: &str) -> bool {
-    matches!(key.split('.').next(), Some("pcie" | "socket_link" | "c2c"))
+    matches!(key.split('.').next(), Some("host" | "pcie" | "socket_link" | "c2c"))
 }
 
 /// The other tables tell a command what to do with runs.
@@ -278,8 +288,12 @@ fn irrelevant(
     (workload, needs): (&Workload, &Needs),
     check: bool,
 ) -> Reasons {
-    let mut reasons =
-        link::irrelevant(&hardware.links.iter().map(|link| &link.params).collect::<Vec<_>>());
+    let mut reasons = link::irrelevant(
+        &hardware.links[..hardware.topology.nvlinks]
+            .iter()
+            .map(|link| &link.params)
+            .collect::<Vec<_>>(),
+    );
     switch::irrelevant(&mut reasons, hardware, needs.has_responses());
     endpoint::irrelevant(&mut reasons, hardware, needs);
     reduction::irrelevant(&mut reasons, settings, hardware, (workload, needs));
@@ -289,6 +303,7 @@ fn irrelevant(
         let is_moot = |key: &&str| key.starts_with("cluster.") && *key != "cluster.nodes";
         reasons.add(&keys.filter(is_moot).collect::<Vec<_>>(), "there is only one node");
     }
+    outside::irrelevant(&mut reasons, settings, hardware);
     crate::outside::technology::irrelevant(&mut reasons, hardware);
     workload.irrelevant(&mut reasons, check);
     if hardware.cluster.is_none() {

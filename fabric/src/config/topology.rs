@@ -5,6 +5,7 @@ use nvlsim_settings::{Entry, Error, Settings};
 use nvlsim_traffic::MAX_LINKS;
 
 use crate::keys::topology::{CableKeys, Shape, TopologyKeys};
+use crate::outside::host::Hosts;
 use crate::topology::{Cables, Node, Plane, Topology};
 
 const MAX_SWITCHES: u32 = Topology::MAX_SWITCHES;
@@ -12,9 +13,9 @@ const MAX_FABRIC_LINKS: u64 = Topology::MAX_LINKS;
 
 /// Each key, with the shapes that it describes.
 const KEYS: [(&str, &[Shape]); 8] = {
-    use Shape::*;
+    use Shape::{List, Mesh, OneLevel, Trunked, TwoLevel};
     [
-        ("topology.gpus", &[OneLevel, Trunked, TwoLevel, Mesh]),
+        ("topology.gpus", &[OneLevel, Trunked, TwoLevel, Mesh, Shape::None]),
         ("topology.links", &[OneLevel, Trunked, TwoLevel]),
         ("topology.gpus_per_node", &[Trunked, TwoLevel]),
         ("topology.trunks", &[Trunked]),
@@ -36,7 +37,11 @@ fn name(shape: Shape) -> &'static str {
 }
 
 /// The wiring, for switches of this many ports.
-pub(super) fn topology(settings: &Settings, ports: u32) -> Result<Topology, Error> {
+pub(super) fn topology(
+    settings: &Settings,
+    ports: u32,
+    hosts: Option<&Hosts>,
+) -> Result<Topology, Error> {
     let keys = TopologyKeys::read(settings)?;
     // A warning would not do: the run would be of another machine than the user meant.
     for (key, shapes) in KEYS.into_iter().filter(|(_, shapes)| !shapes.contains(&keys.kind)) {
@@ -47,13 +52,26 @@ pub(super) fn topology(settings: &Settings, ports: u32) -> Result<Topology, Erro
         }
     }
     let wiring = Wiring { settings, keys, ports };
+    let mut gpus = 0;
     let cables = match wiring.keys.kind {
+        Shape::None if hosts.is_none() => {
+            let problem = "with no NVLink and no host, nothing joins the GPUs";
+            let keys = ["topology.kind", "host.kind"];
+            return Err(settings.error(&keys, problem, "set `host.kind = \"pcie\"`"));
+        }
+        Shape::None => {
+            gpus = wiring.require("topology.gpus", &wiring.keys.gpus, "8")? as u16;
+            Cables::default()
+        }
         Shape::Mesh => wiring.mesh()?,
-        Shape::List => wiring.list()?,
+        Shape::List => {
+            gpus = hosts.and_then(Hosts::listed_gpus).unwrap_or(0);
+            wiring.list(gpus)?
+        }
         Shape::OneLevel | Shape::Trunked | Shape::TwoLevel => wiring.planes()?,
     };
     wiring.check_degrees(&cables)?;
-    Ok(Topology::new(&cables))
+    Ok(Topology::with_gpus(gpus.max(cables.nodes().0), &cables))
 }
 
 struct Wiring<'a> {
@@ -162,7 +180,8 @@ impl Wiring<'_> {
         Ok(())
     }
 
-    fn list(&self) -> Result<Cables, Error> {
+    /// The first `hosted` GPUs need no cable.
+    fn list(&self, hosted: u16) -> Result<Cables, Error> {
         let mut cables = Cables::default();
         for entry in self.settings.entries("topology.cables") {
             let keys = CableKeys::read(&entry)?;
@@ -180,7 +199,7 @@ impl Wiring<'_> {
             }
         }
         let ((gpus, switches), degrees) = (cables.nodes(), cables.degrees());
-        let mut nodes = (0..gpus.max(2)).map(Node::Gpu).chain((0..switches).map(Node::Switch));
+        let mut nodes = (hosted..gpus.max(2)).map(Node::Gpu).chain((0..switches).map(Node::Switch));
         if let Some(node) = nodes.find(|node| !degrees.contains_key(node)) {
             let remedy = "add a cable such as { a = \"gpu0\", b = \"sw0\", count = 2 }; there are at least two GPUs, and numbers start at 0 without gaps";
             return Err(self.error(

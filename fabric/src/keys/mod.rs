@@ -4,6 +4,7 @@ pub(crate) mod cluster;
 pub(crate) mod collective;
 pub(crate) mod endpoint;
 pub(crate) mod fault;
+pub(crate) mod host;
 pub(crate) mod link;
 pub(crate) mod llm;
 pub(crate) mod managed;
@@ -86,6 +87,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         reduction::parameters(),
         endpoint::parameters(),
         cluster::parameters(),
+        host::parameters(),
         technology::parameters(),
         collective::parameters(),
         KernelKeys::parameters(),

@@ -15,6 +15,7 @@ pub(crate) enum Shape {
     TwoLevel,
     Mesh,
     List,
+    None,
 }
 
 impl Shape {
@@ -24,6 +25,7 @@ impl Shape {
         ("two-level", Self::TwoLevel),
         ("mesh", Self::Mesh),
         ("list", Self::List),
+        ("none", Self::None),
     ];
 }
 
@@ -31,7 +33,8 @@ section! {
     /// The wiring; see [topologies and routes](routing.md).
     pub(crate) struct TopologyKeys in "topology" {
         /// The shape: GPUs around `one-level` of switches; nodes joined by `trunked` switches or by a
-        /// `two-level` tree; a switchless `mesh`; or a `list` of cables.
+        /// `two-level` tree; a switchless `mesh`; a `list` of cables; or `none`, for GPUs that only
+        /// their [host](host.md) joins.
         kind: Shape = one_of(Shape::NAMES, &[]), default "one-level";
         /// The number of GPUs. Left out, with one level: as many as the switches' ports allow.
         gpus: Option<u32> = count(2..=MAX_NODES as u32), optional;

@@ -34,7 +34,8 @@ impl<'a> Measurement<'a> {
 
     /// The sum over all GPUs of their links times `share` of the GPU.
     fn links(&self, share: impl Fn(usize) -> f64) -> f64 {
-        let gpus = self.fabric.gpus().enumerate();
+        let gpus =
+            self.fabric.gpus().take(self.fabric.config.hardware.topology.gpus.into()).enumerate();
         gpus.map(|(id, gpu)| gpu.links().count() as f64 * share(id)).sum()
     }
 

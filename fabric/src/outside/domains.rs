@@ -30,6 +30,13 @@ impl Domains {
         Self((0..topology.gpus).map(around).collect())
     }
 
+    /// Whether all are GPUs that hang on the switches of the first one's last link.
+    pub(super) fn share_switches(&self, mut ids: impl Iterator<Item = u16>) -> bool {
+        let around = |id: u16| self.0.get(usize::from(id)).map_or(&[][..], Vec::as_slice);
+        let switches = ids.next().and_then(|first| around(first).last()).filter(|it| it.forwards());
+        switches.is_some_and(|switches| ids.all(|id| around(id).contains(switches)))
+    }
+
     /// Whether both are GPUs, with a link or switches between them.
     pub(super) fn join(&self, a: u16, b: u16) -> bool {
         let (Some(ours), Some(theirs)) = (self.0.get(usize::from(a)), self.0.get(usize::from(b)))

@@ -5,6 +5,8 @@
 
 pub(crate) mod cluster;
 mod domains;
+pub(crate) mod host;
+mod routes;
 pub(crate) mod technology;
 
 use std::collections::BTreeMap;
@@ -15,6 +17,7 @@ use nvlsim_switch::SwitchParams;
 use nvlsim_traffic::GpuParams;
 
 use self::domains::Domains;
+use self::technology::Forwarder;
 use crate::config::Link;
 use crate::topology::{Census, Node, Part, Role, Topology};
 
@@ -23,6 +26,12 @@ use crate::topology::{Census, Node, Part, Role, Topology};
 pub(crate) enum Machine {
     Device(Arc<GpuParams>),
     Forwarder(Arc<SwitchParams>, Clock),
+}
+
+impl From<Forwarder> for Machine {
+    fn from(Forwarder { params, clock }: Forwarder) -> Self {
+        Self::Forwarder(Arc::new(params), clock)
+    }
 }
 
 #[derive(Clone)]
@@ -88,6 +97,8 @@ pub(crate) struct Outside {
     crossings: BTreeMap<[Node; 2], usize>,
     /// The host bridge of each part directly under a root complex, unless that is its first.
     bridges: BTreeMap<Node, u16>,
+    /// For each root complex that is not its host's first, that one.
+    first_roots: BTreeMap<Node, Node>,
 }
 
 impl Outside {
@@ -103,6 +114,7 @@ impl Outside {
             uplinks: BTreeMap::new(),
             crossings: BTreeMap::new(),
             bridges: BTreeMap::new(),
+            first_roots: BTreeMap::new(),
         }
     }
 
@@ -229,6 +241,11 @@ impl Outside {
             (Some(ours), Some(theirs)) if ours != theirs => Distance::Node,
             _ => Distance::Phb,
         })
+    }
+
+    /// Whether NVLink's switches are known at a glance to join all of `from` and `to`.
+    pub(crate) fn is_one_domain(&self, from: &[u16], to: &[u16]) -> bool {
+        self.domains.share_switches(from.iter().chain(to).copied())
     }
 
     /// What joins the endpoints with these ids.

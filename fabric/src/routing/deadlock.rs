@@ -41,7 +41,7 @@ impl<'a> Dependencies<'a> {
         has_fifos: bool,
     ) -> Self {
         let mut graph = Self { topology, routes, has_fifos, edges: HashMap::new() };
-        if topology.switch_hops() > 1 {
+        if topology.switch_hops() > 1 || topology.has_outside() {
             graph.add_unicast(needs);
             for (number, group) in (0..).zip(&needs.groups) {
                 graph.add_multicast(number, &group.members, group.set * SECOND_SET);
@@ -62,7 +62,7 @@ impl<'a> Dependencies<'a> {
     /// The switches' inputs that `gang` leads to, each with a port of `node` that does.
     fn inputs_beyond(&self, node: Node, gang: &[u16]) -> Vec<(u16, End)> {
         let ends = self.topology.far_ends(node, gang).into_iter();
-        let switches = ends.filter(|end| matches!(end.node, Node::Switch(_)));
+        let switches = ends.filter(|end| end.node.forwards());
         switches.map(|end| (self.topology.far_ends(end.node, &[end.port])[0].port, end)).collect()
     }
 
@@ -98,18 +98,26 @@ impl<'a> Dependencies<'a> {
         let model: Vec<u16> = (0..self.topology.gpus)
             .map(|gpu| *alike.entry(last_hops(gpu)).or_insert(gpu))
             .collect();
+        // The outside has a way of its own from and to each endpoint.
+        let are_alike = !self.topology.has_outside();
+        let endpoints: Vec<Node> = self.topology.endpoints().collect();
 
         // For each destination, the inputs by which packets enter, with a bit for each channel.
         let mut entries = BTreeMap::<u16, Vec<(End, u8)>>::new();
         for flow in &needs.flows {
-            let destinations: BTreeSet<u16> =
-                flow.to.iter().map(|&gpu| model[usize::from(gpu)]).collect();
+            let destinations: BTreeSet<u16> = flow
+                .to
+                .iter()
+                .map(|&id| if are_alike { model[usize::from(id)] } else { id })
+                .collect();
             // Sources that share a table enter the same switches.
             let mut sources = flow.from.clone();
-            sources.dedup_by_key(|gpu| Arc::as_ptr(&self.routes[usize::from(*gpu)]));
+            if are_alike {
+                sources.dedup_by_key(|gpu| Arc::as_ptr(&self.routes[usize::from(*gpu)]));
+            }
             for destination in destinations {
                 let entries = entries.entry(destination).or_default();
-                for source in sources.iter().copied().map(Node::Gpu) {
+                for source in sources.iter().map(|&id| endpoints[usize::from(id)]) {
                     let inputs =
                         self.inputs_beyond(source, self.routes(source).unicast(destination));
                     entries.extend(inputs.into_iter().map(|(_, input)| (input, flow.vcs)));

@@ -1,4 +1,4 @@
-//! The live links as a graph, with parallel links taken together. Nodes are known by index.
+//! The live NVLinks as a graph, with parallel links taken together. Nodes are known by index.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
@@ -35,6 +35,7 @@ pub(super) struct Component {
 }
 
 pub(super) struct Graph {
+    /// Devices count too. They have no peers.
     gpus: usize,
     peers: Vec<BTreeMap<usize, Bundle>>,
     pub(super) components: Vec<Component>,
@@ -46,7 +47,7 @@ impl Graph {
     pub(super) fn new(topology: &Topology, capacity: &[u64]) -> Self {
         let bundles = |node| {
             let mut peers = BTreeMap::<usize, Bundle>::new();
-            let sockets = (0..).zip(topology.sockets(node));
+            let sockets = (0..).zip(topology.nvlinks_at(node));
             for (port, socket) in sockets.filter(|(_, socket)| capacity[socket.link] > 0) {
                 let bundle = peers.entry(topology.index(socket.peer)).or_default();
                 bundle.0.push((port, capacity[socket.link]));
@@ -55,7 +56,7 @@ impl Graph {
         };
         let rank = |node| (topology.level(node), Reverse(usize::MAX), topology.index(node));
         let mut graph = Self {
-            gpus: topology.gpus.into(),
+            gpus: usize::from(topology.gpus) + topology.parts.devices(),
             peers: topology.nodes().map(bundles).collect(),
             components: Vec::new(),
             ranks: topology.nodes().map(rank).collect(),

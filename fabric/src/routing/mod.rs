@@ -91,8 +91,9 @@ impl Plan {
         let graph = Graph::new(topology, capacity);
         let fits = |vc: u8| usize::from(vc | SECOND_SET | 1) < rules.vcs;
         let has_second_set = needs.flows.iter().all(|flow| flow.channels().all(fits));
-        let routes = tables(&graph, needs, has_second_set);
-        let obstacle = unreachable(&graph, needs, &routes)
+        let mut routes = tables(&graph, needs, has_second_set);
+        add_outside(topology, &mut routes);
+        let obstacle = unreachable(topology, &graph, needs, &routes)
             .or_else(|| overflow(topology, needs, rules, &routes))
             .or_else(|| {
                 let check = || Dependencies::new(topology, &routes, needs, rules.has_fifos).cycle();
@@ -141,10 +142,47 @@ fn tables(graph: &Graph, needs: &Needs, has_second_set: bool) -> Vec<Arc<Routes>
     tables
 }
 
-fn unreachable(graph: &Graph, needs: &Needs, routes: &[Arc<Routes>]) -> Option<Obstacle> {
+/// Adds the outside's routes to NVLink's, if it is built.
+fn add_outside(topology: &Topology, routes: &mut [Arc<Routes>]) {
+    let endpoints = topology.endpoints().count() as u16;
+    // The last GPU's two tables, and what they made together.
+    let mut last: Option<([Arc<Routes>; 2], Arc<Routes>)> = None;
+    for ((node, table), outside) in topology.nodes().zip(routes).zip(&*topology.outside_routes) {
+        match node {
+            Node::Gpu(_) => {
+                let both = [Arc::clone(table), Arc::clone(outside)];
+                match last.take().filter(|(its, _)| *its == both) {
+                    Some((_, merged)) => *table = merged,
+                    None => {
+                        for id in (0..endpoints).filter(|&id| !outside.unicast(id).is_empty()) {
+                            Arc::make_mut(table).set_unicast(&[id], outside.unicast(id));
+                        }
+                    }
+                }
+                last = Some((both, Arc::clone(table)));
+            }
+            Node::Switch(_) => {}
+            Node::Part(_) => *table = Arc::clone(outside),
+        }
+    }
+}
+
+fn unreachable(
+    topology: &Topology,
+    graph: &Graph,
+    needs: &Needs,
+    routes: &[Arc<Routes>],
+) -> Option<Obstacle> {
     let members = needs.groups.iter().flat_map(|group| &group.members);
     let talkers = needs.flows.iter().flat_map(|flow| flow.from.iter().chain(&flow.to));
-    if let Some(&gpu) = talkers.chain(members).find(|&&gpu| graph.peers(gpu.into()).is_empty()) {
+    let is_cut_off = |gpu: u16| {
+        gpu < topology.gpus
+            && graph.peers(gpu.into()).is_empty()
+            && !topology.nvlinks_at(Node::Gpu(gpu)).is_empty()
+    };
+    // Where the outside is built, a GPU may need no NVLink.
+    let talkers = talkers.filter(|_| !topology.has_outside());
+    if let Some(&gpu) = talkers.chain(members).find(|&&gpu| is_cut_off(gpu)) {
         return Some(Obstacle::CutOff(gpu));
     }
     for flow in &needs.flows {
@@ -152,7 +190,10 @@ fn unreachable(graph: &Graph, needs: &Needs, routes: &[Arc<Routes>]) -> Option<O
             let is_beyond =
                 |&&to: &&u16| to != from && routes[usize::from(from)].unicast(to).is_empty();
             if let Some(&to) = flow.to.iter().find(is_beyond) {
-                return Some(Obstacle::NoPath(from.min(to), from.max(to)));
+                let cut_off = [from, to].into_iter().find(|&gpu| is_cut_off(gpu));
+                return Some(
+                    cut_off.map_or(Obstacle::NoPath(from.min(to), from.max(to)), Obstacle::CutOff),
+                );
             }
         }
     }

@@ -4,6 +4,9 @@ mod cables;
 mod part;
 
 use std::fmt;
+use std::sync::Arc;
+
+use nvlsim_link_layer::Routes;
 
 pub(crate) use self::cables::{Cables, Plane};
 pub(crate) use self::part::{Census, Part, Role};
@@ -88,6 +91,8 @@ pub(crate) struct Topology {
     pub(crate) nvlinks: usize,
     /// For each node, by [`index`](Self::index), its ports in order.
     sockets: Vec<Vec<Socket>>,
+    /// For each node, by index, the routes over the outside's links. Empty unless that is built.
+    pub(crate) outside_routes: Arc<[Arc<Routes>]>,
 }
 
 impl Topology {
@@ -110,6 +115,7 @@ impl Topology {
             parts: Census::default(),
             links: Vec::new(),
             nvlinks: 0,
+            outside_routes: Arc::default(),
             sockets,
         };
         for (nodes, count) in cables.iter() {
@@ -141,6 +147,22 @@ impl Topology {
         self.sockets.splice(gpus..gpus, vec![Vec::new(); parts.devices()]);
         self.sockets.resize(self.nodes().count(), Vec::new());
         cables.for_each(|nodes| self.join(nodes));
+    }
+
+    /// Neighbours with the same table share it.
+    pub(crate) fn set_outside_routes(&mut self, routes: Vec<Routes>) {
+        let mut tables: Vec<Arc<Routes>> = Vec::new();
+        for routes in routes {
+            let shared = tables.last().filter(|&last| **last == routes).cloned();
+            tables.push(shared.unwrap_or_else(|| Arc::new(routes)));
+        }
+        self.outside_routes = tables.into();
+    }
+
+    /// The ports of `node` that lead to `peer`.
+    pub(crate) fn ports_to(&self, node: Node, peer: Node) -> Vec<u16> {
+        let ports = (0..).zip(self.sockets(node));
+        ports.filter(|(_, socket)| socket.peer == peer).map(|(port, _)| port).collect()
     }
 
     /// Whether the outside is built.
@@ -237,11 +259,21 @@ impl Topology {
         ends
     }
 
-    /// The ports that `path` names: one, or all of a node's. An error is a problem and a remedy.
+    /// The NVLinks that `path` names: one, or all of a node's. An error is a problem and a remedy.
     pub(crate) fn find_sockets(&self, path: &str) -> Result<&[Socket], (String, String)> {
         let path = path.trim();
         let (node, port) =
             path.split_once('.').map_or((path, None), |(node, port)| (node, Some(port)));
+        let is_outside = |node: &Node| {
+            node.role().is_some()
+                || self
+                    .find_node(&node.to_string())
+                    .is_some_and(|it| self.nvlinks_at(it).is_empty())
+        };
+        if let Some(node) = Node::parse(node).filter(is_outside) {
+            let remedy = "only NVLinks can have faults, bit errors and overrides".to_owned();
+            return Err((format!("{node} has no NVLink"), remedy));
+        }
         let Some(node) = self.find_node(node) else {
             let last = self.switches.checked_sub(1);
             let switches = last.map(|last| format!(" sw0 to sw{last},")).unwrap_or_default();
@@ -251,7 +283,7 @@ impl Topology {
             );
             return Err((format!("{path:?} is not part of this system"), remedy));
         };
-        let sockets = self.sockets(node);
+        let sockets = self.nvlinks_at(node);
         let ends = || (0..sockets.len() as u16).map(|port| End { node, port });
         match port.map(|_| ends().position(|end| end.to_string().eq_ignore_ascii_case(path))) {
             None => Ok(sockets),

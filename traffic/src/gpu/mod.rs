@@ -92,6 +92,8 @@ pub struct GpuPlan {
     pub sprayer: Sprayer,
     /// What it does, with at most [`MAX_WORKERS`] workers.
     pub job: Job,
+    /// What its counters are under, if not `gpu` and its number.
+    pub name: Option<String>,
 }
 
 impl GpuPlan {
@@ -102,7 +104,7 @@ impl GpuPlan {
         (routes, sprayer): (Arc<Routes>, Sprayer),
         job: Job,
     ) -> Self {
-        Self { id, plugs, routes, sprayer, job }
+        Self { id, plugs, routes, sprayer, job, name: None }
     }
 }
 
@@ -141,6 +143,7 @@ pub struct Gpu {
     responder: Box<Responder>,
     executor: Box<Executor>,
     id: u16,
+    name: Box<str>,
 }
 
 impl Gpu {
@@ -150,7 +153,7 @@ impl Gpu {
         plan: GpuPlan,
         triggers: Triggers,
     ) -> Self {
-        let GpuPlan { id, plugs, routes, sprayer, job } = plan;
+        let GpuPlan { id, plugs, routes, sprayer, job, name } = plan;
         let (links, clock, with_data) = (plugs.len(), binder.clock(), job.memory.is_some());
         assert!(links <= MAX_LINKS && job.programs.len() <= MAX_WORKERS);
         let workers = job.workers();
@@ -191,6 +194,7 @@ impl Gpu {
                     .with_spares(workers),
             ),
             id,
+            name: name.unwrap_or_else(|| format!("gpu{id}")).into(),
         }
     }
 
@@ -374,13 +378,18 @@ impl Gpu {
             .filter_map(|(link, sender)| Some((link, sender.port.capacity_news()?)))
     }
 
+    /// Such as `gpu3`, or `cpu0` for a device.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// The messages that it has made.
     pub fn messages_sent(&self) -> u64 {
         self.generators.messages().unwrap_or(0)
     }
 
     pub(crate) fn report(&self, now: Time, counters: &mut Counters<'_>) {
-        let mut counters = counters.at(format_args!("gpu{}", self.id));
+        let mut counters = counters.at(format_args!("{}", self.name));
         if let Some(messages) = self.generators.messages() {
             counters.add("messages_sent", messages);
         }

@@ -16,7 +16,8 @@ use super::llm::Llm;
 use crate::Transfer;
 use crate::config::{Hardware, Reasons, collective};
 use crate::keys::workload::{Sharing, WorkloadKeys};
-use crate::routing::{Needs, Plan};
+use crate::outside::Reach;
+use crate::routing::Needs;
 
 /// A graph, and how each of its transfers is to be run.
 #[derive(Debug)]
@@ -157,7 +158,6 @@ fn needs(
     transfers: &[(Transfer, OpId)],
     hardware: &Hardware,
 ) -> Result<Needs, Flaw> {
-    let routes = Plan::unicast(&hardware.topology);
     let (mut needs, mut flows) = (Needs::default(), BTreeSet::new());
     for (transfer, op) in transfers {
         transfer.add_needs(&mut needs);
@@ -165,9 +165,10 @@ fn needs(
             let pairs =
                 flow.from.iter().flat_map(|&from| flow.to.iter().map(move |&to| (from, to)));
             let mut pairs = pairs.filter(|(from, to)| from != to);
-            if let Some((a, b)) = pairs.find(|&(a, b)| routes[usize::from(a)].unicast(b).is_empty())
+            if let Some((a, b)) = pairs.find(|&(a, b)| hardware.outside.reach(a, b) == Reach::None)
             {
-                let problem = format!("gpu{a} and gpu{b} have no path between them");
+                let [a, b] = [a, b].map(|id| hardware.outside.endpoint(id));
+                let problem = format!("{a} and {b} have no path between them");
                 let remedy = "GPUs do not forward packets; `nvlsim topo` shows which are joined";
                 return Err(Flaw::of(graph, *op as usize, ("group", problem, remedy.into())));
             }

@@ -1,0 +1,113 @@
+//! Building the outside for a workload that needs it.
+
+use nvlsim_link_layer::MAX_NODES;
+use nvlsim_settings::{Error, Settings};
+
+use super::{Hardware, Link, Reasons};
+use crate::outside::Reach;
+use crate::outside::host::Hosts;
+use crate::routing::Needs;
+use crate::topology::Node;
+
+/// Adds the outside's parts and links to `hardware`, if it carries any of `needs`.
+pub(super) fn build(
+    settings: &Settings,
+    hardware: &mut Hardware,
+    needs: &Needs,
+) -> Result<(), Error> {
+    let (outside, mut is_needed) = (&hardware.outside, false);
+    for flow in needs.flows.iter().filter(|it| !outside.is_one_domain(&it.from, &it.to)) {
+        let has_device = flow.from.iter().chain(&flow.to).any(|&it| it >= hardware.topology.gpus);
+        if is_needed && !has_device {
+            continue;
+        }
+        for (a, b) in flow.from.iter().flat_map(|&a| flow.to.iter().map(move |&b| (a, b))) {
+            match outside.reach(a, b) {
+                _ if a == b => {}
+                Reach::Pcie(_) | Reach::Network => is_needed = true,
+                Reach::None if a.max(b) >= hardware.topology.gpus => {
+                    let [a, b] = [a.min(b), a.max(b)].map(|id| outside.endpoint(id));
+                    return Err(settings.error(
+                        &["workload.destinations", "workload.sources", "workload.kind"],
+                        format!("{a} and {b} have no path between them"),
+                        "a device is reached only from its own host",
+                    ));
+                }
+                Reach::NvLink | Reach::None => {}
+            }
+        }
+    }
+    if !is_needed {
+        return Ok(());
+    }
+    let endpoints = usize::from(hardware.topology.gpus) + outside.census.devices();
+    if endpoints > MAX_NODES {
+        return Err(settings.error(
+            &["cluster.nodes", "topology.gpus", "host.gpus", "host.sockets"],
+            format!("makes {endpoints} GPUs, CPUs and devices, and the most is {MAX_NODES}"),
+            "use fewer",
+        ));
+    }
+    hardware.build_outside();
+    Ok(())
+}
+
+impl Hardware {
+    fn build_outside(&mut self) {
+        let cables = &self.outside.cables;
+        self.topology.extend(&self.outside.census, cables.iter().map(|cable| cable.ends));
+        self.links.extend(cables.iter().map(|cable| Link::clone(&cable.link)));
+        let routes = self.outside.routes(&self.topology);
+        self.topology.set_outside_routes(routes);
+    }
+}
+
+/// Refuses a GPU that has no room for its link to the host.
+pub(super) fn check_ports(settings: &Settings, hardware: &Hardware) -> Result<(), Error> {
+    let topology = &hardware.topology;
+    let is_full = |it: &Node| topology.sockets(*it).len() > nvlsim_traffic::MAX_LINKS;
+    topology.endpoints().find(is_full).map_or(Ok(()), |gpu| {
+        Err(settings.error(
+            &["topology.links", "topology.mesh_links", "topology.cables"],
+            format!("leaves {gpu} no link for its host, which this run needs"),
+            format!("give a GPU at most {} NVLinks", nvlsim_traffic::MAX_LINKS - 1),
+        ))
+    })
+}
+
+/// Refuses PCIe credits that could never hold a packet of so many `flits`.
+pub(super) fn check_room_for(
+    settings: &Settings,
+    hardware: &Hardware,
+    flits: u16,
+) -> Result<(), Error> {
+    let links = &hardware.links[hardware.topology.nvlinks..];
+    if links.iter().all(|link| link.at_switch.reserved_flits >= flits.into()) {
+        return Ok(());
+    }
+    let needed = (u32::from(flits) * hardware.link.flit_bytes).div_ceil(16);
+    Err(settings.error(
+        &["pcie.credits", "link.max_payload"],
+        format!("this run's longest packet takes {needed} credits, and could never be sent"),
+        format!("set `pcie.credits` to {needed} or more, or use smaller packets"),
+    ))
+}
+
+pub(super) fn irrelevant(reasons: &mut Reasons, settings: &Settings, hardware: &Hardware) {
+    let keys = || settings.parameters().iter().map(|it| it.key());
+    match Hosts::new(settings) {
+        Ok(Some(hosts)) if hardware.topology.has_outside() => hosts.irrelevant(reasons),
+        Ok(Some(_)) => reasons.add(&["host"], "this run's traffic stays on NVLink"),
+        _ => {
+            let keys: Vec<_> =
+                keys().filter(|it| it.starts_with("host.") && *it != "host.kind").collect();
+            reasons.add(&keys, "`host.kind` is `none`");
+        }
+    }
+    if hardware.topology.nvlinks == 0 {
+        let shapes_packets = |key: &str| matches!(key, "link.flit_bytes" | "link.max_payload");
+        let keys: Vec<_> =
+            keys().filter(|it| it.starts_with("link.") && !shapes_packets(it)).collect();
+        reasons.add(&keys, "this system has no NVLink");
+    }
+}
