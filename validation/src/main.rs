@@ -26,7 +26,7 @@ const MARKS: [&str; 2] = ["<!-- `make validate` writes from here -->\n", "<!-- t
     after_help = "Exit status: 0 every target is met; 1 one is missed or a run failed; 2 bad input."
 )]
 struct Args {
-    /// Score only what has all these in its series, system or collective, such as `h100 8g` or `p2p`
+    /// Score only what has all these in its series, system or collective, such as `h100 8g`, `outside` or `p2p`
     #[arg(value_name = "WORD")]
     words: Vec<String>,
     /// Override a key in every run; may be repeated

@@ -13,10 +13,29 @@ pub(crate) struct Series {
     #[serde(rename = "series")]
     pub(crate) name: String,
     pub(crate) system: String,
+    /// Those of all nodes.
     pub(crate) gpus: u16,
+    nodes: u16,
+    network: Option<String>,
     pub(crate) collective: String,
     algorithm: String,
     dtype: String,
+    set: String,
+}
+
+impl Series {
+    /// Whether it ran over PCIe or across nodes.
+    pub(crate) fn is_outside(&self) -> bool {
+        self.set == "outside"
+    }
+
+    /// Its system, with the nodes if there are several.
+    pub(crate) fn machine(&self) -> String {
+        match self.nodes {
+            1 => self.system.clone(),
+            nodes => format!("{nodes} x {}", self.system),
+        }
+    }
 }
 
 /// One size of a series.
@@ -40,18 +59,24 @@ impl Timing {
 
     /// What a filter is matched against.
     pub(crate) fn label(&self) -> String {
-        format!("{} {} {}", self.series.name, self.series.system, self.series.collective)
+        let Series { name, system, collective, .. } = &self.series;
+        let set = if self.series.is_outside() { "outside" } else { "nvlink" };
+        format!("{name} {system} {collective} {set}")
     }
 
     pub(crate) fn scenario(&self) -> String {
-        let Series { system, gpus, collective, algorithm, dtype, .. } = &self.series;
+        let Series { system, gpus, nodes, network, collective, algorithm, dtype, .. } =
+            &self.series;
         // Some sources give the size asked for, which nccl-tests rounds to 16 bytes for each rank.
         let has_blocks =
             ["all-gather", "reduce-scatter", "all-to-all"].contains(&collective.as_str());
         let is_whole = self.size_bytes.is_multiple_of(4 * u64::from(*gpus));
         let unit = if has_blocks && !is_whole { 16 * u64::from(*gpus) } else { 1 };
+        let cluster = network.as_ref().map_or(String::new(), |network| {
+            format!("cluster = {{ nodes = {nodes}, network = '{network}' }}\n")
+        });
         format!(
-            "system = '{system}'\n[workload]\nkind = 'collective'\ncollective = '{collective}'\n\
+            "system = '{system}'\n{cluster}[workload]\nkind = 'collective'\ncollective = '{collective}'\n\
              gpus = {gpus}\nalgorithm = '{algorithm}'\ndtype = '{dtype}'\nsize = {}\ncheck = false",
             self.size_bytes / unit * unit
         )

@@ -24,7 +24,7 @@ pub(crate) fn svg(points: &[Point<'_, Timing>]) -> String {
     let (mut panels, mut counts) = (BTreeMap::<_, Vec<Curve<'_>>>::new(), BTreeSet::new());
     for curve in curves.filter(|curve| curve.len() >= FEWEST_SIZES) {
         let series = &curve[0].measured.series;
-        panels.entry((&series.system, &series.collective)).or_default().push(curve);
+        panels.entry((series.machine(), &series.collective)).or_default().push(curve);
         counts.insert(series.gpus);
     }
     let colours: BTreeMap<u16, usize> =

@@ -79,8 +79,10 @@ pub(crate) struct Results<'a> {
 impl Results<'_> {
     /// The scores that have any points.
     pub(crate) fn scores(&self) -> Vec<Score> {
-        let timings = |only_large: bool| -> Vec<f64> {
-            let points = self.timings.iter().filter(|it| it.is_large() || !only_large);
+        let timings = |outside: bool, only_large: bool| -> Vec<f64> {
+            let points =
+                self.timings.iter().filter(|it| it.measured.series.is_outside() == outside);
+            let points = points.filter(|it| it.is_large() || !only_large);
             points.map(|it| it.error_pct()).collect()
         };
         let transfers = |latency: bool| -> Vec<f64> {
@@ -91,8 +93,10 @@ impl Results<'_> {
             Some(Score { name, points: errors.len(), error_pct: of(&errors)?, target_pct })
         };
         [
-            score("Collectives, mean over all sizes", timings(false), mean, 7.0),
-            score("Collectives, mean from 256 MiB up", timings(true), mean, 3.0),
+            score("Collectives, mean over all sizes", timings(false, false), mean, 7.0),
+            score("Collectives, mean from 256 MiB up", timings(false, true), mean, 3.0),
+            score("Beyond NVLink, mean over all sizes", timings(true, false), mean, 15.0),
+            score("Beyond NVLink, mean from 256 MiB up", timings(true, true), mean, 8.0),
             score("Point-to-point bandwidth, mean", transfers(false), mean, 5.0),
             score("Remote-load latency, worst", transfers(true), worst, 5.0),
         ]

@@ -22,8 +22,16 @@ pub(crate) fn markdown(results: &Results<'_>) -> String {
     });
     let mut systems = BTreeMap::<_, Vec<_>>::new();
     let mut collectives = BTreeMap::<_, Vec<_>>::new();
+    let mut outside = BTreeMap::<_, Vec<_>>::new();
     for point in &results.timings {
         let series = &point.measured.series;
+        if series.is_outside() {
+            outside
+                .entry((series.machine(), series.collective.clone(), series.gpus))
+                .or_default()
+                .push(point);
+            continue;
+        }
         systems.entry(vec![series.system.clone()]).or_default().push(point);
         collectives
             .entry(vec![series.system.clone(), series.collective.clone()])
@@ -58,6 +66,14 @@ pub(crate) fn markdown(results: &Results<'_>) -> String {
             "System|Collective|GPUs|Points|All sizes|From 256 MiB|Bias",
             3,
             collectives.into_iter().map(errors),
+        ),
+        table(
+            "Beyond NVLink",
+            "System|Collective|GPUs|Points|All sizes|From 256 MiB|Bias",
+            3,
+            outside.into_iter().map(|((system, collective, _), points)| {
+                errors((vec![system, collective], points))
+            }),
         ),
         table(
             &format!("Point to point, with errors beyond {OUTLIER_PCT}% in bold"),

@@ -6,9 +6,10 @@ use nvlsim_traffic::collective::{Algorithm, Kind, Protocol};
 
 use crate::harness::{collective, list, number, passing, refusal, scenario};
 
-/// Few links to build, and slots so small that a few KiB take several loops and use each slot again.
-const SMALL: &str = "topology.links=[1,2] \
-    collective={channels=2,direct_channels=3,nvls_channels=2,channel_min_bytes=512} \
+/// Few links to build.
+const SMALL: &str = "topology.links=[1,2]";
+/// Slots so small that a few KiB take several loops and use each slot again.
+pub(crate) const SHORT_LOOPS: &str = "collective={channels=2,direct_channels=3,nvls_channels=2,channel_min_bytes=512} \
     collective={ll.slot_bytes=512,ll128.slot_bytes=512,simple.slot_bytes=256} \
     collective={direct.slot_bytes=512,nvls.slot_bytes=512}";
 
@@ -46,7 +47,7 @@ pub(crate) fn ways(algorithm: Algorithm) -> Vec<(Kind, String)> {
 
 /// Runs `kind` on `gpus` with `count` elements in a block, or in all if it has no blocks, and sees
 /// that every element of every result was compared.
-fn assert_right(
+pub(crate) fn assert_right(
     run: impl Fn(&str) -> Report,
     (kind, gpus): (Kind, &[u16]),
     (element, count): (Element, usize),
@@ -84,7 +85,8 @@ fn assert_right_at_awkward_sizes(algorithm: Algorithm) {
             // An all-reduce cuts a loop into a chunk for each rank.
             let chunks = if kind == Kind::AllReduce && edge > 128 { gpus.len() } else { 1 };
             let count = (edge * chunks / element.bytes()).strict_add_signed(more);
-            let settings = format!("{SMALL} {settings} collective.tree_chain={}", 1 + case % 3);
+            let settings =
+                format!("{SMALL} {SHORT_LOOPS} {settings} collective.tree_chain={}", 1 + case % 3);
             assert_right(collective, (kind, gpus), (element, count), &settings);
         }
     }
@@ -134,7 +136,7 @@ fn chunks_of_two_slices_are_right_with_flags_in_the_data() {
         };
         let chunks = if kind == Kind::AllReduce { 3 } else { 1 };
         for bytes in [pass * chunks + 1, (chunk + pass) * chunks + 1, 9 * chunk * chunks + 17] {
-            let settings = format!("{SMALL} {slots} {settings}");
+            let settings = format!("{SMALL} {SHORT_LOOPS} {slots} {settings}");
             assert_right(collective, (kind, &[5, 0, 2]), (Element::U8, bytes), &settings);
         }
     }
@@ -151,7 +153,8 @@ fn every_type_and_operation_is_right() {
                 [(SUBSETS[5], "exact"), (SUBSETS[3], "exact"), (SUBSETS[1], "random")]
             {
                 let (kind, way) = ways.next().unwrap();
-                let settings = format!("{SMALL} {way} workload={{op='{op}',data='{data}'}}");
+                let settings =
+                    format!("{SMALL} {SHORT_LOOPS} {way} workload={{op='{op}',data='{data}'}}");
                 assert_right(collective, (*kind, gpus), (element, 73), &settings);
             }
         }
@@ -165,7 +168,8 @@ fn every_way_scales_each_operand_and_each_sum_once() {
         for (element, op) in
             [(Element::I32, "avg"), (Element::F32, "avg"), (Element::I32, "mulsum")]
         {
-            let settings = format!("{SMALL} {way} collective.tree_chain=1 workload.op={op}");
+            let settings =
+                format!("{SMALL} {SHORT_LOOPS} {way} collective.tree_chain=1 workload.op={op}");
             assert_right(collective, (kind, SUBSETS[3]), (element, 301), &settings);
         }
     }

@@ -12,6 +12,7 @@ mod graphs;
 mod harness;
 mod limits;
 mod managed;
+mod nodes;
 mod oracles;
 mod overlap;
 mod properties;
