@@ -53,4 +53,4 @@ pub use report::graph::{GroupReport, OpKind, OpSpan, OperationReport};
 pub use report::{Bucket, LinkCycles, LinkReport, Metric, Reason, Report, Status, StepReport};
 pub use routing::Operands;
 pub use scenario::Scenario;
-pub use wiring::{Bundle, Wiring};
+pub use wiring::{Bundle, Connection, Wiring};

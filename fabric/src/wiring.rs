@@ -1,8 +1,11 @@
 //! The wiring as a run finds it at its start: who reaches whom, over how many links, and which pairs
 //! of GPUs cannot be told apart.
 
+mod matrix;
+
 use std::collections::{BTreeMap, VecDeque};
 
+pub use self::matrix::Connection;
 use crate::topology::{Node, Topology};
 use crate::{Config, Error, Scenario};
 

@@ -1,9 +1,10 @@
 //! `nvlsim topo`: the wiring, as `nvidia-smi topo -m` prints it.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use nvlsim_fabric::Wiring;
+use nvlsim_fabric::{Connection, Wiring};
 use serde_json::json;
 
 use super::Outcome;
@@ -29,31 +30,58 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
         let parts = json!({ "gpus": wiring.gpus(), "switches": wiring.switches(), "links": wiring.bundles() });
         writeln!(out, "{parts:#}")?;
     } else {
-        matrix(&mut out, &wiring)?;
+        matrices(&mut out, &wiring)?;
     }
     out.flush()?;
     Ok(true)
 }
 
-fn matrix(out: &mut impl Write, wiring: &Wiring) -> io::Result<()> {
-    let (gpus, mut has_gaps) = (0..wiring.gpus(), false);
-    gpus.clone().try_for_each(|gpu| write!(out, "\tGPU{gpu}"))?;
-    for a in gpus.clone() {
-        write!(out, "\nGPU{a}")?;
-        for b in gpus.clone() {
-            match wiring.bonded_links(a, b) {
-                _ if a == b => write!(out, "\t X ")?,
-                0 => {
-                    has_gaps = true;
-                    write!(out, "\tN/A")?;
-                }
-                links => write!(out, "\tNV{links}")?,
-            }
+/// What `nvidia-smi` says of each word, and what we say of ours.
+const LEGEND: [(&str, &str); 8] = [
+    ("X", "Self"),
+    ("N/A", "No path: NVLinks that are down, or neither NVLink nor PCIe"),
+    ("SYS", "Connection traversing PCIe as well as the SMP interconnect between NUMA nodes (e.g., QPI/UPI)"),
+    ("NODE", "Connection traversing PCIe as well as the interconnect between PCIe Host Bridges within a NUMA node"),
+    ("PHB", "Connection traversing PCIe as well as a PCIe Host Bridge (typically the CPU)"),
+    ("PXB", "Connection traversing multiple PCIe bridges (without traversing the PCIe Host Bridge)"),
+    ("PIX", "Connection traversing at most a single PCIe bridge"),
+    ("NV#", "Connection traversing a bonded set of # NVLinks"),
+];
+
+/// Each node's matrix, as `nvidia-smi` prints it there. Neighbours that are alike share one.
+fn matrices(out: &mut impl Write, wiring: &Wiring) -> io::Result<()> {
+    let nodes: Vec<_> = (0..wiring.nodes()).map(|node| (node, wiring.matrix(node))).collect();
+    for alike in nodes.chunk_by(|a, b| a.1 == b.1) {
+        match alike {
+            _ if nodes.len() == 1 => {}
+            [(first, _), .., (last, _)] => writeln!(out, "Nodes {first} to {last}:")?,
+            _ => writeln!(out, "Node {}:", alike[0].0)?,
         }
+        matrix(out, &alike[0].1, (wiring.gpus() / wiring.nodes()).into())?;
     }
-    writeln!(out, "\n\nLegend:\n\n  X    = Self")?;
-    if has_gaps {
-        writeln!(out, "  N/A  = No NVLink path; a real machine would use PCIe")?;
+    if let Some(network) = wiring.network() {
+        writeln!(out, "{network}\n")?;
     }
-    writeln!(out, "  NV#  = Connection traversing a bonded set of # NVLinks")
+    writeln!(out, "Legend:\n")?;
+    let cells = nodes.iter().flat_map(|(_, rows)| rows.iter().flatten());
+    let words: BTreeSet<&str> = cells.map(|cell| cell.word()).collect();
+    let mut lines = LEGEND.iter().filter(|(word, _)| words.contains(word));
+    lines.try_for_each(|(word, meaning)| writeln!(out, "  {word:<4} = {meaning}"))
+}
+
+fn matrix(out: &mut impl Write, rows: &[Vec<Connection>], gpus: usize) -> io::Result<()> {
+    let label = |place: usize| match place.checked_sub(gpus) {
+        None => format!("GPU{place}"),
+        Some(nic) => format!("NIC{nic}"),
+    };
+    (0..rows.len()).try_for_each(|column| write!(out, "\t{}", label(column)))?;
+    for (place, row) in rows.iter().enumerate() {
+        write!(out, "\n{}", label(place))?;
+        row.iter().try_for_each(|cell| match cell {
+            Connection::Own => write!(out, "\t X "),
+            Connection::NvLinks(links) => write!(out, "\tNV{links}"),
+            other => write!(out, "\t{}", other.word()),
+        })?;
+    }
+    writeln!(out, "\n")
 }

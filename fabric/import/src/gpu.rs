@@ -1,4 +1,4 @@
-//! The GPUs that have NVLink: how a dump names each, its links, and the machines that it comes in.
+//! The known GPUs: how a dump names each, its links, and the machines that it comes in.
 
 use std::str::FromStr;
 
@@ -17,6 +17,8 @@ pub(crate) struct Generation {
     pub(crate) preset_links: u32,
     /// The ports of their switches.
     pub(crate) ports: u32,
+    /// Its generation of PCIe.
+    pub(crate) pcie: u32,
 }
 
 pub(crate) const PASCAL: Generation = Generation {
@@ -27,6 +29,7 @@ pub(crate) const PASCAL: Generation = Generation {
     preset_rate: 20_000,
     preset_links: 4,
     ports: 18,
+    pcie: 3,
 };
 pub(crate) const VOLTA: Generation = Generation {
     sm: &[70],
@@ -45,6 +48,7 @@ pub(crate) const AMPERE: Generation = Generation {
     preset_rate: 25_000,
     preset_links: 12,
     ports: 36,
+    pcie: 4,
 };
 const GA102: Generation = Generation { sm: &[86], rates: &[14_062], ..AMPERE };
 pub(crate) const HOPPER: Generation = Generation {
@@ -55,6 +59,7 @@ pub(crate) const HOPPER: Generation = Generation {
     preset_rate: 26_562,
     preset_links: 18,
     ports: 64,
+    pcie: 5,
 };
 const HOPPER_800: Generation =
     Generation { presets: ["hgx-h800", "hgx-h800"], preset_links: 8, ..HOPPER };
@@ -67,10 +72,13 @@ pub(crate) const BLACKWELL: Generation = Generation {
     ..HOPPER
 };
 
+const ADA: Generation = Generation { sm: &[89], ..AMPERE };
+const GB202: Generation = Generation { sm: &[120], ..BLACKWELL };
+
 /// The machines that a GPU usually comes in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Home {
-    /// A PCIe card, bridged to another.
+    /// A PCIe card. One with links is bridged to another.
     Card,
     /// Eight in a hybrid cube mesh.
     Cube,
@@ -159,6 +167,12 @@ pub(crate) const GPUS: &[Gpu] = {
         card("h200-nvl", &HOPPER, 18, &[0x233b]),
         card("h800-pcie", &HOPPER_800, 8, &[0x2322]),
         card("h800-nvl", &HOPPER_800, 8, &[0x233a]),
+        card("l40s", &ADA, 0, &[0x26b9]),
+        card("l40", &ADA, 0, &[0x26b5]),
+        card("l4", &ADA, 0, &[0x27b8]),
+        card("rtx-4090", &ADA, 0, &[0x2684]),
+        card("rtx-pro-6000", &GB202, 0, &[]),
+        card("rtx-5090", &GB202, 0, &[0x2b85]),
     ]
 };
 
@@ -177,6 +191,11 @@ impl Gpu {
                 && (gpu.home == Home::Card || !words.contains(&"pcie"))
         };
         GPUS.iter().filter(fits).max_by_key(|gpu| gpu.name.split('-').count()).copied()
+    }
+
+    /// Whether it comes with a Grace CPU.
+    pub(crate) fn has_c2c(&self) -> bool {
+        self.home == Home::Rack || self.name == "gh200"
     }
 
     /// Whether `links` are all its links to switches, or lack no more than one switch's.

@@ -129,6 +129,26 @@ impl Identity {
         ))
     }
 
+    /// The model in a machine without NVLink, whose generation of PCIe may be shown.
+    pub(crate) fn without_links(&self, pcie: Option<u32>, notes: &mut Notes) -> Gpu {
+        self.known.unwrap_or_else(|| {
+            let oddness = |gpu: &&Gpu| {
+                let gap = pcie.map(|pcie| pcie.abs_diff(gpu.generation.pcie));
+                (gpu.links > 0, gpu.home != Home::Card, gap)
+            };
+            let gpu = self.candidates.iter().min_by_key(oddness).copied().unwrap_or(GPUS[0]);
+            notes.assume(format!("The GPUs are {}; {}", gpu.name, self.unnamed()), "--gpu");
+            gpu
+        })
+    }
+
+    fn unnamed(&self) -> String {
+        match &self.strange_name {
+            Some(name) => format!("{name} is not a model that is known"),
+            None => "the file names no known model".to_owned(),
+        }
+    }
+
     fn guess(&self, evidence: Evidence, notes: &mut Notes) -> Gpu {
         let Evidence { wiring, links, widest, gpus } = evidence;
         let is_switched = wiring == Some(Wiring::Switched);
@@ -145,20 +165,18 @@ impl Identity {
                     gpu.home == Home::QuadOrBoard && 3 * widest <= gpu.links
                 }
                 Some(Wiring::Direct) => gpu.home == Home::Cube && (widest == 1 || gpu.links > 4),
-                None => gpu.links == links,
+                None | Some(Wiring::Pcie) => gpu.links == links,
             };
             let spare = gpu.links.abs_diff(links);
             let is_odd_pair = is_card && gpu.links == 1;
             (is_switched && gpu.planes.is_empty(), gpu.links < links, !is_usual, is_odd_pair, spare)
         };
-        let mut gpu = self.candidates.iter().min_by_key(oddness).copied().unwrap_or(GPUS[0]);
+        let linked = self.candidates.iter().filter(|gpu| gpu.links > 0);
+        let mut gpu = linked.min_by_key(oddness).copied().unwrap_or(GPUS[0]);
         if gpu.links < links || is_switched && !gpu.has_about(links) {
             gpu.links = links;
         }
-        let unnamed = match &self.strange_name {
-            Some(name) => format!("{name} is not a model that is known"),
-            None => "the file names no known model".to_owned(),
-        };
+        let unnamed = self.unnamed();
         let shown = count(links as usize, "link");
         let fit = if GPUS.contains(&gpu) { "which fits" } else { "the nearest to" };
         notes.assume(format!("The GPUs are {}, {fit} {shown}; {unnamed}", gpu.name), "--gpu");

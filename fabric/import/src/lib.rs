@@ -19,6 +19,7 @@ mod grid;
 mod identity;
 mod machine;
 pub mod nccl_tests;
+mod pcie;
 mod report;
 mod survey;
 mod system_file;
@@ -60,7 +61,8 @@ pub fn import(bytes: &[u8], options: &Options) -> Result<Import, Error> {
     let survey = survey::Survey::new(dump::find(bytes)?, options.dump, &mut notes)?;
     let identity = identity::Identity::new(&survey, options.gpu)?;
     let (reading, machine) = machine::build(&survey, &identity, options, &mut notes)?;
-    let system = machine.summary();
-    let file = system_file::write(&reading, &system, &machine, &notes);
+    let host = machine::Host::new(&survey, &machine, &mut notes)?;
+    let system = machine.summary(&host);
+    let file = system_file::write(&reading, &system, (&machine, &host), &notes);
     Ok(Import { reading, system, assumptions: notes.assumptions, warnings: notes.warnings, file })
 }

@@ -45,6 +45,8 @@ pub enum Wiring {
     Switched,
     /// Other GPUs.
     Direct,
+    /// It has no NVLink. Only a [`System`] is described so.
+    Pcie,
 }
 
 /// What a dump shows.
@@ -81,6 +83,10 @@ pub struct System {
     pub wiring: Wiring,
     /// How many switches.
     pub switches: usize,
+    /// Its host's NUMA nodes with GPUs on them. None if the host is the preset's.
+    pub sockets: Option<usize>,
+    /// The PCIe switches above its GPUs, likewise.
+    pub pcie_switches: Option<usize>,
     /// The targets of its faults, which are down from the start.
     pub faults: Vec<String>,
     /// The sets of GPUs that live links join.
@@ -130,6 +136,7 @@ impl fmt::Display for Wiring {
         f.write_str(match self {
             Self::Switched => "switched",
             Self::Direct => "direct",
+            Self::Pcie => "pcie",
         })
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::dump::status::{Device, Status};
-use crate::dump::xml::{Target, Xml, is_hidden};
+use crate::dump::xml::{System, Target, Xml, is_hidden};
 use crate::dump::{Dumps, Found};
 use crate::grid::{Grid, pairs};
+use crate::pcie::{Kind, Paths, Speed, Tree};
 use crate::report::Notes;
 use crate::text::{count, gpus, quoted};
 use crate::{Error, Format};
@@ -70,6 +71,10 @@ pub(crate) struct Survey {
     /// Names from elsewhere than the status.
     pub(crate) list: Status,
     pub(crate) xml: Xml,
+    /// Over the GPUs of the layout.
+    pub(crate) tree: Option<Tree>,
+    /// Whether that is from a matrix whose NV# cells hide a part of it.
+    pub(crate) hides_pcie: bool,
 }
 
 /// The chosen dump of one format, or the only one but for repeats.
@@ -111,7 +116,7 @@ impl Survey {
         }
         let matrix = choose(dumps.matrices, Format::Topo, chosen)?;
         let status = choose(dumps.statuses, Format::NvlinkStatus, chosen)?.unwrap_or_default();
-        let xml = choose(dumps.xmls, Format::NcclXml, chosen)?.unwrap_or_default();
+        let System { gpus: xml, tree } = choose(dumps.xmls, Format::NcclXml, chosen)?.unwrap_or_default();
         let list = dumps.lists.into_iter().nth(chosen.map_or(0, |it| it - 1));
         let formats = [
             matrix.is_some().then_some(Format::Topo),
@@ -119,6 +124,14 @@ impl Survey {
             (!xml.is_empty()).then_some(Format::NcclXml),
         ];
         let in_xml: Vec<u16> = xml.iter().map(|device| device.number).collect();
+        // Only a matrix tells PHB from NODE, but only the XML shows what NV# hides.
+        let paths = matrix.as_ref().map(|matrix| &matrix.paths);
+        let paths = paths.filter(|paths| tree.is_none() || !paths.has_gaps());
+        let hides_pcie = paths.is_some_and(Paths::has_gaps);
+        let tree = match paths {
+            Some(paths) => paths.tree(notes).map(|it| it.with_speeds_of(tree)),
+            None => tree,
+        };
         let mut is_partial = false;
         let (numbers, layout) = match matrix {
             Some(matrix) if !xml.is_empty() && matrix.numbers.len() != xml.len() => {
@@ -153,7 +166,18 @@ impl Survey {
             status,
             list: list.map(|found| found.dump).unwrap_or_default(),
             xml,
+            tree,
+            hides_pcie,
         })
+    }
+
+    /// The speed that most GPUs' PCIe links have.
+    pub(crate) fn speed(&self) -> Option<Speed> {
+        let mut gpus = BTreeMap::<Speed, usize>::new();
+        let parts = self.tree.iter().flat_map(|tree| &tree.parts);
+        let speeds = parts.filter(|it| matches!(it.kind, Kind::Gpu(_))).filter_map(|it| it.speed);
+        speeds.for_each(|speed| *gpus.entry(speed).or_default() += 1);
+        gpus.into_iter().max_by_key(|&(_, gpus)| gpus).map(|(speed, _)| speed)
     }
 
     /// The rate that most active links have, in MB/s.

@@ -1,8 +1,9 @@
 //! `nvidia-smi topo -m`. Cells are found by their order, so their alignment plays no part. The GPUs'
-//! columns come first, and what follows them (NICs and affinities) is not read.
+//! columns come first, and [`columns`] reads what follows them.
 
-use super::{Found, add, digits, too_many_gpus};
+use super::{Found, add, columns, digits, too_many_gpus};
 use crate::grid::{Grid, pairs};
+use crate::pcie::{Distance, Paths};
 use crate::text::{count, quoted};
 use crate::{Error, MAX_GPUS, MAX_LINKS};
 
@@ -11,6 +12,7 @@ pub(crate) struct Matrix {
     pub(crate) numbers: Vec<u16>,
     /// The # of each NV#, and 0 for a path over PCIe.
     pub(crate) links: Grid,
+    pub(crate) paths: Paths,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +30,7 @@ struct Open {
     /// For each column's GPU, its row's line and cells.
     rows: Vec<Option<(usize, Vec<u8>)>>,
     missing: usize,
+    columns: columns::Reader,
 }
 
 #[derive(Default)]
@@ -56,7 +59,7 @@ fn cell(word: &str) -> Option<Cell> {
     match after_prefix(word, "NV").and_then(digits) {
         Some(links) => Some(Cell::Links(links)),
         None if is_in(&["X"]) => Some(Cell::Own),
-        None if is_in(&["SYS", "NODE", "PHB", "PXB", "PIX", "SOC", "N/A"]) => Some(Cell::Links(0)),
+        None if is_in(&["N/A"]) || Distance::parse(word).is_some() => Some(Cell::Links(0)),
         None => is_in(&["OK", "NS", "CNS", "GNS", "TNS", "DR", "U"]).then_some(Cell::Capability),
     }
 }
@@ -65,6 +68,7 @@ impl Reader {
     pub(super) fn take(&mut self, line: usize, words: &[&str]) -> Result<(), Error> {
         let mut labels = words.iter().enumerate();
         let Some((start, number)) = labels.find_map(|(at, word)| Some((at, label(word)?))) else {
+            self.open.iter_mut().for_each(|open| open.columns.other(words));
             return Ok(());
         };
         let rest = &words[start + 1..];
@@ -78,7 +82,8 @@ impl Reader {
                 return Err(too_many_gpus(line));
             }
             let (rows, missing) = (vec![None; numbers.len()], numbers.len());
-            self.open = Some(Open { line, numbers, rows, missing });
+            let columns = columns::Reader::new(&numbers, &words[start + numbers.len()..]);
+            self.open = Some(Open { line, numbers, rows, missing, columns });
         }
         Ok(())
     }
@@ -134,12 +139,13 @@ impl Reader {
             });
         }
         open.rows[own] = Some((line, cells));
+        open.columns.gpu(own, words);
         open.missing -= 1;
         Ok(())
     }
 
     fn close(&mut self) -> Result<(), Error> {
-        let Some(Open { line, numbers, rows, missing }) = self.open.take() else { return Ok(()) };
+        let Some(Open { line, numbers, rows, missing, columns }) = self.open.take() else { return Ok(()) };
         if let Some(column) = rows.iter().position(Option::is_none) {
             let problem = format!("the matrix has no row for GPU{}", numbers[column]);
             let error = Error::at(line, problem, WHOLE);
@@ -174,7 +180,7 @@ impl Reader {
             return Err(Error::at(rows[b].0, problem, "correct one of the two cells"));
         }
         let links = Grid::new(rows.len(), |a, b| cell(a, b).min(cell(b, a)));
-        add(&mut self.done, Found { line, dump: Matrix { numbers, links } })
+        add(&mut self.done, Found { line, dump: Matrix { numbers, links, paths: columns.finish() } })
     }
 
     pub(super) fn finish(mut self) -> Result<(Vec<Found<Matrix>>, Option<Error>), Error> {

@@ -1,5 +1,6 @@
 //! Finds the dumps in a paste. Each format's reader passes over the lines that are not its own.
 
+mod columns;
 pub(crate) mod matrix;
 pub(crate) mod status;
 pub(crate) mod xml;
@@ -21,7 +22,7 @@ pub(crate) struct Found<T> {
 pub(crate) struct Dumps {
     pub(crate) matrices: Vec<Found<matrix::Matrix>>,
     pub(crate) statuses: Vec<Found<status::Status>>,
-    pub(crate) xmls: Vec<Found<xml::Xml>>,
+    pub(crate) xmls: Vec<Found<xml::System>>,
     /// Lists of GPUs without their links, as `nvidia-smi -L` prints them.
     pub(crate) lists: Vec<Found<status::Status>>,
     pub(crate) has_mig: bool,

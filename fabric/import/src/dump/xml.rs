@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use quick_xml::events::{BytesStart, Event};
 
 use super::{Found, add, too_many_gpus};
+use crate::pcie::{Kind, Speed, Tree};
 use crate::text::quoted;
 use crate::{Error, MAX_GPUS, MAX_LINKS};
 
@@ -15,8 +16,18 @@ const SWITCH_CLASS: u32 = 0x06_8000;
 const CPU_CLASS: u32 = 0x06_8001;
 const WHOLE: &str = "give the whole file that NCCL_TOPO_DUMP_FILE names";
 
+/// Of the PCIe tree.
+const MAX_PARTS: usize = 8 * MAX_GPUS;
+
 /// The GPUs, in the order of their numbers.
 pub(crate) type Xml = Vec<Device>;
+
+#[derive(Default, PartialEq, Eq)]
+pub(crate) struct System {
+    pub(crate) gpus: Xml,
+    /// None if the GPUs are on several hosts, or one is in no `<cpu>`.
+    pub(crate) tree: Option<Tree>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Device {
@@ -55,10 +66,12 @@ struct Place {
     address: String,
     model: Option<u32>,
     gpu: Option<usize>,
+    /// In the PCIe tree.
+    part: Option<usize>,
 }
 
 /// Every `<system>` in `text`.
-pub(super) fn find(text: &str) -> Result<Vec<Found<Xml>>, Error> {
+pub(super) fn find(text: &str) -> Result<Vec<Found<System>>, Error> {
     let lines_in = |text: &[u8]| text.iter().filter(|&&byte| byte == b'\n').count();
     if let Some(at) = text.find("<!ENTITY") {
         let line = 1 + lines_in(&text.as_bytes()[..at]);
@@ -73,11 +86,12 @@ pub(super) fn find(text: &str) -> Result<Vec<Found<Xml>>, Error> {
         line += lines_in(&text.as_bytes()[counted..at]);
         counted = at;
         let mut reader = quick_xml::Reader::from_str(&text[at..]);
-        let tags = read(&mut reader);
+        let mut tree = Tree::default();
+        let tags = read(&mut reader, &mut tree);
         end = at + reader.buffer_position() as usize;
         let last_line = || line + lines_in(text.as_bytes()[at..end.min(text.len())].trim_ascii());
         let tags = tags.map_err(|problem| Error::at(last_line(), problem, WHOLE))?;
-        add(&mut dumps, Found { line, dump: resolve(line, tags)? })?;
+        add(&mut dumps, Found { line, dump: resolve(line, tags, tree)? })?;
     }
     Ok(dumps)
 }
@@ -105,7 +119,7 @@ fn number(tag: &BytesStart<'_>, name: &str) -> Result<Option<u32>, String> {
 }
 
 /// Reads to the end of the first element.
-fn read(reader: &mut quick_xml::Reader<&[u8]>) -> Result<Vec<Tag>, String> {
+fn read(reader: &mut quick_xml::Reader<&[u8]>, tree: &mut Tree) -> Result<Vec<Tag>, String> {
     let (mut gpus, mut open) = (Vec::new(), Vec::<Place>::new());
     loop {
         let event = reader.read_event();
@@ -113,8 +127,8 @@ fn read(reader: &mut quick_xml::Reader<&[u8]>) -> Result<Vec<Tag>, String> {
             Event::Start(_) if open.len() == MAX_DEPTH => {
                 return Err(format!("is nested deeper than the limit of {MAX_DEPTH} elements"));
             }
-            Event::Start(tag) => open.push(enter(&tag, open.last(), &mut gpus)?),
-            Event::Empty(tag) => _ = enter(&tag, open.last(), &mut gpus)?,
+            Event::Start(tag) => open.push(enter(&tag, open.last(), &mut gpus, tree)?),
+            Event::Empty(tag) => _ = enter(&tag, open.last(), &mut gpus, tree)?,
             Event::End(_) => _ = open.pop(),
             Event::Eof => return Err("the XML ends before its </system>".to_owned()),
             _ => {}
@@ -129,16 +143,32 @@ fn enter(
     tag: &BytesStart<'_>,
     around: Option<&Place>,
     gpus: &mut Vec<Tag>,
+    tree: &mut Tree,
 ) -> Result<Place, String> {
     let mut place = around.cloned().unwrap_or_default();
+    if tree.parts.len() > MAX_PARTS {
+        return Err(format!("goes beyond the limit of {MAX_PARTS} PCIe parts"));
+    }
     match tag.name().into_inner() {
-        "cpu" => place.host = attribute(tag, "host_hash")?.unwrap_or_default(),
+        "cpu" => {
+            place.host = attribute(tag, "host_hash")?.unwrap_or_default();
+            let socket = tree.add(Kind::Socket, None);
+            place.part = Some(tree.add(Kind::RootComplex, Some(socket)));
+        }
         "pci" => {
             place.address = attribute(tag, "busid")?.unwrap_or_default();
             place.model = number(tag, "device")?;
+            // It is a switch until a device turns up in it.
+            place.part = place.part.filter(|&it| tree.parts[it].kind.forwards()).map(|parent| tree.add(Kind::Switch, Some(parent)));
+            if let Some(part) = place.part {
+                tree.parts[part].speed = speed(tag)?;
+            }
         }
+        // One right in its `<cpu>` is an interface for sockets, on no known bus.
+        "nic" => _ = claim(tree, place.part, Kind::Nic),
         "gpu" => {
             place.gpu = Some(gpus.len());
+            place.part = claim(tree, place.part, Kind::Gpu(0));
             let [dev, rank, sm] = [number(tag, "dev")?, number(tag, "rank")?, number(tag, "sm")?];
             gpus.push(Tag { place: place.clone(), dev, rank, sm, links: Vec::new() });
         }
@@ -156,8 +186,25 @@ fn enter(
     Ok(place)
 }
 
+/// Makes a device of the `<pci>` that has just been entered.
+fn claim(tree: &mut Tree, part: Option<usize>, kind: Kind) -> Option<usize> {
+    let part = part.filter(|&it| it + 1 == tree.parts.len() && tree.parts[it].kind == Kind::Switch)?;
+    tree.parts[part].kind = kind;
+    Some(part)
+}
+
+/// From such as `link_speed="16.0 GT/s PCIe" link_width="16"`. Virtual machines leave them empty.
+fn speed(tag: &BytesStart<'_>) -> Result<Option<Speed>, String> {
+    let rate = attribute(tag, "link_speed")?.unwrap_or_default();
+    let rate = rate.split(|c: char| !c.is_ascii_digit()).next();
+    let generation = ["2", "5", "8", "16", "32", "64"].iter().position(|&it| Some(it) == rate);
+    let lanes = attribute(tag, "link_width")?.and_then(|it| it.parse().ok());
+    let lanes = lanes.filter(|&it: &u32| it.is_power_of_two() && it <= 16);
+    Ok(generation.zip(lanes).map(|(place, lanes)| Speed { generation: place as u32 + 1, lanes }))
+}
+
 /// Numbers the GPUs, and finds what each link leads to.
-fn resolve(line: usize, mut tags: Vec<Tag>) -> Result<Xml, Error> {
+fn resolve(line: usize, mut tags: Vec<Tag>, mut tree: Tree) -> Result<System, Error> {
     if tags.len() > MAX_GPUS {
         return Err(too_many_gpus(line));
     }
@@ -196,7 +243,14 @@ fn resolve(line: usize, mut tags: Vec<Tag>) -> Result<Xml, Error> {
         let number = key(tag).map_or(index as u16, |number| number as u16);
         Device { number, sm: tag.sm, model: tag.place.model, links }
     };
-    Ok(tags.iter().enumerate().map(device).collect())
+    let mut is_whole = true;
+    for (index, Tag { place, .. }) in tags.iter().enumerate() {
+        match place.part.filter(|_| place.host == tags[0].place.host) {
+            Some(part) => tree.parts[part].kind = Kind::Gpu(index),
+            None => is_whole = false,
+        }
+    }
+    Ok(System { gpus: tags.iter().enumerate().map(device).collect(), tree: is_whole.then_some(tree) })
 }
 
 /// Whether this is the address that stands for every switch that the host cannot see.

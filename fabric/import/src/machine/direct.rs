@@ -7,7 +7,7 @@ use crate::Error;
 use crate::gpu::{Gpu, Home};
 use crate::grid::{Grid, most, pairs};
 use crate::report::Notes;
-use crate::text::{count, gpus};
+use crate::text::count;
 
 const BY_MATRIX: &str = "`nvidia-smi topo -m` in the same file";
 
@@ -40,7 +40,7 @@ pub(super) fn shown(
     if links < all {
         notes.warn(format!("The file shows at most {links} of the {name}'s {all} links on a GPU"));
     }
-    Ok(machine(&built, live, parts, gpu, notes))
+    Ok(machine(&built, live, gpu))
 }
 
 /// The regular wiring that `live` is a damaged copy of, or else `live` itself.
@@ -117,7 +117,7 @@ pub(super) fn assumed(parts: &Parts<'_>, gpu: Gpu, notes: &mut Notes) -> Result<
         let what = "An inactive link leads to a GPU that lacks one too, or else to any peer";
         notes.assume(what, BY_MATRIX);
     }
-    Ok(machine(&built, &live, parts, gpu, notes))
+    Ok(machine(&built, &live, gpu))
 }
 
 /// Both ends of a dead link report it, so GPUs that lack links lose those to each other first.
@@ -139,18 +139,9 @@ fn take_down(built: &Grid, parts: &Parts<'_>, gpu: Gpu) -> Grid {
     live
 }
 
-fn machine(built: &Grid, live: &Grid, parts: &Parts<'_>, gpu: Gpu, notes: &mut Notes) -> Machine {
-    let sums = built.sums();
-    let (kept, lone): (Vec<usize>, Vec<usize>) = (0..built.gpus()).partition(|&it| sums[it] > 0);
-    if !lone.is_empty() {
-        let numbers: Vec<u16> = lone.iter().filter_map(|&it| parts[it].number).collect();
-        notes.warn(format!("Left out, for having no NVLink: the file's {}", gpus(&numbers)));
-    }
-    let size = kept.len();
-    let [built, live] = [built, live].map(|all| Grid::new(size, |a, b| all.get(kept[a], kept[b])));
-
-    let live_sums = live.sums();
-    let is_dead = |it: usize| live_sums[it] == 0;
+fn machine(built: &Grid, live: &Grid, gpu: Gpu) -> Machine {
+    let (size, sums, live_sums) = (built.gpus(), built.sums(), live.sums());
+    let is_dead = |it: usize| live_sums[it] == 0 && sums[it] > 0;
     let dead = (0..size).filter(|&it| is_dead(it));
     let mut faults: Vec<Fault> = dead
         .map(|it| Fault { target: format!("gpu{it}"), why: "it has no active link".to_owned() })
@@ -171,11 +162,11 @@ fn machine(built: &Grid, live: &Grid, parts: &Parts<'_>, gpu: Gpu, notes: &mut N
         gpu,
         preset: gpu.generation.presets[1],
         shape: if is_mesh { Shape::Mesh { links: cables[0].2 } } else { Shape::List { cables } },
-        gpus: kept.iter().map(|&place| (place, sums[place])).collect(),
+        gpus: sums.into_iter().enumerate().collect(),
         switches: 0,
         ports: 0,
         faults,
-        all_reduce_gpus: chained(&live, &groups),
+        all_reduce_gpus: chained(live, &groups),
         groups,
         rates: Default::default(),
     }

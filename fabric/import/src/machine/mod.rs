@@ -2,10 +2,13 @@
 
 mod cabled;
 mod direct;
+mod host;
 mod rates;
 mod switched;
+mod unlinked;
 mod wiring;
 
+pub(crate) use self::host::{Host, Slot};
 use crate::dump::status::Device;
 use crate::gpu::{Gpu, Home};
 use crate::grid::{Grid, most};
@@ -22,6 +25,7 @@ pub(crate) enum Shape {
     TwoLevel { planes: Vec<u32>, per_node: usize, taper: u32 },
     Mesh { links: u32 },
     List { cables: Vec<(String, String, u32)> },
+    Unlinked,
 }
 
 /// A link, a GPU or a switch that is down from the start.
@@ -57,14 +61,20 @@ struct Part<'a> {
 type Parts<'a> = [Part<'a>];
 
 impl Machine {
-    pub(crate) fn summary(&self) -> System {
+    pub(crate) fn summary(&self, host: &Host) -> System {
         let narrow = |gpus: &Vec<usize>| gpus.iter().map(|&gpu| gpu as u16).collect();
         System {
             preset: self.preset,
             gpu: self.gpu.name,
             gpus: self.gpus.len(),
-            wiring: if self.switches > 0 { Wiring::Switched } else { Wiring::Direct },
+            wiring: match self.shape {
+                Shape::Unlinked => Wiring::Pcie,
+                _ if self.switches > 0 => Wiring::Switched,
+                _ => Wiring::Direct,
+            },
             switches: self.switches,
+            sockets: (host.sockets > 0).then_some(host.sockets),
+            pcie_switches: (host.sockets > 0).then_some(host.switches),
             faults: self.faults.iter().map(|fault| fault.target.clone()).collect(),
             groups: self.groups.iter().map(narrow).collect(),
             all_reduce_gpus: narrow(&self.all_reduce_gpus),
@@ -92,7 +102,8 @@ pub(crate) fn build(
     let is_dead_module = is_module && matches!(survey.layout, Layout::Counts(_));
     if most(&reading.links) == 0 && !is_dead_module {
         check_status(survey, &reading)?;
-        return Err(no_nvlink(survey, reading));
+        let machine = unlinked::machine(survey, identity, &reading, options, notes)?;
+        return Ok((reading, machine));
     }
     let asked = wiring::asked(options)?;
     reading.wiring = wiring::shown(survey, identity, asked, notes)?;
@@ -142,22 +153,11 @@ pub(crate) fn build(
         }
     };
     machine.rates = rates::Rates::new(&machine, &parts, reading.link_mbs, notes);
+    if machine.faults.is_empty() {
+        machine.all_reduce_gpus = (0..machine.gpus.len()).collect();
+    }
     describe(&machine, &parts, notes);
     Ok((reading, machine))
-}
-
-fn no_nvlink(survey: &Survey, reading: Reading) -> Error {
-    let problem = format!(
-        "shows {} and 0 NVLinks: the machine has PCIe only, which nvlsim does not model",
-        count(reading.gpus, "GPU")
-    );
-    let remedy = match survey.layout {
-        Layout::Matrix(_) | Layout::Cabled { .. } if reading.gpus == 1 => {
-            "if this is one GPU of a larger machine, import `nvidia-smi nvlink -s`"
-        }
-        _ => "if it should have NVLinks, `nvidia-smi nvlink -s` shows their state",
-    };
-    Error { reading: Some(Box::new(reading)), ..Error::new(problem, remedy) }
 }
 
 /// A status may show more links than lead to the other GPUs of a dump, but never fewer.
@@ -230,7 +230,9 @@ fn describe(machine: &Machine, parts: &Parts<'_>, notes: &mut Notes) {
         let (theirs, last) = (gpus(&numbers), numbers.len() - 1);
         notes.warn(format!("The file's {theirs} are gpu0 to gpu{last} here"));
     }
-    if !machine.faults.is_empty() {
+    if machine.faults.is_empty() {
+        return;
+    }
         const NAMED: usize = 8;
         let targets: Vec<_> = machine.faults.iter().take(NAMED).map(|it| &*it.target).collect();
         let more = match machine.faults.len().saturating_sub(NAMED) {
@@ -238,16 +240,14 @@ fn describe(machine: &Machine, parts: &Parts<'_>, notes: &mut Notes) {
             more => format!(" and {more} more"),
         };
         notes.warn(format!("Down from the start: {}{more}", targets.join(", ")));
-    }
     let joined: usize = machine.groups.iter().map(Vec::len).sum();
     if machine.groups.is_empty() {
-        notes.warn("No two GPUs have a live path, so every collective fails");
+        notes.warn("No two GPUs have a live NVLink path");
     } else if joined < machine.gpus.len() || machine.groups.len() > 1 {
-        let groups: Vec<_> = machine.summary().groups.iter().map(|it| ranges(it)).collect();
+        let groups: Vec<_> = machine.summary(&Host::default()).groups.iter().map(|it| ranges(it)).collect();
         notes.warn(format!(
-            "Live NVLinks join only GPUs ({}). PCIe is not modelled, so a run must keep within {}",
+            "Live NVLinks join only GPUs ({}). PCIe does not stand in for links that are down",
             groups.join(") ("),
-            if groups.len() > 1 { "one of these groups" } else { "them" }
         ));
     }
 }

@@ -55,7 +55,7 @@ fn planes_of(shape: &Shape) -> &[u32] {
         Shape::OneLevel { planes }
         | Shape::Trunked { planes, .. }
         | Shape::TwoLevel { planes, .. } => planes,
-        Shape::Mesh { .. } | Shape::List { .. } => &[],
+        Shape::Mesh { .. } | Shape::List { .. } | Shape::Unlinked => &[],
     }
 }
 

@@ -17,6 +17,9 @@ pub(super) fn asked(options: &Options) -> Result<Option<Wiring>, Error> {
         (Some(Wiring::Direct), Some(_)) => {
             Err(Error::new("--switches contradicts --wiring direct", "leave out one of them"))
         }
+        (Some(Wiring::Pcie), _) => {
+            Err(Error::new("--wiring is about NVLinks", "give `switched` or `direct`"))
+        }
         (_, Some(_)) => Ok(Some(Wiring::Switched)),
         (wiring, None) => Ok(wiring),
     }
@@ -101,7 +104,7 @@ fn of_matrix(
                     Wiring::Direct => {
                         format!("GPUs with {} to switches", count(top as usize, "link"))
                     }
-                    Wiring::Switched => "GPUs joined directly".to_owned(),
+                    _ => "GPUs joined directly".to_owned(),
                 };
                 let what = format!("The wiring is {likely}; {other} give the same matrix");
                 notes.assume(what, "--wiring");

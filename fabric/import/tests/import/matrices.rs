@@ -69,11 +69,11 @@ fn a_gpu_with_fewer_links_than_its_peers_has_faults() {
 }
 
 #[test]
-fn groups_keep_apart_and_a_card_without_a_bridge_is_left_out() {
+fn groups_keep_apart_and_a_card_without_a_bridge_is_kept() {
     let found = read(matrix(5, |a, b| if [(0, 3), (2, 4)].contains(&(a, b)) { 4 } else { 0 }), "");
-    assert_eq!(found.system.groups, [[0, 2], [1, 3]]);
-    assert!(found.file.contains("-c 1 -g 0,2\n") && found.file.contains("\"28.124Gb/s\""));
-    assert_eq!(found.warnings[1], "The file's GPUs 0,2-4 are gpu0 to gpu3 here");
+    assert_eq!(found.system.groups, [[0, 3], [2, 4]]);
+    assert!(found.file.contains("-c 1\n") && found.file.contains("\"28.124Gb/s\""));
+    assert!(found.system.gpus == 5 && found.system.faults.is_empty());
     assert_eq!(built(&matrix(8, |a, b| if a / 4 == b / 4 { 6 } else { 0 }), ""), "8 h100 0");
     assert_eq!(built(&matrix(16, |a, b| if a / 8 == b / 8 { 12 } else { 0 }), ""), "16 a100 12");
 }
@@ -97,10 +97,10 @@ fn a_flag_that_contradicts_the_matrix_is_refused() {
 }
 
 #[test]
-fn a_machine_without_nvlink_is_read_and_refused() {
-    let error = import(matrix(3, |_, _| 0).as_bytes(), &Options::default()).unwrap_err();
-    assert!(error.problem.contains("3 GPUs and 0 NVLinks"));
-    assert_eq!(error.reading.unwrap().links, [0, 0, 0]);
+fn a_single_gpu_without_nvlink_is_read_and_refused() {
+    let error = import(matrix(1, |_, _| 0).as_bytes(), &Options::default()).unwrap_err();
+    assert!(error.problem.contains("1 GPU and 0 NVLinks"));
+    assert_eq!(error.reading.unwrap().links, [0]);
 }
 
 #[test]

@@ -60,8 +60,8 @@ fn links_that_a_card_never_uses_are_no_faults() {
         "2 h100-pcie 0"
     );
     let dump = machine("NVIDIA RTX A6000", "14.062", &["++++", "", "++++"]);
-    assert_eq!(built(&dump, ""), "2 rtx-a6000 0");
-    assert_refused(&machine("NVIDIA RTX A6000", "14.062", &["", ""]), "", "2 GPUs and 0 NVLinks");
+    assert_eq!(built(&dump, ""), "3 rtx-a6000 0");
+    assert_eq!(built(&machine("NVIDIA RTX A6000", "14.062", &["", ""]), ""), "2 rtx-a6000 0");
 }
 
 #[test]

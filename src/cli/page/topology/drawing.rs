@@ -1,4 +1,4 @@
-//! The groups and their bundles as a picture: in tiers, or in a circle if there is no switch.
+//! The groups and their bundles as a picture: in tiers, or in a circle if there are only GPUs.
 
 use maud::{Markup, html};
 use nvlsim_plot::document;
@@ -7,7 +7,9 @@ use super::graph::{Graph, Load};
 use super::{WIDTH, describe, fault_mark};
 use crate::cli::page::heat::{self, FAULT, UNUSED};
 
+/// From one tier to the next, and in all.
 const TIER: f64 = 170.0;
+const TIERS: f64 = 680.0;
 /// The room for arcs within the top and the bottom tier.
 const ARC: f64 = 70.0;
 const NODE_HEIGHT: f64 = 32.0;
@@ -47,13 +49,15 @@ impl Layout {
             };
             NODE_HEIGHT / 2.0 + if graph.bundles.keys().any(is_within) { ARC } else { 6.0 }
         };
-        let bottom = room(tiers[tiers.len() - 1]) + TIER * (tiers.len() - 1) as f64;
+        let gaps = (tiers.len() - 1) as f64;
+        let step = TIER.min(TIERS / gaps).round();
+        let bottom = room(tiers[tiers.len() - 1]) + step * gaps;
         let places = tiers.iter().enumerate().flat_map(|(level, tier)| {
             let pitch = (WIDTH / tier.len() as f64).min(220.0);
             let x = move |place: usize| {
                 WIDTH / 2.0 + pitch * (place as f64 + 0.5 - tier.len() as f64 / 2.0)
             };
-            (0..tier.len()).map(move |place| [x(place).round(), bottom - TIER * level as f64])
+            (0..tier.len()).map(move |place| [x(place).round(), bottom - step * level as f64])
         });
         Self {
             places: places.collect(),
@@ -67,7 +71,7 @@ impl Layout {
     fn route(&self, graph: &Graph<'_>, [a, b]: [usize; 2]) -> (String, Place) {
         let ([ax, ay], [bx, by], half) = (self.places[a], self.places[b], NODE_HEIGHT / 2.0);
         if !self.is_circle && ay == by {
-            let way = if graph.groups[a].tier == 0 { 1.0 } else { -1.0 };
+            let way = if graph.groups[a].tier <= graph.groups[0].tier.max(-1) { 1.0 } else { -1.0 };
             let (y, rise) =
                 (ay + way * half, way * (20.0 + (bx - ax) / 12.0).min(ARC - 8.0).round());
             return (
@@ -116,7 +120,7 @@ pub(super) fn draw(graph: &Graph<'_>) -> Markup {
                 @let is_gpu = group.tier == 0;
                 rect x=(x - layout.node_width / 2.0) y=(y - NODE_HEIGHT / 2.0) width=(layout.node_width)
                     height=(NODE_HEIGHT) rx=(if is_gpu { 3 } else { 10 })
-                    fill=(if is_gpu { "#fff" } else { "#e9eef3" }) stroke="currentColor" {}
+                    fill=(if is_gpu { "#fff" } else if group.tier > 0 { "#e9eef3" } else { "#f5efe2" }) stroke="currentColor" {}
                 @if group.nodes.len() == 1 {
                     text x=(x) y=(y + 4.0) { (kind) (numbers) }
                 } @else {

@@ -19,6 +19,7 @@ const MOST_FAULTY: usize = 200;
 pub(super) fn figure(config: &Config, report: &Report) -> Markup {
     let [gpus, switches, _] = config.parts();
     let graph = Graph::new(report, [gpus, switches]);
+    let others = graph.names.len() - gpus - switches;
     let mut all = Load::default();
     graph.links.iter().for_each(|link| all.add(link));
     let mut busiest: Vec<&Link<'_>> = graph.links.iter().filter(|it| it.uses[0] > 0.0).collect();
@@ -26,14 +27,12 @@ pub(super) fn figure(config: &Config, report: &Report) -> Markup {
     let faulty: Vec<&Link<'_>> =
         graph.links.iter().filter(|it| it.health != Health::Sound).collect();
     html! {
-        p { (counted(gpus, "GPU")) @if switches > 0 { ", " (counted(switches, "switch")) } " and " (describe(&all)) "." }
+        p { (counted(gpus, "GPU")) @if switches > 0 { ", " (counted(switches, "switch")) } @if others > 0 { ", " (counted(others, "other part")) } " and " (describe(&all)) "." }
         p.note { "A line is a bundle of links, as wide as they are many. Its colour is the share of the run for which the busiest of them was sending." }
         (drawing::draw(&graph))
         @if graph.groups.len() < graph.loads.len() {
-            @let (gpus, switches) = graph.loads.split_at(gpus);
-            h3 { "Each GPU and switch, by its busiest link" }
-            (strip("gpu", gpus))
-            @if !switches.is_empty() { (strip("sw", switches)) }
+            h3 { "Each " (if others > 0 { "part" } else { "GPU and switch" }) ", by its busiest link" }
+            @for (kind, loads) in graph.kinds() { (strip(kind, loads)) }
         }
         div.gallery {
             @if !busiest.is_empty() { (list("The busiest links", &busiest[..busiest.len().min(MOST_BUSIEST)])) }
