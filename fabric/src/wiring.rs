@@ -1,6 +1,7 @@
 //! The wiring as a run finds it at its start: who reaches whom, over how many links, and which pairs
 //! of GPUs cannot be told apart.
 
+mod devices;
 mod matrix;
 
 use std::collections::{BTreeMap, VecDeque};

@@ -161,3 +161,31 @@ fn a_brief_report_has_the_same_metrics_and_keeps_what_is_expected() {
     assert_eq!(short.metrics, whole.metrics);
     assert_eq!(brief("expect.gpu0.link0.tx.flits=0").unmet.len(), 1);
 }
+
+#[test]
+fn devices_take_the_place_of_the_columns() {
+    let found = json("--system dgx-h100 --devices cpu --gpus 0,1,4 --size 64K --engine ce");
+    assert_eq!(found["devices"], serde_json::json!(["cpu0", "cpu1"]));
+    // Writes, both ways and reads, each with the near socket and the far one.
+    assert_eq!(found["runs"].as_array().unwrap().len(), 6);
+    let reads = &found["matrices"][2]["values"];
+    assert!(reads[0][0].as_f64() > reads[0][1].as_f64());
+    assert_eq!(
+        [&reads[1][0], &reads[2][1], &reads[2][0]],
+        [&reads[0][0], &reads[0][0], &reads[0][1]]
+    );
+
+    let drive = "--system dgx-h100 --set nvme.drives=1 --devices NVME0 -g 1 --size 64K";
+    let text = String::from_utf8(p2p(drive).stdout).unwrap();
+    assert_eq!(text.matches("   NVME0\nGPU0 ").count(), 2, "{text}");
+    for (arguments, problem) in [
+        ("--test latency", "has no effect on latency"),
+        ("--ways both", "one way at a time"),
+        ("--devices cxl", "cxl.devices=1"),
+        ("--devices cpu9", "its last is cpu1"),
+    ] {
+        let output = p2p(&format!("{drive} {arguments}"));
+        assert_eq!(output.status.code(), Some(2));
+        assert!(String::from_utf8_lossy(&output.stderr).contains(problem), "{arguments}");
+    }
+}

@@ -26,6 +26,7 @@ mod requester;
 mod responder;
 mod room;
 mod script;
+mod storage;
 mod synthetic;
 mod tamper;
 
@@ -44,5 +45,6 @@ pub use program::{Move, Peer, Place, Program, Step, Turn};
 pub use requester::describe;
 pub use room::{Crew, Footprint, Room};
 pub use script::{Instruction, Outcome};
+pub use storage::{Drive, File, Storage};
 pub use synthetic::{Shape, Source, Synthetic};
 pub use tamper::{Damage, Tamper};

@@ -83,13 +83,13 @@ impl Timing {
     }
 }
 
-/// A bandwidth between GPUs, or the latency of a remote load.
+/// A bandwidth between GPUs or with a CPU's memory, or the latency of a remote load.
 #[derive(Deserialize)]
 pub(crate) struct Transfer {
     pub(crate) system: String,
     engine: String,
     direction: String,
-    /// GPUs, with spaces between them.
+    /// GPUs and devices, with spaces between them.
     pub(crate) sources: String,
     pub(crate) destinations: String,
     pub(crate) value: f64,
@@ -107,6 +107,10 @@ impl Transfer {
         self.direction == "chase"
     }
 
+    pub(crate) fn is_with_host(&self) -> bool {
+        self.sources.contains("cpu") || self.destinations.contains("cpu")
+    }
+
     /// What a filter is matched against.
     pub(crate) fn label(&self) -> String {
         format!("p2p {} {} {}", self.system, self.hardware, self.test)
@@ -115,7 +119,7 @@ impl Transfer {
     pub(crate) fn scenario(&self) -> String {
         let Self { system, engine, direction, .. } = self;
         let [sources, destinations] =
-            [&self.sources, &self.destinations].map(|it| it.replace(' ', ", "));
+            [&self.sources, &self.destinations].map(|it| format!("'{}'", it.replace(' ', "', '")));
         let size = if self.is_latency() { CHASE_SIZE } else { COPY_SIZE };
         format!(
             "system = '{system}'\n[workload]\nkind = 'copy'\nengine = '{engine}'\ndirection = '{direction}'\n\

@@ -2,6 +2,7 @@
 //!
 //! There is one graph for all ranks. A collective is one op, which starts when its last rank is ready.
 
+use std::fmt;
 use std::sync::Arc;
 
 use nvlsim_rtl_model::{Element, Reduction, Time};
@@ -20,6 +21,32 @@ pub struct Group {
     pub name: String,
     /// The GPU of each rank, none twice.
     pub gpus: Vec<u16>,
+}
+
+/// An end of a copy.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Endpoint {
+    /// A GPU's memory.
+    Gpu(u16),
+    /// A CPU's memory, CXL memory or a drive, by a name such as `cpu0`, `cxl0` or `nvme0`.
+    Device(Arc<str>),
+}
+
+impl Endpoint {
+    /// Its number, if it is a GPU.
+    pub fn gpu(&self) -> Option<u16> {
+        if let Self::Gpu(gpu) = self { Some(*gpu) } else { None }
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gpu(gpu) => write!(f, "gpu{gpu}"),
+            Self::Device(name) => f.write_str(name),
+        }
+    }
 }
 
 /// One call of a collective.
@@ -88,6 +115,13 @@ pub enum Work {
         bytes: Arc<[u64]>,
         /// The kernel that moves it.
         flavour: Flavour,
+    },
+    /// A copy by a DMA engine. Those between the same ends run one at a time, as do all of one drive.
+    Copy {
+        /// Its source and its destination.
+        ends: Arc<[Endpoint; 2]>,
+        /// How much.
+        bytes: u64,
     },
 }
 

@@ -4,4 +4,4 @@ mod graph;
 pub mod llm;
 pub mod trace;
 
-pub use graph::{Call, Graph, Group, GroupId, Op, OpId, Work};
+pub use graph::{Call, Endpoint, Graph, Group, GroupId, Op, OpId, Work};

@@ -89,6 +89,7 @@ impl Hardware {
         if let Some(hosts) = &hosts {
             hosts.describe(&mut outside, settings, (&link, &gpu))?;
         }
+        outside.add_devices(settings, (&link, &gpu))?;
         let source = Source::Settings(settings);
         Ok(Self {
             outside,

@@ -274,7 +274,7 @@ impl Config {
 
 /// Whether `key` describes something beyond NVLink, and so is left out of a run that ignores it.
 fn is_outside(key: &str) -> bool {
-    matches!(key.split('.').next(), Some("host" | "pcie" | "socket_link" | "c2c"))
+    matches!(key.split('.').next(), Some("host" | "pcie" | "socket_link" | "c2c" | "cxl" | "nvme"))
 }
 
 /// The other tables tell a command what to do with runs.
@@ -306,6 +306,7 @@ fn irrelevant(
     outside::irrelevant(&mut reasons, settings, hardware);
     crate::outside::technology::irrelevant(&mut reasons, hardware);
     workload.irrelevant(&mut reasons, check);
+    workload::copy::unread::add(&mut reasons, (settings, hardware), (workload, needs));
     if hardware.cluster.is_none() {
         reasons.add(&["collective.network"], "there is only one node");
     }

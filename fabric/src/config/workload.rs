@@ -2,7 +2,7 @@
 
 mod access;
 mod background;
-mod copy;
+pub(super) mod copy;
 mod graph;
 mod groups;
 mod llm;
@@ -15,6 +15,7 @@ use std::sync::Arc;
 use nvlsim_settings::{Error, Settings, Warning};
 
 pub use self::copy::Copies;
+pub(crate) use self::copy::Managed;
 pub(super) use self::copy::Requester;
 pub use self::graph::GraphWorkload;
 pub(crate) use self::graph::quoted;
@@ -218,7 +219,6 @@ impl Workload {
             own.add_all(&CopyKeys::parameters(), reason);
             own.add(&["endpoint.copy_bytes", "endpoint.overhead.copy"], reason);
         }
-        copy::irrelevant(&mut own, self.main());
         trace::irrelevant(&mut own);
         if !matches!(self.main(), Self::Graph(_)) {
             own.add(&["workload.sharing"], "this workload is not a graph");

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use nvlsim_rtl_model::Time;
-use nvlsim_workload::{OpId, Work};
+use nvlsim_workload::{Endpoint, OpId, Work};
 
 use super::sites::{Site, Sites};
 use super::totals::Totals;
@@ -114,6 +114,10 @@ fn without_gpus(work: &Work) -> Work {
     match &mut work {
         Work::Collective { group, .. } | Work::Exchange { group, .. } => *group = 0,
         Work::Send { from, to, .. } => (*from, *to) = (0, 1),
+        Work::Copy { ends, .. } => {
+            let any = |end: &Endpoint| end.gpu().map_or(end.clone(), |_| Endpoint::Gpu(0));
+            *ends = ends.each_ref().map(any).into();
+        }
         _ => {}
     }
     work

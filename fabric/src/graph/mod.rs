@@ -76,7 +76,7 @@ fn describe(transfer: &Transfer) -> Description {
         }
         Transfer::Exchange(it) => {
             let (sizes, flavour) = (&it.schedule.sizes, it.schedule.flavour);
-            let receivers = if sizes.is_send() { 1 } else { sizes.ranks() };
+            let receivers = it.schedule.sharers();
             Description {
                 kind: flavour.name(),
                 method: [Algorithm::Direct.name(), it.schedule.protocol.name()],

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use nvlsim_rtl_model::Time;
-use nvlsim_workload::{OpId, Work};
+use nvlsim_workload::{Endpoint, OpId, Work};
 
 use super::alone::Alone;
 use super::describe;
@@ -82,7 +82,7 @@ impl Results<'_> {
     fn spans(&self) -> Vec<OpSpan> {
         let graph = self.workload.graph();
         let groups: Vec<Arc<[u16]>> = graph.groups.iter().map(|it| it.gpus[..].into()).collect();
-        let (none, mut pairs) = (Arc::from([]), HashMap::new());
+        let (none, mut pairs, mut copies) = (Arc::from([]), HashMap::new(), HashMap::new());
         let span = |(op, [start, end]): (OpId, [Time; 2])| {
             let (kind, gpus) = match graph.ops[op as usize].work {
                 Work::Compute { group, .. } => (OpKind::Compute, &groups[group as usize]),
@@ -93,6 +93,10 @@ impl Results<'_> {
                     OpKind::Transfer,
                     &*pairs.entry([from, to]).or_insert_with(|| Arc::from([from, to])),
                 ),
+                Work::Copy { ref ends, .. } => {
+                    let gpus = || ends.iter().filter_map(Endpoint::gpu).collect();
+                    (OpKind::Transfer, &*copies.entry(ends).or_insert_with(gpus))
+                }
                 _ => (OpKind::Delay, &none),
             };
             OpSpan { op, kind, start, end, gpus: Arc::clone(gpus) }
@@ -123,6 +127,7 @@ impl Results<'_> {
         let what = describe(&self.workload.transfers[row.transfer].0);
         let (group, kind) = match op.work {
             Work::Send { from, to, .. } => (format!("gpu{from}->gpu{to}"), "send"),
+            Work::Copy { ref ends, .. } => (format!("{}->{}", ends[0], ends[1]), what.kind),
             Work::Collective { group, .. } | Work::Exchange { group, .. } => {
                 (graph.groups[group as usize].name.clone(), what.kind)
             }
@@ -154,7 +159,8 @@ impl Results<'_> {
             let gpus = self.workload.transfers[row.transfer].0.gpus();
             let place = *places.entry((&operation.group, gpus)).or_insert(groups.len());
             if place == groups.len() {
-                let (name, gpus) = (operation.group.clone(), gpus.to_vec());
+                let (name, gpus) = (operation.group.clone(), gpus.iter().copied());
+                let gpus = gpus.filter(|&id| id < self.config.hardware.topology.gpus).collect();
                 groups
                     .push((GroupReport { name, gpus, count: 0, size_bytes: 0, total_us: 0.0 }, 0));
             }

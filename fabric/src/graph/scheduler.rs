@@ -9,7 +9,7 @@ use nvlsim_rtl_model::Time;
 use nvlsim_workload::{GroupId, OpId, Work};
 
 use super::{Ending, Watch};
-use crate::{GraphWorkload, Status};
+use crate::{GraphWorkload, Status, Transfer};
 
 /// What gives transfers their times.
 pub(super) trait Network {
@@ -29,6 +29,8 @@ pub(super) trait Network {
 enum Lane {
     Group(GroupId),
     Pair(u16, u16),
+    /// A copy's source and destination, or its drive twice.
+    Engine([u16; 2]),
 }
 
 /// Of things at one time, all that makes ops ready comes before any of them queues.
@@ -125,6 +127,12 @@ impl<'a> Scheduler<'a> {
                 Some(Lane::Group(group))
             }
             Work::Send { from, to, .. } => Some(Lane::Pair(from, to)),
+            Work::Copy { .. } => match &self.workload.transfers[self.workload.transfer_of(op)?].0 {
+                Transfer::Exchange(it) => Some(Lane::Engine(
+                    it.drive().map_or([it.gpus()[0], it.gpus()[1]], |it| [it; 2]),
+                )),
+                _ => None,
+            },
             _ => None,
         }
     }

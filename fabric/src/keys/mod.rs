@@ -2,6 +2,7 @@
 
 pub(crate) mod cluster;
 pub(crate) mod collective;
+pub(crate) mod devices;
 pub(crate) mod endpoint;
 pub(crate) mod fault;
 pub(crate) mod host;
@@ -89,6 +90,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         cluster::parameters(),
         host::parameters(),
         technology::parameters(),
+        devices::parameters(),
         collective::parameters(),
         KernelKeys::parameters(),
         workload::parameters(),

@@ -2,6 +2,7 @@
 
 pub(crate) mod copy;
 pub(crate) mod graph;
+mod memories;
 pub(crate) mod step;
 pub(crate) mod trace;
 
@@ -10,11 +11,13 @@ use nvlsim_rtl_model::{Element, Op};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Kind, Parameter, Refusal, Value, section};
 use nvlsim_traffic::Operation;
+use nvlsim_workload::Endpoint;
 use nvlsim_workload::trace::Format;
 use serde_json::{Value as Json, json};
 
 use self::copy::CopyKeys;
 use self::graph::{GroupKeys, OpKeys};
+use self::memories::Memories;
 use self::step::StepKeys;
 use self::trace::TraceKeys;
 use super::collective::CollectiveKeys;
@@ -206,11 +209,12 @@ section! {
         packet_flits: Vec<(u16, f64)> = weighted(count(1..=257)), default "17";
         /// Synthetic: what packets do. A mix is `{ load = 2, store = 1 }`.
         operations: Vec<(Operation, f64)> = weighted(operation()), default "message";
-        /// Synthetic: the GPUs that send. Copy: those whose data is copied. Left out: all.
-        sources: Option<Vec<u16>> = GpuList, optional;
-        /// Synthetic: the GPUs that the pattern chooses among. Copy: those that get the data.
-        /// Left out: all.
-        destinations: Option<Vec<u16>> = GpuList, optional;
+        /// Synthetic: the GPUs that send. Copy: the GPUs or [devices](memory.md) whose data is copied.
+        /// Managed: where the data lies. Left out: all GPUs.
+        sources: Option<Vec<Endpoint>> = Memories, optional;
+        /// Synthetic: the GPUs that the pattern chooses among. Copy: the GPUs or devices that get the
+        /// data. Managed: the GPU that reads it. Left out: all GPUs.
+        destinations: Option<Vec<Endpoint>> = Memories, optional;
         /// Synthetic: the elements of atomics and reductions.
         reduce_dtype: Element = element(), default "uint32";
         /// Synthetic: what atomics and reductions do. Only atomics have `exchange` and `cas`.
@@ -247,7 +251,7 @@ pub(super) fn parameters() -> Vec<Parameter> {
     let background = "Synthetic traffic that runs until the workload has finished. A key that an \
                       entry leaves out comes from `[workload]`.";
     let op = "One op of a [graph](workloads.md). It has one of `compute`, `delay`, `collective`, \
-              `send` and `exchange`.";
+              `send`, `exchange` and `copy`.";
     let step = "One operation of a script. Each GPU issues its own in the order written.";
     [
         WorkloadKeys::parameters(),

@@ -61,8 +61,10 @@ impl Fabric {
                 for (offset, (actual, expected)) in (start..).zip(actual.into_iter().zip(expected))
                 {
                     if actual != expected && comparison.wrong == 0 {
+                        let [source, destination] = [source, destination]
+                            .map(|id| self.config.hardware.outside.endpoint(id));
                         comparison.findings.push(format!(
-                            "byte {offset} of the copy from gpu{source} to gpu{destination} is {actual:#04x} and should be {expected:#04x}"
+                            "byte {offset} of the copy from {source} to {destination} is {actual:#04x} and should be {expected:#04x}"
                         ));
                     }
                     comparison.wrong += u64::from(actual != expected);

@@ -4,6 +4,7 @@
 //! Within a host they are a tree under each root complex, and the root complexes are joined in pairs.
 
 pub(crate) mod cluster;
+mod devices;
 mod domains;
 pub(crate) mod host;
 mod routes;

@@ -1,5 +1,6 @@
-//! `nvlsim p2p`: bandwidth and latency matrices between GPUs.
+//! `nvlsim p2p`: bandwidth and latency matrices between GPUs, or between GPUs and devices.
 
+mod devices;
 mod matrix;
 mod test;
 
@@ -11,7 +12,7 @@ use nvlsim::{Report, Status};
 use serde_json::json;
 
 use self::matrix::Pairs;
-use self::test::{Engine, Kind, Test, Ways};
+use self::test::{Engine, Kind, Pair, Test, Ways};
 use super::gpus::parse_gpus;
 use super::options::{Execution, Overrides};
 use super::page::{Html, Witness};
@@ -54,6 +55,9 @@ pub(super) struct Args {
     /// A number of GPUs from the first, or a list such as 0,2,4-7 [default: all]
     #[arg(short = 'g', long, value_name = "N|LIST")]
     gpus: Option<String>,
+    /// Copy to and from these devices instead of between GPUs: cpu, cxl, nvme, or names such as cpu0
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    devices: Vec<String>,
     /// Simulate every pair, and not one of each class that is wired alike
     #[arg(long)]
     every_pair: bool,
@@ -66,13 +70,20 @@ pub(super) struct Args {
 pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     args.overrides.refuse_keys(&OWN_KEYS, "use this command's flags, or `nvlsim run`")?;
     let base = args.overrides.on_file(args.scenario.as_deref())?;
-    let (wiring, tests) = (base.wiring()?, tests(&args)?);
-    let pairs = Pairs::new(&wiring, gpus(args.gpus.as_deref(), wiring.gpus())?, args.every_pair);
+    let (wiring, mut tests) = (base.wiring()?, tests(&args)?);
+    let devices = devices::named(&args.devices, &wiring.devices())?;
+    devices::fit(&mut tests, &devices, &args)?;
+    let gpus = gpus(args.gpus.as_deref(), if devices.is_empty() { 2 } else { 1 }, wiring.gpus())?;
+    let pairs = Pairs::new(&wiring, gpus, devices, args.every_pair);
     let each = pairs.simulated.len();
     if each * tests.len() > MAX_RUNS {
         let problem =
             format!("{each} pairs in {} tests are more than {MAX_RUNS} runs", tests.len());
         return Err(Failure::bad_input("--gpus", &problem, "name fewer GPUs or fewer tests"));
+    }
+    if each == 0 && !pairs.devices.is_empty() {
+        let problem = "none of them is in the host of any of the GPUs";
+        return Err(Failure::bad_input("--devices", problem, "name a kind, such as `cpu`"));
     }
     if each == 0 {
         let remedy = "name GPUs that are joined; `nvlsim topo` shows which are";
@@ -81,7 +92,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     let size = args.size.unwrap_or(DEFAULT_SIZE);
     let json = std::mem::take(&mut args.execution.flags.json);
     let config = |run: usize| {
-        let scenario = tests[run / each].scenario(&base, pairs.simulated[run % each], size)?;
+        let scenario = tests[run / each].scenario(&base, &pairs.simulated[run % each], size)?;
         let is_shown = run < each && args.html.is_asked();
         scenario.resolve().map(|config| if json || is_shown { config } else { config.brief() })
     };
@@ -101,12 +112,12 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
         let is_slowest =
             witness.report().is_none_or(|it| report.number("time_us") > it.number("time_us"));
         if args.html.is_asked() && (run < each && is_slowest || !report.passed()) {
-            let ([row, column], test) = (pairs.simulated[run % each], tests[run / each].title());
-            witness.offer(format!("row {row}, column {column} of “{test}”"), config, report);
+            let (pair, test) = (&pairs.simulated[run % each], tests[run / each].title());
+            witness.offer(format!("{pair} of “{test}”"), config, report);
         }
     };
     let passed = runner::run_each(&runs, &args.execution, out, watch, |_, _, report| {
-        let (test, pair) = (tests[values.len() / each], pairs.simulated[values.len() % each]);
+        let (test, pair) = (tests[values.len() / each], &pairs.simulated[values.len() % each]);
         Worst::keep(&mut worst[values.len() / each], pair, report);
         values.push(report.number(test.metric()).filter(|_| report.status == Status::Ok));
         reports.extend(json.then(|| of_pair(report, pair)));
@@ -117,15 +128,24 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     let mut matrices =
         tests.iter().map(|&test| pairs.matrix(test, results.next().unwrap_or_default()));
     if json {
-        let summary = json!({ "gpus": pairs.gpus, "matrices": matrices.collect::<Vec<_>>() });
+        let mut summary = json!({ "gpus": pairs.gpus, "matrices": matrices.collect::<Vec<_>>() });
+        if !pairs.devices.is_empty() {
+            summary["devices"] = json!(pairs.devices);
+        }
         results::print(out, summary, &reports)?;
     } else {
         matrices.try_for_each(|matrix| pairs.print(out, &matrix))?;
         pairs.legend(out)?;
         explain(out, &tests, &worst)?;
     }
-    args.html.write(&format!("Copies between GPUs{}", witness.on_system()), |page| {
+    let ends = if pairs.devices.is_empty() { "GPUs" } else { "GPUs and devices" };
+    args.html.write(&format!("Copies between {ends}{}", witness.on_system()), |page| {
         let mut results = values.chunks(each);
+        if !pairs.devices.is_empty() {
+            let mut matrices = tests.iter().zip(results).map(|(&test, it)| pairs.matrix(test, it));
+            let print = |text: &mut Vec<u8>| matrices.try_for_each(|it| pairs.print(text, &it));
+            return witness.add_to(page.listing("The matrices", print));
+        }
         let figure = |&test| pairs.figure(test, results.next().unwrap_or_default());
         witness.add_to(page.matrices(&pairs.gpus, &tests.iter().map(figure).collect::<Vec<_>>()))
     })?;
@@ -134,18 +154,18 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
 
 /// The pair of a test that took the longest, or the first that did not finish.
 struct Worst {
-    pair: [u16; 2],
+    pair: Pair,
     report: Report,
 }
 
 impl Worst {
-    fn keep(worst: &mut Option<Self>, pair: [u16; 2], report: &Report) {
+    fn keep(worst: &mut Option<Self>, pair: &Pair, report: &Report) {
         let time = |it: &Report| match it.status {
             Status::Ok => it.number("time_us").unwrap_or(0.0),
             _ => f64::INFINITY,
         };
         if worst.as_ref().is_none_or(|worst| time(report) > time(&worst.report)) {
-            *worst = Some(Self { pair, report: of_pair(report, pair) });
+            *worst = Some(Self { pair: pair.clone(), report: of_pair(report, pair) });
         }
     }
 }
@@ -161,14 +181,14 @@ fn explain(out: &mut impl Write, tests: &[Test], worst: &[Option<Worst>]) -> io:
             writeln!(out, "{:<56} {percent:>11.1}%  {}", test.name(), report.reason.limit)?;
         }
     }
-    let Some((test, Worst { pair: [row, column], report })) = all.first() else { return Ok(()) };
-    writeln!(out, "\n{}: the slowest pair is row {row}, column {column}", test.name())?;
+    let Some((test, Worst { pair, report })) = all.first() else { return Ok(()) };
+    writeln!(out, "\n{}: the slowest pair is {pair}", test.name())?;
     summary::print(out, "", "", report)
 }
 
-/// `report` without the counters of what is not a GPU of `pair`. A large system has a million.
-fn of_pair(report: &Report, pair: [u16; 2]) -> Report {
-    let prefixes = pair.map(|gpu| format!("gpu{gpu}."));
+/// `report` without the counters of what is not an end of `pair`. A large system has a million.
+fn of_pair(report: &Report, pair: &Pair) -> Report {
+    let prefixes = [format!("gpu{}.", pair.row), format!("{}.", pair.column)];
     let is_own = |path: &str| prefixes.iter().any(|prefix| path.starts_with(prefix));
     let mut report = report.clone();
     report.counters.retain(|(path, _)| is_own(path));
@@ -205,14 +225,14 @@ fn tests(args: &Args) -> Result<Vec<Test>, Failure> {
     }
 }
 
-/// The GPUs that `--gpus` names, of those `present`, in order.
-fn gpus(text: Option<&str>, present: u16) -> Result<Vec<u16>, Failure> {
+/// The GPUs that `--gpus` names, of those `present`, in order. There are `least` or more.
+fn gpus(text: Option<&str>, least: usize, present: u16) -> Result<Vec<u16>, Failure> {
     let Some(text) = text.filter(|text| !text.eq_ignore_ascii_case("all")) else {
         return Ok((0..present).collect());
     };
     let refuse = |problem: String| {
         let remedy = format!(
-            "give a number from 2 to {present}, or a list such as 0,1 or 0-{}",
+            "give a number from {least} to {present}, or a list such as 0,1 or 0-{}",
             present - 1
         );
         Failure::bad_input("--gpus", &problem, &remedy)
@@ -220,7 +240,7 @@ fn gpus(text: Option<&str>, present: u16) -> Result<Vec<u16>, Failure> {
     let gpus = BTreeSet::from_iter(parse_gpus(text).map_err(refuse)?);
     match gpus.last() {
         Some(&last) if last >= present => Err(refuse(format!("the system has no gpu{last}"))),
-        _ if gpus.len() < 2 => Err(refuse("a matrix needs two GPUs or more".to_owned())),
+        _ if gpus.len() < least => Err(refuse("a matrix needs two GPUs or more".to_owned())),
         _ => Ok(gpus.into_iter().collect()),
     }
 }

@@ -1,7 +1,10 @@
 //! What one matrix measures, and the copy that stands for one of its cells.
 
+use std::fmt;
+
 use clap::ValueEnum;
 use nvlsim::{Error, Scenario};
+use nvlsim_workload::Endpoint;
 use serde::Serialize;
 
 /// A chase of this much has 256 loads, on enough lines to meet every link.
@@ -31,6 +34,20 @@ pub(super) enum Ways {
     One,
     #[value(alias = "bidir")]
     Both,
+}
+
+/// The GPU of a cell, and its GPU or device.
+#[derive(Clone)]
+pub(super) struct Pair {
+    pub(super) row: u16,
+    pub(super) column: Endpoint,
+}
+
+impl fmt::Display for Pair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let column = self.column.gpu().map_or(self.column.to_string(), |gpu| gpu.to_string());
+        write!(f, "row {}, column {column}", self.row)
+    }
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -84,13 +101,15 @@ impl Test {
     pub(super) fn scenario(
         self,
         base: &Scenario,
-        [row, column]: [u16; 2],
+        pair: &Pair,
         size: u64,
     ) -> Result<Scenario, Error> {
+        let row = pair.row;
+        let column = pair.column.gpu().map_or(format!("\"{}\"", pair.column), |it| it.to_string());
         let (sources, destinations) = match (self.ways, self.kind) {
-            (Ways::Both, _) => (vec![row, column], vec![row, column]),
-            (Ways::One, Kind::Write) => (vec![row], vec![column]),
-            (Ways::One, _) => (vec![column], vec![row]),
+            (Ways::Both, _) => (format!("[{row}, {column}]"), format!("[{row}, {column}]")),
+            (Ways::One, Kind::Write) => (format!("[{row}]"), format!("[{column}]")),
+            (Ways::One, _) => (format!("[{column}]"), format!("[{row}]")),
         };
         let (direction, size) = match self.kind {
             Kind::Write => ("write", size),
@@ -98,12 +117,15 @@ impl Test {
             Kind::Latency => ("chase", CHASE_SIZE),
         };
         let is_sm = self.engine == Engine::Sm && self.kind != Kind::Latency;
-        base.clone()
-            .set_by_flag("p2p", "workload.kind", "copy")?
-            .set_by_flag("--test", "workload.direction", direction)?
+        let mut scenario = base.clone().set_by_flag("p2p", "workload.kind", "copy")?;
+        // With a device, the ends say which way the requests go.
+        if pair.column.gpu().is_some() || self.kind == Kind::Latency {
+            scenario = scenario.set_by_flag("--test", "workload.direction", direction)?;
+        }
+        scenario
             .set_by_flag("--engine", "workload.engine", if is_sm { "sm" } else { "ce" })?
             .set_by_flag("--size", "workload.size", &size.to_string())?
-            .set_by_flag("--gpus", "workload.sources", &format!("{sources:?}"))?
-            .set_by_flag("--gpus", "workload.destinations", &format!("{destinations:?}"))
+            .set_by_flag("--gpus", "workload.sources", &sources)?
+            .set_by_flag("--gpus", "workload.destinations", &destinations)
     }
 }

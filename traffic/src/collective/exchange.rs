@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
-use nvlsim_rtl_model::{Element, Op, Reduction, Time};
+use nvlsim_rtl_model::{Element, Op, Rate, Reduction, Time};
 
+use super::copy::{Copying, Mover};
 use super::direct::Direct;
 use super::experts::Queues;
 use super::{Algorithm, Kind, Library, Operation, Outline, Path, Plan, Protocol, Schedule, Sizes};
@@ -39,6 +40,8 @@ pub enum Flavour {
     Dispatch(Tokens),
     /// The experts' results back again.
     Combine(Tokens),
+    /// No kernel: a DMA engine, which asks at this rate, copies the first rank's message to the second.
+    Copy(Mover, Rate),
 }
 
 impl Flavour {
@@ -48,6 +51,7 @@ impl Flavour {
             Self::SendRecv => "exchange",
             Self::Dispatch(_) => "dispatch",
             Self::Combine(_) => "combine",
+            Self::Copy(..) => "copy",
         }
     }
 }
@@ -106,6 +110,7 @@ impl Exchange {
             Flavour::SendRecv => Arc::new(Direct::exchanging(self.padded(), &self.sizes)),
             Flavour::Dispatch(tokens) => Arc::new(Queues::dispatch(self, tokens)),
             Flavour::Combine(tokens) => Arc::new(Queues::combine(self, tokens)),
+            Flavour::Copy(mover, pace) => Arc::new(Copying::new(self, mover, pace)),
         }
     }
 
@@ -149,7 +154,7 @@ impl Exchange {
     pub fn round_bytes(&self) -> Option<(u64, u64)> {
         let experts = &self.library.experts;
         let (chunk, token) = match self.flavour {
-            Flavour::SendRecv => return None,
+            Flavour::SendRecv | Flavour::Copy(..) => return None,
             Flavour::Dispatch(tokens) => (experts.dispatch_tokens, tokens.bytes.max(1)),
             Flavour::Combine(tokens) => (experts.combine_tokens, tokens.bytes.max(1)),
         };
@@ -160,7 +165,13 @@ impl Exchange {
     /// nccl-tests counts an all-to-all, and DeepEP a dispatch or a combine. A send's is its message.
     pub fn size_bytes(&self) -> u64 {
         let total: u64 = self.sizes.bytes().iter().sum();
-        if self.sizes.is_send() { total } else { total / self.sizes.ranks() }
+        total / self.sharers()
+    }
+
+    /// The ranks over which results spread its data: one for a send or a copy, and else all.
+    pub fn sharers(&self) -> u64 {
+        let is_one = self.sizes.is_send() || matches!(self.flavour, Flavour::Copy(..));
+        if is_one { 1 } else { self.sizes.ranks() }
     }
 }
 

@@ -3,6 +3,7 @@
 //! An algorithm is one file that implements `Plan`, and one line in `Schedule::plan`.
 
 mod connection;
+mod copy;
 mod cost;
 mod direct;
 mod exchange;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use nvlsim_link_layer::{Command, UNIT_BYTES};
 use nvlsim_rtl_model::Time;
 
+pub use self::copy::Mover;
 pub use self::cost::Path;
 pub use self::exchange::{Exchange, Flavour, Tokens};
 pub use self::library::{Experts, Library, Pace, Protocol};

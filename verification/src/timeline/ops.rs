@@ -56,6 +56,9 @@ fn arguments(graph: &Graph, work: &Work) -> Value {
         Work::Send { from, to, bytes } => {
             json!({ "kind": "send", "from": format!("gpu{from}"), "to": format!("gpu{to}"), "bytes": bytes })
         }
+        Work::Copy { ends, bytes } => {
+            json!({ "kind": "copy", "from": ends[0].to_string(), "to": ends[1].to_string(), "bytes": bytes })
+        }
         _ => Value::Null,
     }
 }

@@ -5,6 +5,7 @@ mod checker;
 mod collectives;
 mod crossbar;
 mod data;
+mod devices;
 mod exchanges;
 mod extrapolation;
 mod faults;

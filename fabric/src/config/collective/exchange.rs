@@ -152,6 +152,13 @@ impl Exchange {
         if *flavour == Flavour::SendRecv {
             return add(true, &EXPERTS_KEYS);
         }
+        if let Flavour::Copy(..) = flavour {
+            add(
+                true,
+                &["collective.direct.rate", "collective.direct.fence", "collective.direct.sync"],
+            );
+            return add(true, &[&EXPERTS_KEYS[..], &SENDS_KEYS].concat());
+        }
         let [_, dispatch, combine] = EXPERTS_KEYS;
         add(true, &[if matches!(flavour, Flavour::Dispatch(_)) { combine } else { dispatch }]);
         add(true, &SENDS_KEYS);

@@ -9,6 +9,7 @@ use nvlsim_rtl_model::{Random, Time};
 use nvlsim_settings::{Error, Parameter, Scope, Settings};
 use nvlsim_traffic::pattern::{Misfit, PatternSite};
 use nvlsim_traffic::{FLAGS, Operation, Shape, Synthetic};
+use nvlsim_workload::Endpoint;
 
 use super::GENERATOR_KEYS;
 use super::access::{check_channels, check_gpus, check_instruction};
@@ -95,8 +96,15 @@ impl Traffic {
         if pattern.name == BURSTY {
             stream.burst_packets.get_or_insert(DEFAULT_BURST_PACKETS);
         }
-        let gpus = |key, listed: Option<Vec<u16>>| -> Result<Arc<[u16]>, Error> {
-            let gpus = listed.unwrap_or_else(|| (0..hardware.topology.gpus).collect());
+        let gpus = |key, listed: Option<Vec<Endpoint>>| -> Result<Arc<[u16]>, Error> {
+            let gpu = |end: Endpoint| {
+                let remedy = "name GPUs; only a copy reaches a device";
+                end.gpu().ok_or_else(|| scope.error(&[key], format!("{end} is no GPU"), remedy))
+            };
+            let gpus: Vec<u16> = match listed {
+                Some(listed) => listed.into_iter().map(gpu).collect::<Result<_, _>>()?,
+                None => (0..hardware.topology.gpus).collect(),
+            };
             check_gpus(&scope, key, &gpus, hardware).map(|()| gpus.into())
         };
         let sources = gpus("workload.sources", keys.sources)?;

@@ -5,9 +5,10 @@ use nvlsim_rtl_model::{Element, Op, Time};
 use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Kind, Refusal, Value, section};
 use nvlsim_traffic::collective::{Kind as Collective, Scaling};
-use nvlsim_workload::Graph;
+use nvlsim_workload::{Endpoint, Graph};
 use serde_json::{Value as Json, json};
 
+use super::memories::Memory;
 use super::{GpuList, GpuNumber};
 use crate::keys::collective::{MAX_MESSAGE_BYTES, kind, op};
 use crate::keys::element;
@@ -74,6 +75,8 @@ section! {
         send: Option<Vec<u16>> = list(GpuNumber), optional;
         /// It is an uneven all-to-all on its group: a row for each sender, with the size for each receiver.
         exchange: Option<Vec<Vec<u64>>> = list(list(bytes(0..=MAX_MESSAGE_BYTES))), optional;
+        /// It [copies](memory.md#copies-in-a-graph) from a GPU or a device to another, as in `["cpu0", 0]`.
+        copy: Option<Vec<Endpoint>> = list(Memory), optional;
         /// The [kernel](collectives.md#exchanges) of an `exchange`. Left out: `nccl`.
         kernel: Option<Kernel> = kernel(), optional;
         /// The size of a token of a `dispatch` or a `combine`, with any scales.
@@ -84,7 +87,7 @@ section! {
         group: Option<String> = text(), optional;
         /// The stream of a `compute`. Left out: 0.
         stream: Option<u16> = count(..), optional;
-        /// The size of a `send`, or of a `collective` as nccl-tests counts it. Left out: `workload.size`.
+        /// The size of a `send` or a `copy`, or of a `collective` as nccl-tests counts it. Left out: `workload.size`.
         size: Option<u64> = bytes(0..=MAX_MESSAGE_BYTES), optional;
         /// The elements of a `collective`. Left out: `workload.dtype`.
         dtype: Option<Element> = element(), optional;

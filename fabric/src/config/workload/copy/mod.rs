@@ -1,23 +1,27 @@
-//! Copies between GPUs' memories, checked against the machine and turned into workers' programs.
+//! Copies between the memories of GPUs and devices, checked against the machine and turned into workers' programs.
 //!
-//! Each GPU holds its own data first, and then a buffer for each source. A copy has no launch cost, and
+//! Each of them holds its own data first, and then a buffer for each source. A copy has no launch cost, and
 //! asks for data at the rate of the GPU's flits. Since packets have overheads too, only the links and
 //! the limit on requests in flight hold it back.
 
+mod devices;
 mod managed;
+mod op;
 mod paging;
+mod programs;
+pub(in crate::config) mod unread;
+mod way;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use nvlsim_link_layer::{Command, MASKED_BYTES, NEAR_ADDRESSES};
-use nvlsim_rtl_model::{Random, Rate, Time};
+use nvlsim_rtl_model::{Random, Rate};
 use nvlsim_settings::{Error, Settings};
-use nvlsim_traffic::{Contents, INPUT, MAX_WORKERS, Move, OUTPUT, Peer, Place, Program, Step};
+use nvlsim_traffic::{Contents, INPUT, MAX_WORKERS, OUTPUT, Storage};
+use nvlsim_workload::Endpoint;
 
 pub(crate) use self::managed::Managed;
-use self::managed::Places;
-use crate::Workload;
 use crate::config::{Hardware, Reasons};
 use crate::keys::collective::CollectiveKeys;
 use crate::keys::endpoint::OverheadKeys;
@@ -65,11 +69,15 @@ impl Requester {
     }
 }
 
-/// A copy from each of some GPUs to each of some others, all at once.
+/// A copy from each of some GPUs or devices to each of some others, all at once.
 #[derive(Clone, Debug)]
 pub struct Copies {
     sources: Vec<u16>,
     destinations: Vec<u16>,
+    /// The ids from this one on are devices'.
+    gpus: u16,
+    /// The work of each drive, if the sources or the destinations are drives.
+    pub(crate) drives: Vec<Arc<Storage>>,
     /// The size of each.
     pub(crate) bytes: u64,
     direction: Direction,
@@ -84,29 +92,13 @@ pub struct Copies {
     pub(crate) managed: Option<Arc<Managed>>,
 }
 
-/// Adds the keys of managed memory, unless `workload` has some.
-pub(super) fn irrelevant(reasons: &mut Reasons, workload: &Workload) {
-    if !matches!(workload, Workload::Copy(copies) if copies.managed.is_some()) {
-        reasons.add(&["managed"], "only `workload.kind = \"managed\"` reads it");
-    }
-}
-
-/// The flit rate of a GPU whose links are all like the system's fastest.
-fn pace(hardware: &Hardware) -> Rate {
-    let flit_times = hardware.links.iter().map(|link| link.params.flit_time());
-    let flit_time = flit_times.fold(hardware.link.flit_time(), Time::min);
-    let bits = 8.0 * f64::from(hardware.link.flit_bytes * hardware.gpu_links);
-    Rate::from_bits_per_second((bits / flit_time.as_us() * 1e6) as u64)
-}
-
 impl Copies {
     pub(super) fn new(settings: &Settings, hardware: &Hardware) -> Result<Self, Error> {
         let (ends, gpus) = (SyntheticKeys::read(settings)?, hardware.topology.gpus);
-        let listed = |key, list: Option<Vec<u16>>| {
-            let list = list.unwrap_or_else(|| (0..gpus).collect());
-            let Some(gpu) = list.iter().find(|&&gpu| gpu >= gpus) else { return Ok(list) };
-            let remedy = format!("name GPUs from 0 to {}", gpus - 1);
-            Err(settings.error(&[key], format!("the system has no gpu{gpu}"), remedy))
+        let listed = |key, list: Option<Vec<Endpoint>>| {
+            let Some(list) = list else { return Ok((0..gpus).collect()) };
+            let ids = list.iter().map(|it| way::find(hardware, it)).collect::<Result<Vec<_>, _>>();
+            ids.map_err(|(problem, remedy)| settings.error(&[key], problem, remedy))
         };
         let Some(bytes @ 1..) = CollectiveKeys::read(settings)?.size else {
             return Err(settings.error(
@@ -120,6 +112,8 @@ impl Copies {
         let mut copies = Self {
             sources: listed("workload.sources", ends.sources)?,
             destinations: listed("workload.destinations", ends.destinations)?,
+            gpus,
+            drives: Vec::new(),
             bytes,
             direction: if is_managed {
                 Direction::Read
@@ -130,7 +124,7 @@ impl Copies {
             has_own_overhead: OverheadKeys::read(settings)?.copy.is_some(),
             packet_bytes,
             window_bytes: packet_bytes * u64::from(hardware.gpu.requests_in_flight),
-            pace: pace(hardware),
+            pace: Rate::from_bits_per_second(0),
             managed: None,
         };
         let lists = [("sources", &copies.sources), ("destinations", &copies.destinations)];
@@ -142,6 +136,8 @@ impl Copies {
             ));
         }
         copies.check_fit(settings, hardware)?;
+        copies.pace = way::pace(hardware, copies.pairs().map(|(from, to, _)| [from, to]));
+        copies.plan_devices(settings, hardware, is_managed)?;
         if is_managed {
             copies.managed = Some(Arc::new(Managed::new(settings, bytes)?));
         }
@@ -218,7 +214,8 @@ impl Copies {
     pub(crate) fn moved_bytes(&self) -> u64 {
         match &self.managed {
             Some(it) => it.migrated_bytes() + it.touched_bytes(),
-            None => self.total_bytes(),
+            None if self.drives.is_empty() => self.total_bytes(),
+            None => self.drives.iter().map(|it| it.moved_bytes()).sum(),
         }
     }
 
@@ -251,69 +248,46 @@ impl Copies {
         })
     }
 
-    /// The programs of the workers of `gpu`.
-    ///
-    /// Several copies take turns, a slice at a time. The workers together have twice a window of
-    /// slices open, so the slicing itself never limits them.
-    pub(crate) fn programs(&self, gpu: u16) -> Vec<Program> {
-        let own = self.buffer(0).start;
-        if let Some(managed) = self.managed.as_ref().filter(|_| gpu == self.destinations[0]) {
-            // The kernel's GPU has no data of its own, and its results take the place of that.
-            let home = Place::at(Peer::Gpu(self.sources[0]), own);
-            let places = Places { home, migrated: self.buffer(1).start, results: own };
-            return managed.programs(gpu, places, self.pace);
-        }
-        let places = |(source, destination, landing)| match self.direction {
-            Direction::Write => (source == gpu)
-                .then(|| [Place::local(own), Place::at(Peer::Gpu(destination), landing)]),
-            Direction::Read | Direction::Chase => (destination == gpu)
-                .then(|| [Place::at(Peer::Gpu(source), own), Place::local(landing)]),
-        };
-        let mut copies: Vec<[Place; 2]> = self.pairs().filter_map(places).collect();
-        // GPUs start with different peers, or they would all meet at the first.
-        let turn = usize::from(gpu).checked_rem(copies.len()).unwrap_or(0);
-        copies.rotate_left(turn);
-        let (workers, slice) = match (self.direction, copies.len()) {
-            (Direction::Chase, _) => (1, self.packet_bytes),
-            (_, 1) => (1, self.bytes),
-            _ => (
-                WORKERS,
-                (2 * self.window_bytes / WORKERS).next_multiple_of(PAGE_BYTES).max(PAGE_BYTES),
-            ),
-        };
-        let (bytes, count, copies) = (self.bytes, copies.len() as u64, Arc::new(copies));
-        let (slices, pace) = (count * bytes.div_ceil(slice), self.pace);
-        let program = |worker| -> Program {
-            let copies = Arc::clone(&copies);
-            Box::new((worker..slices).step_by(workers as usize).map(move |number| {
-                let offset = number / count * slice;
-                let [from, to] = copies[(number % count) as usize].map(|mut place| {
-                    place.address += offset;
-                    place
-                });
-                Step::Move(Move::new(slice.min(bytes - offset), pace, from, to))
-            }))
-        };
-        (0..workers.min(slices)).map(program).collect()
+    /// Whether the source makes the requests of a copy without a drive. A memory never makes any.
+    fn writes(&self, source: u16, destination: u16) -> bool {
+        source < self.gpus && (destination >= self.gpus || self.direction == Direction::Write)
     }
 
-    /// Its requests, and their response.
-    fn commands(&self) -> (&'static [Command], Command) {
-        match self.direction {
-            Direction::Write => (&[Command::Write, Command::StreamWrite], Command::WriteAck),
-            Direction::Read | Direction::Chase => (&[Command::Read], Command::ReadResponse),
-        }
+    /// Whether anything stores, and whether anything loads.
+    fn stores_and_loads(&self) -> [bool; 2] {
+        let Some(storage) = self.drives.first() else {
+            let any = |writes| self.pairs().any(|(from, to, _)| self.writes(from, to) == writes);
+            return [true, false].map(any);
+        };
+        [self.bounces() || !storage.drive.is_written, self.bounces() || storage.drive.is_written]
+    }
+
+    /// Whether a drive's data bounces through a CPU's memory.
+    pub(crate) fn bounces(&self) -> bool {
+        self.drives.iter().flat_map(|it| &it.files).any(|file| file.bounce.is_some())
+    }
+
+    /// Each kind of its requests, and their response.
+    fn commands(&self) -> impl Iterator<Item = (&'static [Command], Command)> {
+        let kinds: [(&[_], _); 2] = [
+            (&[Command::Write, Command::StreamWrite], Command::WriteAck),
+            (&[Command::Read], Command::ReadResponse),
+        ];
+        kinds.into_iter().zip(self.stores_and_loads()).filter_map(|(it, has)| has.then_some(it))
     }
 
     /// The most flits in any of its packets.
     pub(super) fn longest_packet(&self, hardware: &Hardware) -> u16 {
-        let (requests, response) = self.commands();
         let flits = |command, bytes| {
             hardware.gpu.format.access(command, self.end() - PAGE_BYTES, bytes).flits()
         };
         let ragged = self.packet_bytes.min(MASKED_BYTES) - 1;
-        let request = flits(requests[0], self.packet_bytes).max(flits(requests[0], ragged));
-        request.max(flits(response, if response.acknowledges() { 1 } else { self.packet_bytes }))
+        let longest = |(requests, response): (&[Command], Command)| {
+            let request = flits(requests[0], self.packet_bytes).max(flits(requests[0], ragged));
+            let answered = if response.acknowledges() { 1 } else { self.packet_bytes };
+            request.max(flits(response, answered))
+        };
+        self.commands().map(longest).max().unwrap_or(1)
     }
 
     /// The keys that set the length of its packets.
@@ -327,10 +301,21 @@ impl Copies {
 
     /// Adds what it asks of the fabric.
     pub(super) fn add_needs(&self, needs: &mut Needs) {
-        needs.add_commands(self.commands().0);
-        match self.direction {
-            Direction::Write => needs.add_requests(&self.sources, &self.destinations, 0),
-            _ => needs.add_requests(&self.destinations, &self.sources, 0),
+        self.commands().for_each(|(requests, _)| needs.add_commands(requests));
+        if !self.drives.is_empty() {
+            let requests = self.drives.iter().flat_map(|it| it.requests());
+            return requests.for_each(|(from, to)| needs.add_requests(&[from], &[to], 0));
+        }
+        let kinds = |ids: &[u16]| -> [Vec<u16>; 2] {
+            <[_; 2]>::from(ids.iter().partition(|&&id| id < self.gpus))
+        };
+        for sources in kinds(&self.sources).iter().filter(|it| !it.is_empty()) {
+            for destinations in kinds(&self.destinations).iter().filter(|it| !it.is_empty()) {
+                match self.writes(sources[0], destinations[0]) {
+                    true => needs.add_requests(sources, destinations, 0),
+                    false => needs.add_requests(destinations, sources, 0),
+                }
+            }
         }
     }
 
@@ -346,7 +331,13 @@ impl Copies {
             }
         };
         let is_engine = self.requester == Requester::CopyEngine;
-        let writes_by_engine = is_engine && self.direction == Direction::Write;
+        let writes_by_engine = is_engine && self.stores_and_loads()[0];
+        let joins_gpus = self.pairs().any(|(from, to, _)| from.max(to) < self.gpus);
+        unless(
+            joins_gpus || self.direction == Direction::Chase,
+            "workload.direction",
+            "a device settles which end makes the requests",
+        );
         unless(self.direction != Direction::Chase, "workload.engine", "a chase is made of loads");
         unless(is_engine, "endpoint.copy_bytes", "this copy does not use the copy engine");
         unless(writes_by_engine, "endpoint.overhead.copy", "no copy engine writes in this run");

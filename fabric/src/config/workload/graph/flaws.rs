@@ -97,7 +97,10 @@ fn check_work(graph: &Graph, work: &Work, present: u16) -> Result<(), Fault> {
         Work::Send { from, to, .. } if from == to => {
             Err(("send", format!("gpu{from} sends to itself"), "name two GPUs".into()))
         }
-        Work::Send { bytes, .. } => check_size(bytes),
+        Work::Copy { ref ends, .. } if ends[0] == ends[1] => {
+            Err(("copy", format!("{} copies to itself", ends[0]), "name two ends".into()))
+        }
+        Work::Send { bytes, .. } | Work::Copy { bytes, .. } => check_size(bytes),
         Work::Exchange { group, ref bytes, .. } => match ranks(group)? {
             ranks if ranks * ranks == bytes.len() as u64 => {
                 bytes.chunks(ranks as usize).try_for_each(|row| {

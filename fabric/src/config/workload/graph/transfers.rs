@@ -10,12 +10,14 @@ use super::flaws::Fault;
 use super::quoted;
 use crate::config::Hardware;
 use crate::keys::collective::CollectiveKeys;
+use crate::keys::devices::NvmeKeys;
 use crate::{Collective, Exchange, Transfer};
 
 pub(super) struct Planner<'a> {
     settings: &'a Settings,
     hardware: &'a Hardware,
     keys: CollectiveKeys,
+    nvme: NvmeKeys,
     /// For each node, the members of each multicast group that has been given out.
     multicast: BTreeMap<u16, BTreeSet<Vec<u16>>>,
     pub(super) notices: BTreeSet<String>,
@@ -23,8 +25,8 @@ pub(super) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub(super) fn new(settings: &'a Settings, hardware: &'a Hardware) -> Result<Self, Error> {
-        let keys = CollectiveKeys::read(settings)?;
-        Ok(Self { settings, hardware, keys, multicast: BTreeMap::new(), notices: BTreeSet::new() })
+        let (keys, nvme) = (CollectiveKeys::read(settings)?, NvmeKeys::read(settings)?);
+        Ok(Self { settings, hardware, keys, nvme, multicast: BTreeMap::new(), notices: BTreeSet::new() })
     }
 
     /// The transfer that does `work`, unless that needs no link.
@@ -42,6 +44,11 @@ impl<'a> Planner<'a> {
                     [_] => return Ok(None),
                     gpus => self.exchange(gpus, Sizes::new(bytes.clone()), flavour)?,
                 }
+            }
+            Work::Copy { ref ends, bytes } => {
+                Exchange::copy((self.settings, self.hardware), &self.nvme, ends, bytes)
+                    .map(Transfer::Exchange)
+                    .map_err(|(problem, remedy)| ("copy", problem, remedy))?
             }
             _ => return Ok(None),
         };

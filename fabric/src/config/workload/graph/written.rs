@@ -15,7 +15,8 @@ use crate::keys::collective::CollectiveKeys;
 use crate::keys::workload::graph::{GroupKeys, Kernel, OpKeys};
 
 /// An op has exactly one of these.
-const ACTIONS: [&str; 5] = ["op.compute", "op.delay", "op.collective", "op.send", "op.exchange"];
+const ACTIONS: [&str; 6] =
+    ["op.compute", "op.delay", "op.collective", "op.send", "op.exchange", "op.copy"];
 
 struct Reader {
     graph: Graph,
@@ -132,7 +133,7 @@ impl Reader {
 
     /// What an op does, with a name for that.
     fn work(&mut self, entry: &Entry<'_>, keys: &OpKeys) -> Result<(&'static str, Work), Error> {
-        let choice = "one of `compute`, `delay`, `collective`, `send` and `exchange`";
+        let choice = "one of `compute`, `delay`, `collective`, `send`, `exchange` and `copy`";
         if let Some(second) = ACTIONS.into_iter().filter(|key| entry.sets(key)).nth(1) {
             return Err(entry.error(&[second], "an op does one thing", format!("keep {choice}")));
         }
@@ -157,6 +158,12 @@ impl Reader {
                 return Err(entry.error(&["op.send"], "does not name two GPUs", remedy));
             };
             ("send", Work::Send { from, to, bytes: self.size(entry, keys)? }, vec!["size"])
+        } else if let Some(ends) = &keys.copy {
+            let ends = ends.clone().try_into().map(Arc::new).map_err(|_| {
+                let remedy = "give the source and the destination, as in [\"cpu0\", 0]";
+                entry.error(&["op.copy"], "does not name two ends", remedy)
+            })?;
+            ("copy", Work::Copy { ends, bytes: self.size(entry, keys)? }, vec!["size"])
         } else if let Some(rows) = &keys.exchange {
             let group = self.group(entry, keys)?;
             let ranks = self.graph.groups[group as usize].gpus.len();
