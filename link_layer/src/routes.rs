@@ -1,5 +1,7 @@
 //! A node's routing table: for each destination, the gang of ports that lead there.
 
+use crate::Relay;
+
 /// Where a GPU or a switch sends packets. A *gang* is a set of equally good ports, of which a
 /// [`Spray`](crate::Spray) picks one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +15,7 @@ pub struct Routes {
     /// For each port, whether it leads to a switch that ranks above this one. Empty if no packet is
     /// to change its set of virtual channels here.
     uphill: Vec<bool>,
+    relay: Option<Box<Relay>>,
 }
 
 /// The bit of a virtual channel's number that puts it in the second set. Requests have the even
@@ -55,6 +58,23 @@ impl Routes {
     pub fn set_uphill(&mut self, ports: &[u16]) {
         self.uphill = vec![false; ports.iter().max().map_or(0, |&last| usize::from(last) + 1)];
         ports.iter().for_each(|&port| self.uphill[usize::from(port)] = true);
+    }
+
+    /// Has `relay` route the packets between this node of a cluster and the others.
+    pub fn set_relay(&mut self, relay: Relay) {
+        self.relay = Some(Box::new(relay));
+    }
+
+    /// Whether a packet's way depends on more than its destination.
+    pub fn has_relay(&self) -> bool {
+        self.relay.is_some()
+    }
+
+    /// The ports by which a packet that came by `input` goes on.
+    #[inline(always)]
+    pub fn onward(&self, input: usize, source: u16, destination: u16) -> &[u16] {
+        let relayed = self.relay.as_ref().and_then(|it| it.port(input, source, destination));
+        relayed.unwrap_or_else(|| self.unicast(destination))
     }
 
     /// Whether a packet that comes by `input` and goes by `output` moves to the [`SECOND_SET`].

@@ -154,11 +154,16 @@ fn what_cannot_be_inferred_names_its_flag() {
 }
 
 #[test]
-fn a_run_beyond_one_nvlink_domain_is_not_scored() {
-    let sixteen = "1048576 262144 float sum -1 10.00 104.86 196.61 0";
-    assert_refused(sixteen, "--system dgx-h100", &["16 GPUs", "several nodes"]);
+fn a_run_beyond_one_nvlink_domain_is_set_beside_a_cluster() {
+    let sixteen = "1024 256 float sum -1 1.00 1.02 1.92 0";
+    let config = |log: &str, flags| results(log, flags)["runs"][0]["config"].take();
+    let cluster = &config(sixteen, "--system dgx-a100")["cluster"];
+    assert_eq!([&cluster["nodes"], &cluster["network"]], [&json!(2), &json!("infiniband-hdr")]);
+    assert_refused(sixteen, "--system dgx-h100 --one-node", &["16 GPUs", "has 8"]);
     let log = [&DEVICES.replace("13 on node-a", "13 on node-b"), TABLE].concat();
-    assert_refused(&log, "", &["2 hosts"]);
+    assert_refused(&log, "", &["3 GPUs", "2 nodes", "--one-node"]);
+    let apart = config(&log.replace("12 on node-a", "12 on node-c"), "-e 8k");
+    assert_eq!(apart["workload"]["gpus"], json!([0, 8, 16]));
     assert_eq!(
         results(log.replace("H100 80GB HBM3", "GB200"), "")["readings"][0]["system"],
         "gb200-nvl72"

@@ -94,7 +94,9 @@ fn bundles(config: &Config) -> (Vec<usize>, Vec<f64>) {
     for node in hardware.topology.nodes() {
         let mut of_peer = HashMap::new();
         for socket in hardware.topology.sockets(node) {
-            let bundle = *of_peer.entry(socket.peer).or_insert_with(|| {
+            // A flow that is hashed to one of the network's links cannot use its neighbours.
+            let own = (socket.link >= hardware.topology.nvlinks).then_some(socket.link);
+            let bundle = *of_peer.entry((socket.peer, own)).or_insert_with(|| {
                 widths.push(0.0);
                 widths.len() - 1
             });

@@ -4,6 +4,7 @@
 //! those that meet compete in [episodes], or as [flows] if that would take too long. A run that must be exact is [whole] instead.
 
 mod alone;
+mod beyond;
 mod episodes;
 mod exposure;
 mod flows;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::beyond::Beyond;
 use crate::Config;
 use crate::topology::{End, Node};
 
@@ -12,7 +13,7 @@ pub(super) struct Site {
     pub(super) class: usize,
     /// The link ends that it can use, numbered as in a report. Those of one class correspond in order.
     pub(super) ends: Vec<usize>,
-    /// The links between switches that it can use, in order. Any other link is a GPU's own.
+    /// The links between switches and outside the NVLink domain that it can use, in order. Any other link is a GPU's own.
     trunks: Vec<usize>,
     /// In order.
     gpus: Vec<u16>,
@@ -36,6 +37,8 @@ struct Likeness {
     wiring: Vec<Vec<(usize, usize)>>,
     /// If traffic passes between switches, the fans that the routes to each rank meet.
     routes: Vec<Vec<u32>>,
+    /// The hops outside the NVLink domain.
+    beyond: Vec<[u32; 3]>,
 }
 
 /// A node, and the links by which it may send to one rank, each with its kind and its peer.
@@ -43,17 +46,17 @@ struct Likeness {
 type Fan = (u32, Vec<[u32; 3]>);
 
 /// Numbers things in the order in which they are met.
-struct Numbering {
+pub(super) struct Numbering {
     numbers: Vec<Option<u32>>,
     met: Vec<usize>,
 }
 
 impl Numbering {
-    fn new(things: usize) -> Self {
+    pub(super) fn new(things: usize) -> Self {
         Self { numbers: vec![None; things], met: Vec::new() }
     }
 
-    fn of(&mut self, thing: usize) -> u32 {
+    pub(super) fn of(&mut self, thing: usize) -> u32 {
         *self.numbers[thing].get_or_insert_with(|| {
             self.met.push(thing);
             self.met.len() as u32 - 1
@@ -97,14 +100,18 @@ impl<'a> Sites<'a> {
             return Rc::clone(site);
         }
         let (wiring, mut ends) = self.wiring(gpus);
-        let (routes, trunk_ends) = self.routes(gpus);
+        let (routes, mut trunk_ends) = self.routes(gpus);
+        let beyond = Beyond::new(self.config, &self.kinds, gpus).map_or_else(Vec::new, |it| {
+            trunk_ends.extend(it.links);
+            it.hops
+        });
         let (links, mut trunks) = (&self.config.hardware.topology.links, Vec::new());
         for (link, side) in trunk_ends {
             ends.extend([side, 1 - side].map(|side| self.number(links[link][side])));
             trunks.push(link);
         }
         trunks.sort_unstable();
-        let likeness = Likeness { wiring, routes };
+        let likeness = Likeness { wiring, routes, beyond };
         let next = self.classes.len();
         let class = *self.classes.entry(likeness).or_insert(next);
         let mut sorted = gpus.to_vec();

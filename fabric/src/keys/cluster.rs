@@ -6,6 +6,8 @@ use nvlsim_settings::kinds::*;
 use nvlsim_settings::{Parameter, section};
 use nvlsim_switch::MAX_PORTS;
 
+use super::technology::latency;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Network {
     InfinibandHdr,
@@ -67,6 +69,12 @@ section! {
         /// Whether a GPU uses the NIC beside it, or that one's twin on the `far` CPU socket.
         nic: NicPlace =
             one_of(&[("near", NicPlace::Near), ("far", NicPlace::Far)], &[]), default "near";
+        /// Through a NIC, either way. Assumed.
+        nic_latency: Time = latency(), default "250ns";
+        /// Through a leaf or a spine. Left out: 130 ns on InfiniBand, and 600 ns on RoCE.
+        switch_latency: Option<Time> = latency(), optional;
+        /// One way over a cable of the network, with its FEC. Left out: 100 ns.
+        link_latency: Option<Time> = latency(), optional;
         /// Without GPUDirect: from a packet's arrival in the host's memory until it is read again. Assumed.
         staging_latency: Time = time(Time::from_ns(100)..=Time::from_us(100)), default "2us";
     }

@@ -16,11 +16,13 @@ pub(crate) enum Role {
     Spine,
     CxlSwitch,
     Bridge,
+    /// The buffers in a CPU's memory through which traffic passes without GPUDirect.
+    Staging,
 }
 
 impl Role {
     /// Each with what its parts' names start with, in order.
-    const ALL: [(Self, &str); 10] = [
+    const ALL: [(Self, &str); 11] = [
         (Self::Cpu, "cpu"),
         (Self::Cxl, "cxl"),
         (Self::Nvme, "nvme"),
@@ -31,6 +33,7 @@ impl Role {
         (Self::Spine, "spine"),
         (Self::CxlSwitch, "cxlsw"),
         (Self::Bridge, "ucie"),
+        (Self::Staging, "staging"),
     ];
 
     pub(crate) fn name(self) -> &'static str {

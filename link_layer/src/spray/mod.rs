@@ -2,12 +2,14 @@
 
 mod adaptive;
 mod hash;
+mod network;
 mod round_robin;
 
 use nvlsim_rtl_model::{Random, Time};
 
 pub use self::adaptive::Adaptive;
 pub use self::hash::Spray;
+pub use self::network::{FlowHash, LeastQueued};
 pub use self::round_robin::RoundRobin;
 use crate::{LinkLayer, Packet};
 

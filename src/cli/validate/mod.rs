@@ -2,6 +2,7 @@
 
 mod comparison;
 mod inference;
+mod nodes;
 mod page;
 mod plan;
 

@@ -7,11 +7,9 @@ use nvlsim_traffic::collective::Kind;
 
 use super::comparison::Reading;
 use super::inference::{self, Doubt};
+use super::nodes::Spread;
 use super::{Args, Failure, note};
 use crate::cli::options::set_by_flags;
-
-/// The most GPUs that any one host has. A larger system joins several hosts by NVLink.
-const LARGEST_HOST: u16 = 16;
 
 /// The rows of a run that are to be simulated.
 pub(super) struct Plan<'a> {
@@ -19,6 +17,8 @@ pub(super) struct Plan<'a> {
     pub(super) kind: Kind,
     pub(super) rows: Vec<&'a Row>,
     scenario: Scenario,
+    /// The number of nodes and their network, if there are several.
+    cluster: Option<(u16, String)>,
 }
 
 /// Why a run has no plan.
@@ -85,24 +85,25 @@ impl<'a> Plan<'a> {
         let machine =
             scenario.clone().set_by_flag("validate", "workload.kind", "idle")?.resolve()?;
         let (system, present) = (machine.system().unwrap_or_default(), machine.parts()[0] as u16);
-        let hosts = run.hosts.len();
-        if gpus.value > present {
-            return beyond(
-                format!(
-                    "it is {} on {} GPUs, and {system} has {present}: the run spans several nodes, and the network between them is not modelled",
-                    kind.value.name(),
-                    gpus.value
-                ),
-                "measure one NVLink domain, or if these GPUs are one, name it with --system",
-            );
-        }
-        if hosts > 1 && present <= LARGEST_HOST && !args.one_node {
-            return beyond(
-                format!(
-                    "it spans {hosts} hosts, and {system} is one node: the network between them is not modelled"
-                ),
-                "measure one node, or if the hosts are containers on one, pass --one-node",
-            );
+        let hosts = if args.one_node { 1 } else { run.hosts.len() };
+        let per_node = present / machine.nodes();
+        let spread = match Spread::new(gpus.value, hosts, per_node) {
+            Ok(spread) if spread.nodes > 1 && args.one_node => {
+                return beyond(
+                    format!("it has {} GPUs, and one node of {system} has {per_node}", gpus.value),
+                    "leave out --one-node, or name a larger system with --system",
+                );
+            }
+            Ok(spread) => spread,
+            Err(problem) => {
+                return beyond(
+                    format!("{problem} of {system}"),
+                    "measure as many GPUs on each node; if the hosts are containers on one, pass --one-node",
+                );
+            }
+        };
+        if spread.nodes > machine.nodes() {
+            scenario = scenario.set_by_flag(&place, "cluster.nodes", &spread.nodes.to_string())?;
         }
         let sizes = args.minbytes.unwrap_or(0).max(1)..=args.maxbytes.unwrap_or(u64::MAX);
         let rows: Vec<&Row> =
@@ -121,12 +122,18 @@ impl<'a> Plan<'a> {
             (
                 if args.ngpus.is_some() { "-g" } else { &place },
                 "workload.gpus",
-                &Some(gpus.value.to_string()),
+                &Some(spread.gpus()),
             ),
             ("--algo", "workload.algorithm", &args.algo),
             ("--proto", "workload.protocol", &args.proto),
         ];
         let scenario = set_by_flags(scenario, &flags)?;
+        let cluster = (spread.nodes > 1).then_some(spread.nodes);
+        let network = |nodes| {
+            let idle = scenario.clone().set_by_flag("validate", "workload.kind", "idle")?;
+            Ok::<_, Error>((nodes, idle.resolve()?.network().unwrap_or_default().to_owned()))
+        };
+        let cluster = cluster.map(network).transpose()?;
         let inferred = format!(
             "The collective is from {}, the GPUs from {}, and the system from {system_from}",
             kind.from, gpus.from
@@ -139,7 +146,7 @@ impl<'a> Plan<'a> {
             system,
             inferred,
         };
-        let plan = Self { reading, kind: kind.value, rows, scenario };
+        let plan = Self { reading, kind: kind.value, rows, scenario, cluster };
         plan.caveats(args, run).for_each(|caveat| note(format_args!("warning: {place}: {caveat}")));
         Ok(plan)
     }
@@ -150,6 +157,7 @@ impl<'a> Plan<'a> {
         let zeros = run.rows.iter().filter(|row| row.head.size == 0).count();
         let damaged: Vec<_> = run.damaged.iter().take(8).map(usize::to_string).collect();
         let forced: Vec<_> = run.forced.iter().copied().collect();
+        let (nodes, network) = self.cluster.clone().unwrap_or_default();
         let board = system.strip_prefix("dgx-").filter(|it| ["a100", "h100"].contains(it));
         [
             (zeros > 0, format!("{zeros} rows of size 0 move no data, and are left out")),
@@ -167,7 +175,13 @@ impl<'a> Plan<'a> {
                 format!("its counts or bandwidths are not those of {collective} on {gpus} GPUs"),
             ),
             (
-                run.hosts.len() > 1 && !args.one_node,
+                self.cluster.is_some(),
+                format!(
+                    "its {nodes} nodes are taken to be on {network}; a log does not show its network, so describe it with --set cluster.network=NAME and the other keys of [cluster]"
+                ),
+            ),
+            (
+                run.hosts.len() > 1 && !args.one_node && self.cluster.is_none(),
                 format!("its {} hosts are taken to share one NVLink domain", run.hosts.len()),
             ),
             (
@@ -178,7 +192,7 @@ impl<'a> Plan<'a> {
                 ),
             ),
             (
-                *gpus == 4 && board.is_some() && !args.overrides.names_a_system(),
+                *gpus == 4 && self.cluster.is_none() && board.is_some() && !args.overrides.names_a_system(),
                 format!(
                     "if the board has only 4 GPUs, pass --system hgx-{}-4",
                     board.unwrap_or_default()

@@ -28,7 +28,8 @@ impl Datapath {
             }
             _ => {}
         }
-        let (gang, ports) = (self.routes.unicast(packet.destination()), &self.ports);
+        let gang = self.routes.onward(input, packet.source(), packet.destination());
+        let ports = &self.ports;
         let link = |port: u16| ports[usize::from(port)].link.link();
         match self.sprayer.pick(io.now(), &packet, gang, link).map(usize::from) {
             Some(output) if self.routes.changes_set(input, output) => {

@@ -2,6 +2,7 @@
 
 mod buffers;
 mod checker;
+mod cluster;
 mod collectives;
 mod crossbar;
 mod data;

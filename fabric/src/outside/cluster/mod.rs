@@ -1,13 +1,21 @@
 //! Copies of the system, joined by NICs and a network of leaves and spines. See `docs/cluster.md`.
 
+mod parts;
+mod routes;
 mod tree;
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use nvlsim_link_layer::MAX_NODES;
 use nvlsim_settings::{Error, Settings};
 
 use self::tree::Tree;
 use crate::keys::cluster::{ClusterKeys, Network};
-use crate::topology::Topology;
+use super::technology::Technology;
+use crate::Config;
+use crate::config::{Hardware, Reasons};
+use crate::topology::{Node, Part, Role, Topology};
 
 /// A system of at least two nodes.
 #[derive(Clone)]
@@ -17,6 +25,26 @@ pub(crate) struct Cluster {
     pub(crate) gpus_per_node: u16,
     pub(crate) nics_per_node: u16,
     pub(crate) tree: Tree,
+    /// That of the network's links.
+    pub(crate) technology: Technology,
+    /// For each GPU, the parts from itself to its NIC. There are none until it is [described](Self::describe).
+    ways: Arc<Vec<Vec<Node>>>,
+}
+
+fn part(role: Role, number: u32) -> Node {
+    Node::Part(Part { role, number: number as u16 })
+}
+
+impl Config {
+    /// The copies of the system that it has.
+    pub fn nodes(&self) -> u16 {
+        self.hardware.cluster.as_ref().map_or(1, |it| it.nodes)
+    }
+
+    /// The technology of the network between them, such as `InfiniBand NDR`, if there are several.
+    pub fn network(&self) -> Option<&str> {
+        self.hardware.cluster.as_ref().map(|it| it.technology.name.as_str())
+    }
 }
 
 impl Cluster {
@@ -50,8 +78,15 @@ impl Cluster {
                 "raise `cluster.radix` or `cluster.taper`, or use fewer nodes or NICs; a third level is not modelled",
             )
         })?;
+        let mut technology = match keys.network {
+            Network::InfinibandHdr => Technology::infiniband_hdr(),
+            Network::InfinibandNdr => Technology::infiniband_ndr(),
+            Network::Roce400 => Technology::roce_400g(),
+        };
+        technology.transit = keys.switch_latency.unwrap_or(technology.transit);
+        technology.latency = keys.link_latency.unwrap_or(technology.latency);
         let (nodes, nics_per_node) = (keys.nodes as u16, nics as u16);
-        Ok(Some(Self { keys, nodes, gpus_per_node: node.gpus, nics_per_node, tree }))
+        Ok(Some(Self { keys, nodes, gpus_per_node: node.gpus, nics_per_node, tree, technology, ways: Arc::default() }))
     }
 
     pub(crate) fn node_of(&self, gpu: u16) -> u16 {
@@ -61,5 +96,40 @@ impl Cluster {
     /// The NIC that `gpu` sends and receives by, numbered over all nodes.
     pub(crate) fn nic_of(&self, gpu: u16) -> u16 {
         gpu / (self.gpus_per_node / self.nics_per_node)
+    }
+
+    fn gpus_of(&self, node: u16) -> Range<u16> {
+        node * self.gpus_per_node..(node + 1) * self.gpus_per_node
+    }
+
+    /// The parts from `gpu` to its NIC, both included.
+    pub(crate) fn way_to_nic(&self, gpu: u16) -> &[Node] {
+        &self.ways[usize::from(gpu)]
+    }
+
+    pub(crate) fn leaf_of(&self, gpu: u16) -> Node {
+        part(Role::Leaf, self.tree.leaf_of(self.nic_of(gpu).into()))
+    }
+}
+
+/// Adds the keys of `[cluster]` that cannot affect the run.
+pub(crate) fn irrelevant(reasons: &mut Reasons, settings: &Settings, hardware: &Hardware) {
+    let keys = settings.parameters().iter().map(|it| it.key());
+    let keys = keys.filter(|key| key.starts_with("cluster.") && *key != "cluster.nodes");
+    let keys: Vec<&str> = keys.collect();
+    match &hardware.cluster {
+        None => reasons.add(&keys, "there is only one node"),
+        Some(_) if !hardware.topology.has_outside() => {
+            let own: Vec<_> = keys.into_iter().filter(|it| !it.starts_with("cluster.roce.")).collect();
+            reasons.add(&own, "this run stays on NVLink");
+        }
+        Some(cluster) => {
+            if cluster.keys.gpudirect {
+                reasons.add(&["cluster.staging_latency"], "GPUDirect stages nothing");
+            }
+            if cluster.tree.spines == 0 {
+                reasons.add(&["cluster.routing", "cluster.taper"], "all NICs are on one leaf");
+            }
+        }
     }
 }
