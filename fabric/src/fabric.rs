@@ -157,14 +157,18 @@ impl Fabric {
                 Machine::Forwarder(params, clock) => {
                     switches.push(design.module(&path, *clock, |binder| {
                         let allocator = Box::new(Islip::new(OUTSIDE_ITERATIONS));
-                        Switch::new(
+                        let mut switch = Switch::new(
                             binder,
                             params,
                             &plugs(node),
                             routing(node),
                             side_band,
                             allocator,
-                        )
+                        );
+                        if let Some(ecn) = hardware.marking(node) {
+                            switch.start_marking(ecn, binder.random(&format!("{path}.marks")));
+                        }
+                        switch
                     }));
                 }
             }

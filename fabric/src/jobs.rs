@@ -28,6 +28,7 @@ fn standing_job(config: &Config, gpu: u16, memory: Option<Memory>) -> Job {
         .filter(|&&(target, _)| target == gpu)
         .map(|&(_, tamper)| tamper)
         .collect();
+    job.pacing = config.hardware.pacing();
     job.streams = workload.streams().map(|traffic| traffic.stream.clone()).collect();
     job.sources = workload.streams().map(|traffic| traffic.source(gpu)).collect();
     job.probed = (memory.is_some() && config.check).then_some(0..u64::MAX);

@@ -8,6 +8,7 @@ use nvlsim_link_layer::{LinkCounters, LinkLayer};
 use nvlsim_rtl_model::Time;
 use nvlsim_traffic::Gpu;
 
+use crate::outside::roce::Tally;
 use crate::reason::Usage;
 use crate::topology::Node;
 use crate::{Collective, Fabric, Judgement, LinkReport, Metric, Report, Status, Workload};
@@ -54,6 +55,7 @@ impl Fabric {
             ("replays", total(|counters| counters.replays)),
             ("recoveries", total(|counters| counters.recoveries)),
         ]);
+        metrics.extend(Tally::of(self).into_iter().flat_map(Tally::metrics));
         metrics.extend(usage.metrics(&reason));
         metrics.extend([
             ("extrapolated", Metric::Flag(false)),

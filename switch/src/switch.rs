@@ -40,6 +40,8 @@ macro_rules! with_crossbar {
 pub struct Switch {
     crossbar: AnyCrossbar,
     datapath: Datapath,
+    /// The ports whose links have PFC.
+    pausing: Vec<usize>,
 }
 
 impl Switch {
@@ -66,7 +68,8 @@ impl Switch {
             _ => AnyCrossbar::Wide(Box::new(Crossbar::new(radix, params, clock, allocator))),
         };
         let datapath = with_crossbar!(&crossbar, it => Datapath::new(binder, params, plugs, routing, side_band, it));
-        Self { crossbar, datapath }
+        let pauses = |&port: &usize| datapath.ports[port].link.link().pauses_sent().is_some();
+        Self { crossbar, pausing: (0..radix).filter(pauses).collect(), datapath }
     }
 
     /// Has its outputs mark the packets that leave a long queue, by draws from `random`.
@@ -127,8 +130,8 @@ impl Switch {
     /// that it was not offered, or a pause came too late.
     pub fn failure(&self) -> Option<String> {
         with_crossbar!(&self.crossbar, it => it.failure()).or_else(|| {
-            let ports = self.links().enumerate();
-            let (at, port) = ports.filter_map(|(port, it)| Some((it.overflow()?.0, port))).min()?;
+            let overflow = |&port: &usize| Some((self.datapath.ports[port].link.link().overflow()?.0, port));
+            let (at, port) = self.pausing.iter().filter_map(overflow).min()?;
             Some(format!(
                 "lost a packet at {at}: port{port} had used up its PFC headroom; raise \
                  `cluster.roce.headroom`, or leave it out"

@@ -305,6 +305,7 @@ fn irrelevant(
     }
     outside::irrelevant(&mut reasons, settings, hardware);
     crate::outside::technology::irrelevant(&mut reasons, hardware);
+    crate::outside::roce::irrelevant(&mut reasons, settings, hardware);
     workload.irrelevant(&mut reasons, check);
     workload::copy::unread::add(&mut reasons, (settings, hardware), (workload, needs));
     if hardware.cluster.is_none() {

@@ -5,6 +5,7 @@ use nvlsim_rtl_model::Time;
 use super::Extrapolation;
 use crate::metrics::number;
 use crate::occupancy::sram;
+use crate::outside::roce::Tally;
 use crate::reason::Usage;
 use crate::{Metric, Report, Status, Transfer, Workload};
 
@@ -41,6 +42,7 @@ impl Extrapolation {
         whole.set_metric("extrapolated", Metric::Flag(true));
         whole.set_metric("time_us", Metric::Number(time));
         whole.set_metric("packets", (packets.round() as u64).into());
+        Tally::read(|name| Some(total(&|report| metric(report, name)))).replace_in(&mut whole);
         let scales = self.bursts.scales();
         let usage = Usage::extrapolated(usages, hardware, time, scales);
         usage.explain(&self.whole, &mut whole);

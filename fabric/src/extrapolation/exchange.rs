@@ -11,6 +11,7 @@ use nvlsim_traffic::collective::Sizes;
 use super::Grain;
 use super::sampling::SINGLE_PACKETS;
 use crate::live::Live;
+use crate::outside::roce::Tally;
 use crate::reason::Usage;
 use crate::{Config, Exchange, Fabric, Metric, Report, Status, Transfer};
 
@@ -51,6 +52,7 @@ impl Exchange {
         report.set_metric("time_us", Metric::Number(time));
         report.set_metric("packets", (packets.round() as u64).into());
         report.set_metric("extrapolated", Metric::Flag(true));
+        Tally::read(|name| Some(metric(name))).replace_in(&mut report);
         report.messages.extend(grain.warnings(config, &[&whole]));
         let usage = Usage::extrapolated(&usages, &config.hardware, time, grain.scales());
         usage.explain(config, &mut report);

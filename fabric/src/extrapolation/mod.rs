@@ -71,6 +71,7 @@ impl Config {
                 "its links train or sleep",
             ),
             (self.hardware.link.measures_occupancy, "it measures occupancy"),
+            (self.hardware.has_own_headroom(), "its PFC headroom is set"),
             (self.checks_protocol(), "its links' protocol is checked"),
             (self.measures_coverage(), "it measures coverage"),
             (WorkloadKeys::read(&self.settings).is_ok_and(|keys| keys.exact), "that was asked for"),

@@ -15,6 +15,7 @@ use crate::{Fabric, Transfer};
 
 /// The bursts that the forwarders and endpoints of a long way hold.
 const BURSTS_ON_THE_WAY: u32 = 4;
+const ENDLESS_FLITS: u32 = 1 << 28;
 
 /// The links outside that `transfer` may take: all that are built, unless NVLink joins its GPUs.
 pub(super) fn links_of<'a>(hardware: &'a Hardware, transfer: &Transfer) -> &'a [Link] {
@@ -48,6 +49,10 @@ impl Bursts {
         }
         for (link, ends) in hardware.links.iter_mut().zip(&topology.links).skip(topology.nvlinks) {
             link.params.relays = ends.map(|end| end.node.forwards());
+            // A burst fills a buffer all at once, so it says nothing of the headroom.
+            if link.params.pfc.is_some() {
+                link.at_switch = ENDLESS_FLITS.into();
+            }
         }
         let gpu = &mut hardware.gpu;
         if let Some(network) = &mut gpu.network {

@@ -11,6 +11,7 @@ use super::sites::{Site, Sites};
 use super::totals::Totals;
 use super::{Ending, Transfer, Watch, describe};
 use crate::config::workload::quoted;
+use crate::outside::roce::Tally;
 use crate::reason::Usage;
 use crate::routing::Plan;
 use crate::{Collective, Config, Fabric, GraphWorkload, Metric, Reason, Report, Status, Workload};
@@ -26,6 +27,7 @@ pub(super) struct Alone {
     /// For each of the site's link ends, the share of the rest for which it sends.
     pub(super) busy: Rc<[f64]>,
     pub(super) reason: Rc<Reason>,
+    pub(super) tally: Tally,
 }
 
 /// The runs of a graph's transfers, one by one.
@@ -89,7 +91,8 @@ impl Survey {
             let lead = transfer.lead().min(spare);
             let rest = (time - lead).as_us().max(f64::MIN_POSITIVE);
             let busy: Rc<[f64]> = ends.iter().map(|&end| usage.busy_us(end) / rest).collect();
-            results.push((time, lead, busy, Rc::new(report.reason)));
+            let tally = Tally::read(|name| report.number(name));
+            results.push((time, lead, busy, Rc::new(report.reason), tally));
             for message in report.messages {
                 if !warnings.contains(&message) {
                     warnings.push(message);
@@ -97,8 +100,8 @@ impl Survey {
             }
         }
         let transfers = placed.into_iter().map(|(form, site, run)| {
-            let (time, lead, busy, reason) = results[run].clone();
-            Alone { form, site, time, lead, busy, reason }
+            let (time, lead, busy, reason, tally) = results[run].clone();
+            Alone { form, site, time, lead, busy, reason, tally }
         });
         Ok(Self {
             transfers: transfers.collect(),

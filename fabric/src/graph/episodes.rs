@@ -16,11 +16,12 @@ use super::scheduler::Network;
 use super::sites::Sites;
 use super::{Ending, Watch};
 use crate::Status;
+use crate::outside::roce::Tally;
 
 /// What is known of an episode after one history, until another transfer joins. Times count from its start.
 struct Outlook {
-    /// For each member that was in flight.
-    ends: Vec<Option<Time>>,
+    /// For each member that was in flight, its end and its part of the episode's tally.
+    ends: Vec<Option<(Time, Tally)>>,
     /// None of the others ends before this.
     known: Time,
 }
@@ -81,6 +82,8 @@ impl Episode {
 
 pub(super) struct Episodes<'a> {
     pub(super) stage: Stage<'a>,
+    /// That of the transfers that have ended.
+    pub(super) tally: Tally,
     alone: &'a [Alone],
     sites: Sites<'a>,
     /// In order of their origins.
@@ -91,8 +94,8 @@ pub(super) struct Episodes<'a> {
 
 impl<'a> Episodes<'a> {
     pub(super) fn new(stage: Stage<'a>, alone: &'a [Alone], sites: Sites<'a>) -> Self {
-        let (episodes, outlooks, histories) = Default::default();
-        Self { stage, alone, sites, episodes, outlooks, histories }
+        let (tally, episodes, outlooks, histories) = Default::default();
+        Self { stage, tally, alone, sites, episodes, outlooks, histories }
     }
 
     /// Gives `episode` the outlook of its history, in which the members from `first` on are new.
@@ -123,7 +126,7 @@ impl<'a> Episodes<'a> {
         let ends = episode.in_flight.iter().enumerate().filter_map(|(place, &(member, slot))| {
             let member = &episode.members[member];
             let end = match episode.outlook {
-                Some(outlook) => self.outlooks[outlook].ends[slot]?,
+                Some(outlook) => self.outlooks[outlook].ends[slot]?.0,
                 None => self.alone[member.transfer].time,
             };
             Some((episode.origin.saturating_add(end), member.op, place))
@@ -157,7 +160,7 @@ impl<'a> Episodes<'a> {
             ending
         })?;
         for (member, slot) in members.into_iter().zip(slots) {
-            outlook.ends[slot] = replay.end_of(member).map(|end| end.max(outlook.known));
+            outlook.ends[slot] = replay.end_of(member).map(|(end, tally)| (end.max(outlook.known), tally));
         }
         outlook.known = outlook.known.max(reached);
         episode.replay = Some(replay);
@@ -209,7 +212,10 @@ impl Network for Episodes<'_> {
             }
             let Some(((end, op, place), number)) = first else { return Ok(None) };
             let episode = &mut self.episodes[number];
-            let (member, _) = episode.in_flight.remove(place);
+            let (member, slot) = episode.in_flight.remove(place);
+            let shared = episode.outlook.and_then(|it| self.outlooks[it].ends[slot]);
+            let alone = self.alone[episode.members[member].transfer].tally;
+            self.tally = self.tally + shared.map_or(alone, |(_, tally)| tally);
             episode.members[member].end = Some(end - episode.origin);
             if episode.in_flight.is_empty() {
                 self.episodes.remove(number);

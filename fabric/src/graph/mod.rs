@@ -18,6 +18,7 @@ mod whole;
 use std::ops::ControlFlow;
 
 use nvlsim_traffic::collective::Algorithm;
+use nvlsim_workload::OpId;
 
 use self::alone::Survey;
 use self::episodes::Episodes;
@@ -30,6 +31,7 @@ use self::totals::Totals;
 pub use self::whole::WholeGraphRun;
 use crate::keys::workload::Sharing;
 use crate::live::Ending;
+use crate::outside::roce::Tally;
 use crate::{Config, Fabric, GraphWorkload, Metric, Report, Status, Transfer, Workload};
 
 /// The records that a graph's episodes may pass through a switch, unless `workload.sharing` is set.
@@ -144,7 +146,7 @@ impl<'a> GraphRun<'a> {
         let played = (workload.sharing != Some(Sharing::Flows))
             .then(|| scheduler.run(&mut episodes, watch))
             .filter(|_| !episodes.stage.is_spent());
-        let (stage, has_flows) = (episodes.stage, played.is_none());
+        let (stage, mut tally, has_flows) = (episodes.stage, episodes.tally, played.is_none());
         let outcome = played.unwrap_or_else(|| {
             scheduler = Scheduler::new(workload);
             scheduler.run(&mut Flows::new(config, &survey.transfers), watch)
@@ -153,6 +155,11 @@ impl<'a> GraphRun<'a> {
             return self.unfinished(ending, &scheduler);
         }
         let mut report = totals.report(config, scheduler.now);
+        if has_flows {
+            let transfers = (0..workload.graph().ops.len() as OpId).filter_map(|op| workload.transfer_of(op));
+            tally = transfers.fold(Tally::default(), |sum, it| sum + survey.transfers[it].tally);
+        }
+        tally.replace_in(&mut report);
         report.messages.clone_from(&survey.warnings);
         let warnings =
             stage.warnings.iter().filter(|it| !has_flows && !survey.warnings.contains(it));

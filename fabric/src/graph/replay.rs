@@ -7,6 +7,7 @@ use nvlsim_workload::OpId;
 
 use super::{Ending, Watch};
 use crate::live::{Grain, Live};
+use crate::outside::roce::Tally;
 use crate::{Config, GraphWorkload, Transfer};
 
 /// A new fabric plays the transfers in flight, those that overlapped them, and so on this many times.
@@ -59,8 +60,10 @@ pub(super) struct Replay {
     build: (u64, u16, usize),
     /// The transfers that it is known to suit.
     suits: BTreeSet<usize>,
-    /// For each member that it has been shown, the end in this fabric.
-    ends: Vec<Option<Time>>,
+    /// For each member that it has been shown, the end in this fabric, and the tally since the end before.
+    ends: Vec<Option<(Time, Tally)>>,
+    /// The fabric's at the last end.
+    tally: Tally,
 }
 
 impl<'a> Stage<'a> {
@@ -153,7 +156,7 @@ impl<'a> Stage<'a> {
         let flits = transfers.iter().map(|it| it.longest_packet(&self.config.hardware)).max();
         let ranks = transfers.iter().map(|it| it.gpus().len()).max();
         let build = (grain.packets(), flits.unwrap_or(0), ranks.unwrap_or(0));
-        Replay { live: Live::new(self.config, &transfers, grain), build, suits, ends: Vec::new() }
+        Replay { live: Live::new(self.config, &transfers, grain), build, suits, ends: Vec::new(), tally: Tally::default() }
     }
 }
 
@@ -168,13 +171,15 @@ impl Replay {
         while self.live.fabric().now() < limit && awaited.iter().all(|&it| self.ends[it].is_none())
         {
             for (member, end) in self.live.run_until(limit, |fabric| watch.call(fabric))? {
-                self.ends[member as usize] = Some(end);
+                let tally = Tally::of(self.live.fabric()).unwrap_or_default();
+                let since = tally - std::mem::replace(&mut self.tally, tally);
+                self.ends[member as usize] = Some((end, since));
             }
         }
         Ok(self.live.fabric().now())
     }
 
-    pub(super) fn end_of(&self, member: usize) -> Option<Time> {
+    pub(super) fn end_of(&self, member: usize) -> Option<(Time, Tally)> {
         self.ends[member]
     }
 }

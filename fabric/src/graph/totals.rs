@@ -11,6 +11,7 @@ use crate::{Config, Fabric, Report, Status};
 /// The counters of a link end that add up, apart from those of its reduction engine.
 const PACKETS: [&str; 2] = ["tx.packets", "rx.packets"];
 const CYCLES: [&str; 3] = ["tx.flits", "tx.credit_stall_cycles", "tx.replay_stall_cycles"];
+const ROCE: [&str; 3] = ["rx.pauses", "tx.paused_cycles", "tx.ecn_marks"];
 
 pub(super) struct Totals {
     report: Report,
@@ -91,5 +92,5 @@ impl Totals {
 }
 
 fn adds_up(name: &str) -> bool {
-    PACKETS.contains(&name) || CYCLES.contains(&name) || name.starts_with("reduction.")
+    PACKETS.contains(&name) || ROCE.contains(&name) || CYCLES.contains(&name) || name.starts_with("reduction.")
 }

@@ -10,6 +10,7 @@ pub(crate) mod link;
 pub(crate) mod llm;
 pub(crate) mod managed;
 pub(crate) mod reduction;
+pub(crate) mod roce;
 pub(crate) mod snapshot;
 mod sweep;
 pub(crate) mod switch;
@@ -88,6 +89,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         reduction::parameters(),
         endpoint::parameters(),
         cluster::parameters(),
+        roce::parameters(),
         host::parameters(),
         technology::parameters(),
         devices::parameters(),

@@ -8,6 +8,7 @@ mod devices;
 mod domains;
 pub(crate) mod host;
 mod routes;
+pub(crate) mod roce;
 pub(crate) mod technology;
 
 use std::collections::BTreeMap;

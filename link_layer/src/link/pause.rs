@@ -14,18 +14,18 @@ use crate::{Control, Frame, Line, LinkParams, MAX_VCS};
 #[non_exhaustive]
 pub struct Pfc {
     /// With more than this in its buffer, it pauses the sender.
-    pub xoff_flits: u32,
+    pub xoff_bytes: u32,
     /// With no more than this, it lets the sender go on.
-    pub xon_flits: u32,
+    pub xon_bytes: u32,
 }
 
 impl Pfc {
     /// The shortest Ethernet frame, with its preamble and gap.
     const FRAME_BYTES: u32 = 84;
 
-    /// Pauses above `xoff_flits`, and goes on at `xon_flits`.
-    pub fn new(xoff_flits: u32, xon_flits: u32) -> Self {
-        Self { xoff_flits, xon_flits }
+    /// Pauses above `xoff_bytes`, and goes on at `xon_bytes`.
+    pub fn new(xoff_bytes: u32, xon_bytes: u32) -> Self {
+        Self { xoff_bytes, xon_bytes }
     }
 
     /// The flits that can arrive beyond XOFF, on a link whose longest packet takes `longest` slots
@@ -95,15 +95,16 @@ impl LinkLayer {
             pauses.overflow.get_or_insert((now, vc));
         }
         let bit = 1 << (usize::from(vc) % MAX_VCS);
+        let bytes = held.saturating_mul(self.params.flit_bytes);
         match pauses.asked & bit {
-            0 if held > pauses.thresholds.xoff_flits => pauses.sent += 1,
-            1.. if held <= pauses.thresholds.xon_flits => {}
+            0 if bytes > pauses.thresholds.xoff_bytes => pauses.sent += 1,
+            1.. if bytes <= pauses.thresholds.xon_bytes => {}
             _ => return,
         }
         pauses.asked ^= bit;
         let slots = Pfc::FRAME_BYTES.div_ceil(self.params.flit_bytes);
         self.counters.control_flits += u64::from(slots);
-        let last = self.wire.slots.occupy(now, slots as _) + u64::from(slots) - 1;
+        let last = self.wire.slots.occupy(now, slots) + u64::from(slots) - 1;
         let frame = Frame::Control(Control::Pause(pauses.asked.into()));
         line.put(self.wire.slots.timing.arrival(last), frame);
     }

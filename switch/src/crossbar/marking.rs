@@ -49,17 +49,18 @@ impl Marker {
 }
 
 impl<const W: usize> Crossbar<W> {
-    /// Whether to mark a packet that has just left its queue for `output`.
+    /// Whether to mark a record of so many `packets` that has just left its queue for `output`.
     #[cold]
-    pub(super) fn marks(&mut self, output: usize, vc: u8) -> bool {
+    pub(super) fn marks(&mut self, output: usize, vc: u8, packets: u64) -> bool {
         let (Some(marker), buffers) = (&mut self.marker, &self.buffers) else { return false };
         let mut flits = 0;
         let rows = buffers.requesting(output, buffers.demand[output].inputs, 1 << vc);
         rows.for_each(|row| flits += buffers.queue_flits(row, vc, output));
-        let probability = marker.ecn.probability(flits);
-        let is_marked = probability > 0.0 && marker.random.unit() <= probability;
-        marker.marks[output] += u64::from(is_marked);
-        is_marked
+        let expected = marker.ecn.probability(flits) * packets as f64;
+        let draw = expected.fract() > 0.0 && marker.random.unit() < expected.fract();
+        let marks = expected as u64 + u64::from(draw);
+        marker.marks[output] += marks;
+        marks > 0
     }
 }
 

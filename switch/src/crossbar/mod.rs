@@ -318,7 +318,7 @@ impl<const W: usize> Crossbar<W> {
         if self.marker.is_some()
             && left.packet.is_markable()
             && !left.packet.is_marked()
-            && self.marks(output, vc)
+            && self.marks(output, vc, left.packet.packets())
         {
             left.packet = left.packet.marked(true);
         }

@@ -21,6 +21,7 @@ mod properties;
 mod reason;
 mod reduction;
 mod rings;
+mod roce;
 mod routing;
 mod threads;
 mod traffic;

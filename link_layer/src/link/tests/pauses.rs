@@ -5,7 +5,7 @@ use crate::{Control, LinkParams, Pfc};
 
 /// Of its 32 flits for each channel, 12 are headroom.
 fn end() -> End {
-    End::new(&LinkParams { pfc: Some(Pfc::new(20, 10)), ..params() })
+    End::new(&LinkParams { pfc: Some(Pfc::new(20 * 16, 10 * 16)), ..params() })
 }
 
 #[test]
