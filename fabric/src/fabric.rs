@@ -86,8 +86,10 @@ impl Fabric {
 
         let routing = |node: Node| {
             let random = Random::new(config.seed, &format!("{node}.spray"));
+            let ports = topology.sockets(node).len();
+            let own = hardware.cluster.as_ref().and_then(|it| it.sprayer(node, ports, config.seed));
             let sprayer =
-                hardware.sprayer(topology.level(node), topology.sockets(node).len(), random);
+                own.unwrap_or_else(|| hardware.sprayer(topology.level(node), ports, random));
             (Arc::clone(&config.plan.routes[topology.index(node)]), sprayer)
         };
 

@@ -32,7 +32,10 @@ impl Partitioning {
         let is_bit_true = |link: &&LinkParams| link.fidelity == Fidelity::Bit;
         let lookahead =
             |link| if is_bit_true(&link) { serdes::lookahead(link) } else { link.latency };
-        let owner = |node: Node| node.role().and(hardware.outside.host_of(node)).unwrap_or(node);
+        let owner = |node: Node| {
+            let host = node.role().and(hardware.outside.host_of(node));
+            host.unwrap_or(hardware.topology.behind(node))
+        };
         let between = links()
             .zip(&hardware.topology.links)
             .filter(|(_, [a, b])| owner(a.node) != owner(b.node));
@@ -59,9 +62,11 @@ impl Partitioning {
         let (switches, mut owners) =
             (partitions(hardware.topology.switches.into()), BTreeMap::new());
         let parts = hardware.topology.parts.parts().map(Node::Part);
-        let parts =
-            parts.map(|it| (it, *owners.entry(owner(it)).or_insert_with(|| partitions(1)[0])));
-        Self { gpus_per_board, lane_flits, boards, switches, parts: parts.collect() }
+        let parts = parts.map(|it| match owner(it) {
+            Node::Gpu(gpu) => (it, boards[usize::from(gpu) / gpus_per_board]),
+            owner => (it, *owners.entry(owner).or_insert_with(|| partitions(1)[0])),
+        });
+        Self { gpus_per_board, lane_flits, parts: parts.collect(), boards, switches }
     }
 
     pub(crate) fn of(&self, node: Node) -> PartitionId {

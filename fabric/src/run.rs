@@ -235,6 +235,7 @@ impl Fabric {
                 failed.join(", ")
             ));
         }
+        losses.extend(self.overflows());
         losses.extend(
             self.simulation[self.manager]
                 .failure

@@ -49,7 +49,7 @@ fn number<K: Ord>(numbers: &mut BTreeMap<K, usize>, key: K) -> usize {
 impl Wiring {
     fn new(config: Config) -> Self {
         let (hardware, mut known) = (&config.hardware, Vec::new());
-        let (topology, capacity) = (&hardware.topology, hardware.capacity_at_start());
+        let (topology, capacity) = (hardware.topology.unbridged(), hardware.capacity_at_start());
         let mut links = vec![Vec::new(); topology.nodes().count()];
         for (index, ends) in topology.links.iter().enumerate().filter(|&(it, _)| capacity[it] > 0) {
             let link = &hardware.links[index];
@@ -67,7 +67,7 @@ impl Wiring {
     }
 
     fn topology(&self) -> &Topology {
-        &self.config.hardware.topology
+        self.config.hardware.topology.unbridged()
     }
 
     /// The number of GPUs.
@@ -145,7 +145,8 @@ impl Wiring {
         let is_singled_out =
             |gpu| has_background || self.config.tampers.iter().any(|&(target, _)| target == gpu);
         let first = |node| match node {
-            Node::Gpu(gpu) if is_singled_out(gpu) => 2 + usize::from(gpu),
+            Node::Gpu(gpu) if is_singled_out(gpu) => 3 + usize::from(gpu),
+            Node::Gpu(gpu) if self.config.hardware.topology.link_to_bridge(gpu).is_some() => 2,
             Node::Gpu(_) => 1,
             Node::Switch(_) | Node::Part(_) => 0,
         };

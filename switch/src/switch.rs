@@ -130,7 +130,8 @@ impl Switch {
     /// that it was not offered, or a pause came too late.
     pub fn failure(&self) -> Option<String> {
         with_crossbar!(&self.crossbar, it => it.failure()).or_else(|| {
-            let overflow = |&port: &usize| Some((self.datapath.ports[port].link.link().overflow()?.0, port));
+            let overflow =
+                |&port: &usize| Some((self.datapath.ports[port].link.link().overflow()?.0, port));
             let (at, port) = self.pausing.iter().filter_map(overflow).min()?;
             Some(format!(
                 "lost a packet at {at}: port{port} had used up its PFC headroom; raise \

@@ -116,7 +116,8 @@ impl Survey {
         }
         let matrix = choose(dumps.matrices, Format::Topo, chosen)?;
         let status = choose(dumps.statuses, Format::NvlinkStatus, chosen)?.unwrap_or_default();
-        let System { gpus: xml, tree } = choose(dumps.xmls, Format::NcclXml, chosen)?.unwrap_or_default();
+        let System { gpus: xml, tree } =
+            choose(dumps.xmls, Format::NcclXml, chosen)?.unwrap_or_default();
         let list = dumps.lists.into_iter().nth(chosen.map_or(0, |it| it - 1));
         let formats = [
             matrix.is_some().then_some(Format::Topo),

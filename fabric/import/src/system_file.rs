@@ -26,7 +26,10 @@ pub(crate) fn write(
     if !host.slots.is_empty() {
         let kind = if machine.gpu.has_c2c() { "c2c" } else { "pcie" };
         let start = [format!("kind = \"{kind}\""), "tree = [".to_owned()];
-        table("[host]", start.into_iter().chain(host.slots.iter().map(slot)).chain(["]".to_owned()]).collect());
+        table(
+            "[host]",
+            start.into_iter().chain(host.slots.iter().map(slot)).chain(["]".to_owned()]).collect(),
+        );
     }
     let (generation, links) = (machine.gpu.generation, machine.gpu.links);
     let is_linked = system.wiring != Wiring::Pcie;
@@ -35,7 +38,10 @@ pub(crate) fn write(
             table("[pcie]", vec![format!("generation = {generation}"), format!("lanes = {lanes}")]);
         }
         None if !is_linked && generation.pcie < 4 => {
-            table("[pcie]", vec![format!("generation = {}  # the {}'s", generation.pcie, system.gpu)]);
+            table(
+                "[pcie]",
+                vec![format!("generation = {}  # the {}'s", generation.pcie, system.gpu)],
+            );
         }
         None => {}
     }
@@ -82,7 +88,10 @@ fn head(reading: &Reading, system: &System, notes: &Notes) -> Vec<String> {
         &format!("{gpus} x {gpu} {wiring}, with the latencies and software costs of {preset}"),
     );
     if let Some((sockets, switches)) = system.sockets.zip(system.pcie_switches) {
-        add("Host:", &format!("{} and {}", count(sockets, "socket"), count(switches, "PCIe switch")));
+        add(
+            "Host:",
+            &format!("{} and {}", count(sockets, "socket"), count(switches, "PCIe switch")),
+        );
     }
     notes.assumptions.iter().for_each(|it| add("Assumed:", &it.to_string()));
     notes.warnings.iter().for_each(|it| add("Warning:", &format!("{it}.")));
@@ -114,7 +123,10 @@ fn paragraph(label: &str, text: &str) -> Vec<String> {
 fn slot(Slot { part, under, bridge, speed }: &Slot) -> String {
     let bridge = if *bridge > 0 { format!(", bridge = {bridge}") } else { String::new() };
     let speed = speed.map(|it| format!(", generation = {}, lanes = {}", it.generation, it.lanes));
-    format!("    {{ part = \"{part}\", under = \"{under}\"{bridge}{} }},", speed.unwrap_or_default())
+    format!(
+        "    {{ part = \"{part}\", under = \"{under}\"{bridge}{} }},",
+        speed.unwrap_or_default()
+    )
 }
 
 fn topology(shape: &Shape, gpus: usize) -> Vec<String> {

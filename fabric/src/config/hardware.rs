@@ -59,7 +59,7 @@ impl Hardware {
         let hosts = Hosts::new(settings)?;
         let mut topology = topology::topology(settings, switch_keys.ports, hosts.as_ref())?;
         let gpus_per_node = topology.gpus;
-        let cluster = Cluster::new(settings, &topology)?;
+        let mut cluster = Cluster::new(settings, &topology)?;
         if let Some(cluster) = &cluster {
             topology = topology.repeated(cluster.nodes);
         }
@@ -90,6 +90,9 @@ impl Hardware {
             hosts.describe(&mut outside, settings, (&link, &gpu))?;
         }
         outside.add_devices(settings, (&link, &gpu))?;
+        if let Some(cluster) = &mut cluster {
+            cluster.describe(&mut outside, settings, (hosts.as_ref(), &link))?;
+        }
         let source = Source::Settings(settings);
         Ok(Self {
             outside,
@@ -124,7 +127,9 @@ impl Hardware {
     /// How many virtual channels, from the first, GPUs may start packets on. Routes that need the
     /// second set to avoid deadlock keep it to themselves.
     pub(crate) fn free_vcs(&self) -> usize {
-        if uses_second_set(&self.topology) { self.switch.vcs.min(2) } else { self.switch.vcs }
+        let is_taken = self.cluster.as_ref().is_some_and(Cluster::uses_second_set)
+            || uses_second_set(&self.topology);
+        if is_taken { self.switch.vcs.min(2) } else { self.switch.vcs }
     }
 
     /// Each link's capacity before the run starts.

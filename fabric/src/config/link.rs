@@ -1,5 +1,7 @@
 //! A link's parameters: `[link]`, and the entries of `[[link.override]]` that change them for some.
 
+use std::sync::Arc;
+
 use nvlsim_link_layer::{
     Buffers, Bursts, Coverage, ErrorModel, Fidelity, Format, LinkEventKind, LinkParams,
     MARKER_BITS, Phy, Plug, serdes,
@@ -11,6 +13,7 @@ use super::{Reasons, protocol, require_power_of_two};
 use crate::keys::endpoint::EndpointKeys;
 use crate::keys::link::{LinkKeys, MeasureKeys, OverrideKeys, PhyKeys, PoolKeys, StateKeys};
 use crate::keys::switch::SwitchKeys;
+use crate::outside::technology::Technology;
 use crate::topology::{End, Topology};
 
 /// Keys that shape the packets, which cross many links and so must find them all alike.
@@ -24,6 +27,8 @@ pub(crate) struct Link {
     /// The receive buffers of an end at a GPU, and of one at a switch.
     pub(crate) at_gpu: Buffers,
     pub(crate) at_switch: Buffers,
+    /// What it is, unless it is an NVLink.
+    pub(crate) technology: Option<Arc<Technology>>,
 }
 
 impl Link {
@@ -103,6 +108,7 @@ impl Link {
             round_trip,
             at_gpu: EndpointKeys::read(settings)?.buffer_flits.into(),
             at_switch: Buffers::new(switch.buffer_flits, shared_flits),
+            technology: None,
         })
     }
 

@@ -13,6 +13,7 @@ mod reduction;
 mod routing;
 mod switch;
 mod topology;
+mod ucie;
 pub(crate) mod workload;
 
 use std::collections::BTreeSet;
@@ -88,6 +89,7 @@ impl Config {
         protocol::check(&settings, &hardware, (&workload, &needs))?;
         outside::build(&settings, &mut hardware, &needs)?;
         outside::check_ports(&settings, &hardware)?;
+        ucie::build(&settings, &mut hardware)?;
         hardware.check_room_for(
             &settings,
             workload.longest_packet(&hardware) + protocol::extra_flits(&hardware, &needs),
@@ -158,8 +160,12 @@ impl Config {
         self.check
     }
 
-    /// Which packets its spray delivers in order.
+    /// Which packets its spray and its network deliver in order.
     pub fn order(&self) -> Ordering {
+        let cluster = self.hardware.cluster.as_ref();
+        if self.hardware.topology.has_outside() && cluster.is_some_and(|it| it.reorders()) {
+            return Ordering::None;
+        }
         self.hardware.sprayer(0, 1, Random::new(self.seed, "order")).keeps()
     }
 
@@ -274,7 +280,10 @@ impl Config {
 
 /// Whether `key` describes something beyond NVLink, and so is left out of a run that ignores it.
 fn is_outside(key: &str) -> bool {
-    matches!(key.split('.').next(), Some("host" | "pcie" | "socket_link" | "c2c" | "cxl" | "nvme"))
+    matches!(
+        key.split('.').next(),
+        Some("host" | "pcie" | "socket_link" | "c2c" | "cxl" | "nvme" | "ucie")
+    )
 }
 
 /// The other tables tell a command what to do with runs.
@@ -298,13 +307,10 @@ fn irrelevant(
     endpoint::irrelevant(&mut reasons, hardware, needs);
     reduction::irrelevant(&mut reasons, settings, hardware, (workload, needs));
     routing::irrelevant(&mut reasons, settings, hardware, needs);
-    if hardware.cluster.is_none() {
-        let keys = settings.parameters().iter().map(|it| it.key());
-        let is_moot = |key: &&str| key.starts_with("cluster.") && *key != "cluster.nodes";
-        reasons.add(&keys.filter(is_moot).collect::<Vec<_>>(), "there is only one node");
-    }
+    crate::outside::cluster::irrelevant(&mut reasons, settings, hardware);
     outside::irrelevant(&mut reasons, settings, hardware);
     crate::outside::technology::irrelevant(&mut reasons, hardware);
+    ucie::irrelevant(&mut reasons, hardware);
     crate::outside::roce::irrelevant(&mut reasons, settings, hardware);
     workload.irrelevant(&mut reasons, check);
     workload::copy::unread::add(&mut reasons, (settings, hardware), (workload, needs));

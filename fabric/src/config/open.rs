@@ -6,6 +6,7 @@ use nvlsim_settings::Error;
 use super::{Config, irrelevant, routing, switch};
 use crate::Workload;
 use crate::keys::workload::WorkloadKeys;
+use crate::topology::Node;
 
 /// The requests that an open GPU may make.
 const REQUESTS: [Command; 5] =
@@ -71,6 +72,21 @@ impl Config {
         if gpu >= gpus {
             let remedy = format!("the system has gpu0 to gpu{}", gpus - 1);
             return refuse("system", &format!("there is no gpu{gpu} to leave open"), &remedy);
+        }
+        if hardware
+            .topology
+            .sockets(Node::Gpu(gpu))
+            .iter()
+            .any(|it| it.link >= hardware.topology.nvlinks)
+        {
+            let problem = format!(
+                "gpu{gpu} would need a link that is not an NVLink, and only NVLinks can be left open"
+            );
+            return refuse(
+                "system",
+                &problem,
+                "open a GPU without a bridge, and keep the traffic on NVLink",
+            );
         }
         match &self.workload {
             Workload::Idle | Workload::Synthetic(_) => {}

@@ -5,6 +5,7 @@ use nvlsim_settings::{Error, Settings};
 
 use super::{Hardware, Link, Reasons};
 use crate::outside::Reach;
+use crate::outside::cluster::Cluster;
 use crate::outside::host::Hosts;
 use crate::routing::Needs;
 use crate::topology::Node;
@@ -48,6 +49,13 @@ pub(super) fn build(
             "use fewer",
         ));
     }
+    if hardware.cluster.as_ref().is_some_and(Cluster::uses_second_set) && hardware.switch.vcs < 4 {
+        return Err(settings.error(
+            &["switch.vcs", "cluster.nic", "cluster.gpudirect", "cluster.nics"],
+            "far or shared NICs and staging need a second set of virtual channels, or could deadlock",
+            "set `switch.vcs = 4`",
+        ));
+    }
     hardware.build_outside();
     Ok(())
 }
@@ -57,7 +65,10 @@ impl Hardware {
         let cables = &self.outside.cables;
         self.topology.extend(&self.outside.census, cables.iter().map(|cable| cable.ends));
         self.links.extend(cables.iter().map(|cable| Link::clone(&cable.link)));
-        let routes = self.outside.routes(&self.topology);
+        let mut routes = self.outside.routes(&self.topology);
+        if let Some(cluster) = &self.cluster {
+            cluster.add_routes(&self.topology, &mut routes);
+        }
         self.topology.set_outside_routes(routes);
     }
 }

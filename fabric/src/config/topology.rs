@@ -71,7 +71,7 @@ pub(super) fn topology(
         Shape::OneLevel | Shape::Trunked | Shape::TwoLevel => wiring.planes()?,
     };
     wiring.check_degrees(&cables)?;
-    Ok(Topology::with_gpus(gpus.max(cables.nodes().0), &cables))
+    Ok(Topology::new(gpus.max(cables.nodes().0), &cables))
 }
 
 struct Wiring<'a> {

@@ -45,7 +45,11 @@ pub(super) fn build(settings: &Settings, hardware: &mut Hardware) -> Result<(), 
 }
 
 /// The accelerators of all nodes, in order.
-fn accelerators(settings: &Settings, hardware: &Hardware, listed: &[u32]) -> Result<Vec<u16>, Error> {
+fn accelerators(
+    settings: &Settings,
+    hardware: &Hardware,
+    listed: &[u32],
+) -> Result<Vec<u16>, Error> {
     let (topology, each) = (&hardware.topology, hardware.outside.gpus_per_node());
     for (place, &gpu) in listed.iter().enumerate() {
         let (problem, remedy) = if gpu >= each.into() {

@@ -17,11 +17,13 @@ use crate::{Fabric, Transfer};
 const BURSTS_ON_THE_WAY: u32 = 4;
 const ENDLESS_FLITS: u32 = 1 << 28;
 
-/// The links outside that `transfer` may take: all that are built, unless NVLink joins its GPUs.
+/// The links outside that `transfer` may take: all that are built, unless NVLink alone joins its GPUs.
 pub(super) fn links_of<'a>(hardware: &'a Hardware, transfer: &Transfer) -> &'a [Link] {
     let (links, gpus) = (&hardware.links[hardware.topology.nvlinks..], transfer.gpus());
-    let is_apart =
-        |&gpu: &u16| gpu != gpus[0] && hardware.outside.reach(gpus[0], gpu) != Reach::NvLink;
+    let is_apart = |&gpu: &u16| {
+        gpu != gpus[0] && hardware.outside.reach(gpus[0], gpu) != Reach::NvLink
+            || hardware.topology.link_to_bridge(gpu).is_some()
+    };
     if !links.is_empty() && gpus.iter().any(is_apart) { links } else { &[] }
 }
 
@@ -44,7 +46,7 @@ impl Bursts {
     /// Fits the outside of `hardware` to these bursts, once its GPUs have been.
     pub(super) fn apply_outside(self, hardware: &mut Hardware, transfers: &[&Transfer]) {
         let topology = &hardware.topology;
-        if !topology.has_outside() {
+        if !topology.has_framed_links() {
             return;
         }
         for (link, ends) in hardware.links.iter_mut().zip(&topology.links).skip(topology.nvlinks) {
@@ -87,7 +89,7 @@ impl Fabric {
     /// `counters`, with those of packets counted in that way.
     pub(crate) fn recounted(&self, mut counters: Vec<(String, u64)>) -> Vec<(String, u64)> {
         let topology = &self.config.hardware.topology;
-        if self.packets_per_record.is_none() || !topology.has_outside() {
+        if self.packets_per_record.is_none() || !topology.has_framed_links() {
             return counters;
         }
         let mut counts = BTreeMap::new();

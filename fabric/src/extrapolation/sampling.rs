@@ -55,7 +55,8 @@ impl Sampling {
     fn in_bursts(bursts: Bursts, config: &Config, collective: &Collective) -> Self {
         let Outline { repeats: mut all, loop_share, commands, .. } = collective.schedule.outline();
         // Only one level of switches makes all distances between ranks alike.
-        let is_flat = config.hardware.switch_hops == 1 && !config.hardware.topology.has_outside();
+        let is_flat =
+            config.hardware.switch_hops == 1 && !config.hardware.topology.has_framed_links();
         if collective.schedule.algorithm == Algorithm::Direct && !is_flat {
             all.hops = 0;
         }

@@ -56,7 +56,8 @@ impl<'a> Beyond<'a> {
     /// Adds the ways up and down between `pairs` of GPUs: those of their hashes, or else all.
     fn cross_spines(&mut self, config: &Config, cluster: &Cluster, pairs: &[[u16; 2]]) {
         let topology = self.topology;
-        let switches = topology.nodes().filter(|it| matches!(it.role(), Some(Role::Leaf | Role::Spine)));
+        let switches =
+            topology.nodes().filter(|it| matches!(it.role(), Some(Role::Leaf | Role::Spine)));
         let mut hashes = vec![None; topology.nodes().count()];
         switches.for_each(|it| hashes[topology.index(it)] = cluster.flow_hash(it, config.seed));
         let gang = |node, to| config.plan.routes[topology.index(node)].unicast(to);

@@ -160,7 +160,8 @@ impl<'a> Episodes<'a> {
             ending
         })?;
         for (member, slot) in members.into_iter().zip(slots) {
-            outlook.ends[slot] = replay.end_of(member).map(|(end, tally)| (end.max(outlook.known), tally));
+            outlook.ends[slot] =
+                replay.end_of(member).map(|(end, tally)| (end.max(outlook.known), tally));
         }
         outlook.known = outlook.known.max(reached);
         episode.replay = Some(replay);

@@ -156,7 +156,8 @@ impl<'a> GraphRun<'a> {
         }
         let mut report = totals.report(config, scheduler.now);
         if has_flows {
-            let transfers = (0..workload.graph().ops.len() as OpId).filter_map(|op| workload.transfer_of(op));
+            let transfers =
+                (0..workload.graph().ops.len() as OpId).filter_map(|op| workload.transfer_of(op));
             tally = transfers.fold(Tally::default(), |sum, it| sum + survey.transfers[it].tally);
         }
         tally.replace_in(&mut report);

@@ -156,7 +156,13 @@ impl<'a> Stage<'a> {
         let flits = transfers.iter().map(|it| it.longest_packet(&self.config.hardware)).max();
         let ranks = transfers.iter().map(|it| it.gpus().len()).max();
         let build = (grain.packets(), flits.unwrap_or(0), ranks.unwrap_or(0));
-        Replay { live: Live::new(self.config, &transfers, grain), build, suits, ends: Vec::new(), tally: Tally::default() }
+        Replay {
+            live: Live::new(self.config, &transfers, grain),
+            build,
+            suits,
+            ends: Vec::new(),
+            tally: Tally::default(),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::beyond::Beyond;
 use crate::Config;
-use crate::topology::{End, Node};
+use crate::topology::{End, Node, Role};
 
 /// The part of the fabric that joins some GPUs.
 pub(super) struct Site {
@@ -132,7 +132,7 @@ impl<'a> Sites<'a> {
         let (mut wiring, mut ends) = (Vec::new(), Vec::new());
         for &gpu in gpus {
             let mut links = Vec::new();
-            for socket in topology.sockets(Node::Gpu(gpu)) {
+            for socket in topology.nvlinks_at(Node::Gpu(gpu)) {
                 let (Some(kind), next) = (self.kinds[socket.link], peers.len()) else { continue };
                 if matches!(socket.peer, Node::Switch(_)) {
                     peers.entry(socket.peer).or_insert(next);
@@ -147,7 +147,12 @@ impl<'a> Sites<'a> {
                     ends.push(self.number(pair[1 - socket.side]));
                 }
             }
-            wiring.push(links.into_iter().map(|(likeness, _)| likeness).collect());
+            let mut likeness: Vec<_> = links.into_iter().map(|(likeness, _)| likeness).collect();
+            if let Some(socket) = topology.link_to_bridge(gpu) {
+                ends.extend(topology.links[socket.link].map(|end| self.number(end)));
+                likeness.extend(self.kinds[socket.link].map(|kind| (usize::MAX, kind)));
+            }
+            wiring.push(likeness);
         }
         (wiring, ends)
     }
@@ -174,8 +179,9 @@ impl<'a> Sites<'a> {
                     let (peer, known) = (topology.index(socket.peer), links.met.len());
                     let kind = self.kinds[socket.link].map_or(u32::MAX, |it| it as u32);
                     fan.1.push([links.of(socket.link), kind, nodes.of(peer)]);
-                    if let Node::Switch(_) = socket.peer {
-                        if matches!(node, Node::Switch(_)) && links.met.len() > known {
+                    let is_switch = |node| matches!(node, Node::Switch(_));
+                    if is_switch(socket.peer) || socket.peer.role() == Some(Role::Bridge) {
+                        if is_switch(node) && is_switch(socket.peer) && links.met.len() > known {
                             trunks.push((socket.link, socket.side));
                         }
                         if !std::mem::replace(&mut is_seen[peer], true) {

@@ -92,5 +92,8 @@ impl Totals {
 }
 
 fn adds_up(name: &str) -> bool {
-    PACKETS.contains(&name) || ROCE.contains(&name) || CYCLES.contains(&name) || name.starts_with("reduction.")
+    PACKETS.contains(&name)
+        || ROCE.contains(&name)
+        || CYCLES.contains(&name)
+        || name.starts_with("reduction.")
 }

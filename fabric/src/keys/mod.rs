@@ -16,6 +16,7 @@ mod sweep;
 pub(crate) mod switch;
 pub(crate) mod technology;
 pub(crate) mod topology;
+pub(crate) mod ucie;
 pub(crate) mod workload;
 
 use std::ops::RangeInclusive;
@@ -93,6 +94,7 @@ pub(crate) fn fixed() -> Vec<Parameter> {
         host::parameters(),
         technology::parameters(),
         devices::parameters(),
+        ucie::parameters(),
         collective::parameters(),
         KernelKeys::parameters(),
         workload::parameters(),

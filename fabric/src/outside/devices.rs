@@ -52,7 +52,10 @@ impl Outside {
         let transit = pcie.root_latency.max(cxl.switch_latency);
         let [to_memory, to_drive] = [
             Technology { transit, ..Technology::cxl(cxl.version, cxl.lanes) },
-            Technology::pcie_of(&PcieKeys { lanes: nvme.lanes, ..pcie }),
+            Technology {
+                rate_keys: &["nvme.lanes", "pcie.generation"],
+                ..Technology::pcie_of(&PcieKeys { lanes: nvme.lanes, ..pcie })
+            },
         ]
         .map(|technology| Arc::new(Link::outside(&technology, nvlink)));
         let switch = Machine::from(Forwarder::new(cxl.switch_latency, [&to_memory.params]));
@@ -71,7 +74,11 @@ impl Outside {
             for number in 0..usize::from(nvme.drives) {
                 let above = self.ancestry(gpus[number * gpus.len() / usize::from(nvme.drives)]);
                 let node = self.add_part(Role::Nvme, &drive);
-                self.hang(node, above[if nvme.beside_gpu { 1 } else { above.len() - 1 }], &to_drive);
+                self.hang(
+                    node,
+                    above[if nvme.beside_gpu { 1 } else { above.len() - 1 }],
+                    &to_drive,
+                );
             }
         }
         Ok(())

@@ -7,8 +7,8 @@ pub(crate) mod cluster;
 mod devices;
 mod domains;
 pub(crate) mod host;
-mod routes;
 pub(crate) mod roce;
+mod routes;
 pub(crate) mod technology;
 
 use std::collections::BTreeMap;

@@ -47,6 +47,10 @@ impl Evidence<'_> {
         let (end, peer) = (link.end, link.peer);
         let mut sentence =
             format!("{end} was sending to {peer} for {} of the run.", percent(share));
+        if let Some(technology) = self.technology(link) {
+            sentence += &format!(" That link is {}.", technology.name);
+            return Cause::new("wire", share, sentence, &self.relief(link, technology));
+        }
         if let Some(excess) = self.excess_of(link) {
             sentence += &format!(" {peer} received {excess:.1} times as much as any GPU sent.");
             return Cause::new("hot output", share, sentence, &self.hot_keys());
@@ -179,7 +183,10 @@ impl Evidence<'_> {
 
     pub(super) fn replay_buffer(&self) -> Option<Cause> {
         let cycles = |link: &LinkUse| {
-            if link.without_replay_room == 0.0 || link.packets == 0.0 {
+            if link.without_replay_room == 0.0
+                || link.packets == 0.0
+                || self.technology(link).is_some()
+            {
                 return 0.0;
             }
             let ([flits, numbered], wait) = self.replay_window(link);
@@ -211,6 +218,7 @@ impl Evidence<'_> {
         let (hardware, link) = (&self.config.hardware, self.link(usage));
         let (buffers, held_us) = match usage.peer {
             node if !node.forwards() => (link.at_gpu, 0.0),
+            _ if let Some(it) = self.technology(usage) => (link.at_switch, it.transit.as_us()),
             _ => {
                 let cycles = f64::from(hardware.switch_keys.allocation_cycles)
                     + self.packet_flits() / hardware.switch.speedup;
@@ -231,7 +239,8 @@ impl Evidence<'_> {
     /// Whether `link` lacked credits because of their own loop, and not because its packets were
     /// held up beyond it.
     pub(super) fn is_short_of_credits(&self, link: &LinkUse) -> bool {
-        link.without_credits > 0.0 && {
+        let is_ample = self.technology(link).is_some_and(|it| it.buffer_bytes.is_none());
+        link.without_credits > 0.0 && !is_ample && {
             let (window, wait) = self.credit_window(link);
             link.flits * wait / window >= WINDOW_IN_USE * (link.sent() + link.without_credits)
         }
@@ -255,7 +264,10 @@ impl Evidence<'_> {
             Node::Gpu(_) => "endpoint.buffer_flits",
             _ => "switch.buffer_flits",
         };
-        let keys = [&[buffer][..], &self.link_keys(link, &["link.latency"])].concat();
+        let keys = match self.technology(link) {
+            Some(_) => vec!["pcie.credits", "pcie.latency"],
+            None => [&[buffer][..], &self.link_keys(link, &["link.latency"])].concat(),
+        };
         Some(Cause::new("credits", share, sentence, &keys))
     }
 }

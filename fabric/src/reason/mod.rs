@@ -7,6 +7,7 @@
 mod gpus;
 mod links;
 mod memory;
+mod outside;
 mod pace;
 mod switches;
 mod usage;
@@ -28,6 +29,7 @@ pub(crate) const LIMITS: &[&str] = &[
     "reduction ALU",
     "reduction table",
     "reduction SRAM",
+    "congestion control",
     "requests in flight",
     "GPU issue rate",
     "page faults",
@@ -146,7 +148,13 @@ impl Evidence<'_> {
             self.replay_buffer(),
             self.credits(),
         ];
-        let waits = [self.table(), self.sram(), self.blocked_inputs(), self.requests()];
+        let waits = [
+            self.table(),
+            self.sram(),
+            self.blocked_inputs(),
+            self.congestion_control(),
+            self.requests(),
+        ];
         let waits = waits.map(|wait| wait.filter(|wait| wait.share > MOST));
         let busiest = rates.into_iter().fold(self.wire(), |best, next| best.or(next, TIE));
         let mut busiest = waits.into_iter().fold(busiest, |best, next| best.or(next, EXPLAINED));

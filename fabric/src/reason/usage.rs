@@ -101,6 +101,8 @@ pub(super) struct GpuUse {
     /// The time at its limit of requests in flight, and the requests that it made.
     pub(super) limited: f64,
     pub(super) requests: f64,
+    /// The longest that congestion control slowed one of its flows.
+    pub(super) throttled: f64,
     /// What it sent for collectives and copies, for each of its links.
     pub(super) worker_flits: f64,
 }
@@ -112,6 +114,7 @@ impl GpuUse {
             moving: moving.as_us(),
             synchronising: delayed.saturating_sub(start).as_us(),
             limited: gpu.request_limited(now).as_us(),
+            throttled: gpu.throttled().as_us(),
             requests: (gpu.requests_issued() + gpu.worker_requests()) as f64,
             worker_flits: gpu.worker_flits() as f64 / gpu.links().count().max(1) as f64,
         }
@@ -167,7 +170,8 @@ impl Usage {
             Workload::Collective(collective) => ((false, 1.0), collective.schedule.start()),
             _ => ((false, 1.0), Time::ZERO),
         };
-        let engines = (0..).zip(fabric.switches()).flat_map(|(id, switch)| {
+        let switches = 0..fabric.config.hardware.topology.switches;
+        let engines = switches.zip(fabric.switches()).flat_map(|(id, switch)| {
             (0..).zip(switch.engines(now)).map(move |(port, engine)| EngineUse {
                 port: End { node: Node::Switch(id), port },
                 alu_busy: engine.alu_busy.as_us(),
@@ -214,6 +218,7 @@ impl Usage {
             gpu.moving = sum(|it| it.moving);
             gpu.synchronising = sum(|it| it.synchronising);
             gpu.limited = sum(|it| it.limited);
+            gpu.throttled = sum(|it| it.throttled);
             gpu.requests = packets * sum(|it| it.requests);
         }
         for (place, engine) in whole.engines.iter_mut().enumerate() {

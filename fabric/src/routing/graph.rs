@@ -45,6 +45,7 @@ pub(super) struct Graph {
 
 impl Graph {
     pub(super) fn new(topology: &Topology, capacity: &[u64]) -> Self {
+        let topology = topology.unbridged();
         let bundles = |node| {
             let mut peers = BTreeMap::<usize, Bundle>::new();
             let sockets = (0..).zip(topology.nvlinks_at(node));

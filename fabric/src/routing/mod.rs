@@ -87,7 +87,8 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// `capacity` is each link's, and 0 for one that is down.
-    pub(crate) fn new(topology: &Topology, needs: &Needs, rules: &Rules, capacity: &[u64]) -> Self {
+    pub(crate) fn new(whole: &Topology, needs: &Needs, rules: &Rules, capacity: &[u64]) -> Self {
+        let topology = whole.unbridged();
         let graph = Graph::new(topology, capacity);
         let fits = |vc: u8| usize::from(vc | SECOND_SET | 1) < rules.vcs;
         let has_second_set = needs.flows.iter().all(|flow| flow.channels().all(fits));
@@ -99,17 +100,14 @@ impl Plan {
                 let check = || Dependencies::new(topology, &routes, needs, rules.has_fifos).cycle();
                 (!rules.allows_deadlock).then(check)?.map(Obstacle::Cycle)
             });
+        whole.route_over_bridges(&mut routes, needs.groups.len() as u16);
         Self { routes, obstacle }
-    }
-
-    /// The tables for packets with one destination, with every link up.
-    pub(crate) fn unicast(topology: &Topology) -> Vec<Arc<Routes>> {
-        tables(&Graph::new(topology, &vec![1; topology.links.len()]), &Needs::default(), false)
     }
 }
 
 /// Whether, with every link up, some path between GPUs moves to the second set of channels.
 pub(crate) fn uses_second_set(topology: &Topology) -> bool {
+    let topology = topology.unbridged();
     let (all, mut needs): (Vec<u16>, _) = ((0..topology.gpus).collect(), Needs::default());
     needs.add_flow(&all, &all, 1);
     let routes = || tables(&Graph::new(topology, &vec![1; topology.links.len()]), &needs, true);

@@ -1,6 +1,10 @@
 use super::*;
 use crate::topology::{Cables, Plane};
 
+fn laid(cables: &Cables) -> Topology {
+    Topology::new(cables.nodes().0, cables)
+}
+
 fn rules(vcs: usize) -> Rules {
     let reduction = ReductionParams::default();
     Rules { vcs, has_fifos: true, groups: 128, reduction, allows_deadlock: false }
@@ -21,11 +25,7 @@ fn plan(topology: &Topology, members: &[u16], vcs: usize, down: &[usize]) -> Pla
 }
 
 fn h100() -> Topology {
-    Topology::new(&Cables::planes(
-        8,
-        8,
-        &[4, 5, 5, 4].map(|links| Plane { links, uplinks: 0, spines: 0 }),
-    ))
+    laid(&Cables::planes(8, 8, &[4, 5, 5, 4].map(|links| Plane { links, uplinks: 0, spines: 0 })))
 }
 
 /// A circle of switches, with a GPU on each.
@@ -35,7 +35,7 @@ fn circle(switches: u16) -> Topology {
         cables.add(Node::Gpu(switch), Node::Switch(switch), 1);
         cables.add(Node::Switch(switch), Node::Switch((switch + 1) % switches), 1);
     }
-    Topology::new(&cables)
+    laid(&cables)
 }
 
 #[test]
@@ -63,8 +63,7 @@ fn others_send_less_through_a_switch_where_the_destination_lost_a_link() {
 
 #[test]
 fn a_tree_over_two_levels_reduces_in_each_node_first() {
-    let topology =
-        Topology::new(&Cables::planes(6, 2, &[Plane { links: 1, uplinks: 2, spines: 2 }]));
+    let topology = laid(&Cables::planes(6, 2, &[Plane { links: 1, uplinks: 2, spines: 2 }]));
     let plan = plan(&topology, &[0, 1, 2, 4, 5], 2, &[]);
     assert_eq!(plan.obstacle, None);
     assert!(!uses_second_set(&topology));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use nvlsim_link_layer::Routes;
 
-use super::{End, Node, Part, Role, Topology};
+use super::{End, Node, Part, Role, Socket, Topology};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Bridges {
@@ -50,6 +50,12 @@ impl Topology {
         }
     }
 
+    /// The port by which the endpoint with this id reaches its bridge, if it has one.
+    pub(crate) fn link_to_bridge(&self, id: u16) -> Option<&Socket> {
+        self.bridges.as_ref().filter(|it| it.gpus.contains(&id))?;
+        self.sockets(Node::Gpu(id)).last()
+    }
+
     /// Turns the unbridged topology's `routes`, with so many multicast `groups`, into its own.
     pub(crate) fn route_over_bridges(&self, routes: &mut Vec<Arc<Routes>>, groups: u16) {
         let Some(bridges) = &self.bridges else { return };
@@ -65,7 +71,9 @@ impl Topology {
                         own.set_unicast(&[id], &outward);
                         bridge.set_unicast(&[id], gang);
                     }
-                    gang => own.set_unicast(&[id], &Vec::from_iter(gang.iter().map(|it| it - nvlinks))),
+                    gang => {
+                        own.set_unicast(&[id], &Vec::from_iter(gang.iter().map(|it| it - nvlinks)))
+                    }
                 }
             }
             bridge.set_unicast(&[gpu], &inward);

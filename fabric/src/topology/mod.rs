@@ -1,5 +1,6 @@
 //! The wiring: which port of which GPU or switch each link joins.
 
+mod bridges;
 mod cables;
 mod part;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use nvlsim_link_layer::Routes;
 
+use self::bridges::Bridges;
 pub(crate) use self::cables::{Cables, Plane};
 pub(crate) use self::part::{Census, Part, Role};
 
@@ -86,13 +88,15 @@ pub(crate) struct Topology {
     pub(crate) switches: u16,
     /// The parts outside the NVLink domain, if they are built.
     pub(crate) parts: Census,
-    /// The first `nvlinks` are NVLinks. The outside's cables follow in their order, if it is built.
+    /// The first `nvlinks` are NVLinks. The outside's cables follow in their order, if it is built,
+    /// and then the links to any [bridges](Self::bridge).
     pub(crate) links: Vec<[End; 2]>,
     pub(crate) nvlinks: usize,
     /// For each node, by [`index`](Self::index), its ports in order.
     sockets: Vec<Vec<Socket>>,
     /// For each node, by index, the routes over the outside's links. Empty unless that is built.
     pub(crate) outside_routes: Arc<[Arc<Routes>]>,
+    bridges: Option<Arc<Bridges>>,
 }
 
 impl Topology {
@@ -100,13 +104,9 @@ impl Topology {
     pub(crate) const MAX_SWITCHES: u32 = 8192;
     pub(crate) const MAX_LINKS: u64 = 1 << 19;
 
-    /// Lays `cables`. Each node's ports are in the order of the nodes that they lead to.
-    pub(crate) fn new(cables: &Cables) -> Self {
-        Self::with_gpus(cables.nodes().0, cables)
-    }
-
-    /// The same, where some of the `gpus` may have no NVLink.
-    pub(crate) fn with_gpus(gpus: u16, cables: &Cables) -> Self {
+    /// Lays `cables` among `gpus`, some of which may have none. Each node's ports are in the order of
+    /// the nodes that they lead to.
+    pub(crate) fn new(gpus: u16, cables: &Cables) -> Self {
         let (_, switches) = cables.nodes();
         let sockets = vec![Vec::new(); usize::from(gpus) + usize::from(switches)];
         let mut topology = Self {
@@ -116,6 +116,7 @@ impl Topology {
             links: Vec::new(),
             nvlinks: 0,
             outside_routes: Arc::default(),
+            bridges: None,
             sockets,
         };
         for (nodes, count) in cables.iter() {
@@ -137,7 +138,7 @@ impl Topology {
             });
             cables.add(a, b, 1);
         }
-        Self::with_gpus(self.gpus * copies, &cables)
+        Self::new(self.gpus * copies, &cables)
     }
 
     /// Adds the outside's parts and cables. A GPU's new ports come after its NVLinks.
@@ -167,6 +168,11 @@ impl Topology {
 
     /// Whether the outside is built.
     pub(crate) fn has_outside(&self) -> bool {
+        self.unbridged().has_framed_links()
+    }
+
+    /// Whether it has links that are not NVLinks: the outside's, or those to bridges.
+    pub(crate) fn has_framed_links(&self) -> bool {
         self.links.len() > self.nvlinks
     }
 
@@ -196,11 +202,11 @@ impl Topology {
         }
     }
 
-    /// 0 for an endpoint, 1 for a switch with a GPU on it, and 2 for any other switch.
+    /// 0 for an endpoint or its bridge, 1 for a switch with a GPU on it, and 2 for any other switch.
     pub(crate) fn level(&self, node: Node) -> usize {
-        match (node, self.sockets(node).first().map(|socket| socket.peer)) {
-            _ if !node.forwards() => 0,
-            (_, Some(Node::Gpu(_))) => 1,
+        match self.sockets(node).first().map(|socket| self.behind(socket.peer)) {
+            _ if !self.behind(node).forwards() => 0,
+            Some(Node::Gpu(_)) => 1,
             _ => 2,
         }
     }
@@ -234,14 +240,9 @@ impl Topology {
         (0..self.switches).map(Node::Switch).chain(forwarders)
     }
 
-    /// The GPU or the device with this id.
-    pub(crate) fn endpoint(&self, id: u16) -> Node {
-        self.endpoints().nth(id.into()).expect("the id is an endpoint's")
-    }
-
-    /// Those of its ports that are NVLinks.
+    /// Those of its ports that are NVLinks, as they are without bridges.
     pub(crate) fn nvlinks_at(&self, node: Node) -> &[Socket] {
-        let sockets = self.sockets(node);
+        let sockets = self.unbridged().sockets(node);
         &sockets[..sockets.partition_point(|socket| socket.link < self.nvlinks)]
     }
 

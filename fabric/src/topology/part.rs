@@ -15,9 +15,10 @@ pub(crate) enum Role {
     Leaf,
     Spine,
     CxlSwitch,
-    Bridge,
     /// The buffers in a CPU's memory through which traffic passes without GPUDirect.
     Staging,
+    /// These come last, so that adding them changes no other node's index.
+    Bridge,
 }
 
 impl Role {
@@ -32,8 +33,8 @@ impl Role {
         (Self::Leaf, "leaf"),
         (Self::Spine, "spine"),
         (Self::CxlSwitch, "cxlsw"),
-        (Self::Bridge, "ucie"),
         (Self::Staging, "staging"),
+        (Self::Bridge, "ucie"),
     ];
 
     pub(crate) fn name(self) -> &'static str {

@@ -1,7 +1,7 @@
 //! A node's wiring in the words of `nvidia-smi topo -m`, and the network between nodes.
 
 use super::Wiring;
-use crate::keys::cluster::{Layout, Network};
+use crate::keys::cluster::Layout;
 use crate::outside::Reach;
 use crate::topology::{Node, Part, Role};
 
@@ -60,11 +60,7 @@ impl Wiring {
     /// The network between the nodes in a sentence or two, if there is one.
     pub fn network(&self) -> Option<String> {
         let cluster = self.config.hardware.cluster.as_ref()?;
-        let links = match cluster.keys.network {
-            Network::InfinibandHdr => "InfiniBand HDR",
-            Network::InfinibandNdr => "InfiniBand NDR",
-            Network::Roce400 => "RoCE 400G",
-        };
+        let links = &cluster.technology.name;
         let layout = match cluster.keys.topology {
             Layout::Rail => "in rails",
             Layout::FatTree => "as a fat tree",

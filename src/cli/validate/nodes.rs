@@ -18,7 +18,9 @@ impl Spread {
         let fewest = ranks.div_ceil(gpus);
         let nodes = if gpus <= LARGEST_HOST { hosts.max(fewest.into()) } else { fewest.into() };
         match u16::try_from(nodes) {
-            Ok(nodes) if ranks.is_multiple_of(nodes) => Ok(Self { nodes, ranks: ranks / nodes, gpus }),
+            Ok(nodes) if ranks.is_multiple_of(nodes) => {
+                Ok(Self { nodes, ranks: ranks / nodes, gpus })
+            }
             _ => Err(format!("its {ranks} GPUs do not divide evenly among {nodes} nodes")),
         }
     }

@@ -1,6 +1,7 @@
 //! What a GPU with a [pacer](crate::pacing) does about marks and notifications.
 
 use nvlsim_link_layer::Packet;
+use nvlsim_rtl_model::Time;
 
 use super::Gpu;
 use crate::links::Io;
@@ -9,6 +10,11 @@ impl Gpu {
     /// The congestion notifications that it has sent, if it has congestion control.
     pub fn cnps_sent(&self) -> Option<u64> {
         Some(self.links.pacer.as_ref()?.cnps_sent)
+    }
+
+    /// The longest that one of its flows has been sending below its line rate.
+    pub fn throttled(&self) -> Time {
+        self.links.pacer.as_ref().map_or(Time::ZERO, |pacer| pacer.throttled())
     }
 
     /// Acts at once on what a NIC would, and gives back what is for the GPU itself.

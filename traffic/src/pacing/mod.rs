@@ -46,6 +46,8 @@ struct Flow {
     queued_bytes: u64,
     /// When its next packet may leave.
     next: Time,
+    /// The time that its packets took, of those that left below the line rate.
+    throttled: Time,
 }
 
 pub(crate) struct Pacer {
@@ -88,6 +90,7 @@ impl Pacer {
             queue: VecDeque::new(),
             queued_bytes: 0,
             next: Time::ZERO,
+            throttled: Time::ZERO,
         })
     }
 
@@ -151,7 +154,11 @@ impl Pacer {
         flow.queued_bytes -= bytes_of(&packet);
         // A flow keeps its own pace, which need not be whole cycles.
         let start = flow.next.max(now.saturating_sub(cycle));
-        flow.next = start + flow.limiter.send(now, bytes_of(&packet), &dcqcn);
+        let gap = flow.limiter.send(now, bytes_of(&packet), &dcqcn);
+        flow.next = start + gap;
+        if gap > dcqcn.line_rate.time_for(bytes_of(&packet)) {
+            flow.throttled += gap;
+        }
         if !flow.queue.is_empty() {
             self.waiting.push_back(destination);
         }
@@ -187,6 +194,10 @@ impl Pacer {
             .map(|destination| self.flows[destination].next)
             .max()
             .unwrap_or_default()
+    }
+
+    pub(crate) fn throttled(&self) -> Time {
+        self.flows.values().map(|flow| flow.throttled).max().unwrap_or_default()
     }
 
     pub(crate) fn report(&self, counters: &mut Counters<'_>) {

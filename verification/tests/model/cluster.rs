@@ -20,7 +20,8 @@ fn copy(size: &str, more: &str) -> Report {
 
 /// The parts that sent most of a copy of 64 KiB, once for each port that did.
 fn way(report: &Report) -> Vec<&str> {
-    let counters = report.counters.iter().filter(|(it, flits)| it.ends_with(".tx.flits") && *flits >= 4096);
+    let counters =
+        report.counters.iter().filter(|(it, flits)| it.ends_with(".tx.flits") && *flits >= 4096);
     counters.filter_map(|(path, _)| path.split('.').next()).collect()
 }
 
@@ -69,7 +70,12 @@ fn each_latency_counts_as_often_as_it_is_passed() {
         number(&copy("4KiB", &settings), "time_us")
     };
     let added = |key| time(key, 1200) - time(key, 200);
-    for (key, passes) in [("staging_latency", 2.0), ("nic_latency", 2.0), ("switch_latency", 3.0), ("link_latency", 4.0)] {
+    for (key, passes) in [
+        ("staging_latency", 2.0),
+        ("nic_latency", 2.0),
+        ("switch_latency", 3.0),
+        ("link_latency", 4.0),
+    ] {
         // There and back, for the acknowledgement.
         assert_near(added(key), 2.0 * passes, 0.01);
     }
@@ -100,8 +106,8 @@ fn hashed_flows_collide_and_adaptive_routing_spreads_them() {
         let flits = (4..8).map(|port| total(report, &format!("leaf0.port{port}."), ".tx.flits"));
         flits.max().unwrap() as f64 / 65536.0
     };
-    let [hashed, adaptive] = ["hash", "adaptive"]
-        .map(|it| sends(&format!("cluster.routing={it} workload.check=true")));
+    let [hashed, adaptive] =
+        ["hash", "adaptive"].map(|it| sends(&format!("cluster.routing={it} workload.check=true")));
     assert!(most(&hashed) >= 2.0, "{}", most(&hashed));
     assert_near(most(&adaptive), 1.0, 0.1);
     let added = number(&hashed, "time_us") - number(&adaptive, "time_us");
@@ -111,10 +117,12 @@ fn hashed_flows_collide_and_adaptive_routing_spreads_them() {
 #[test]
 fn a_graph_runs_together_what_meets_in_the_network() {
     for settings in ["seed=1", "seed=2", "cluster={routing='adaptive',taper=3,radix=6,nodes=2}"] {
-        let [episodes, exact] = ["false", "true"].map(|it| sends(&format!("{settings} workload.exact={it}")));
+        let [episodes, exact] =
+            ["false", "true"].map(|it| sends(&format!("{settings} workload.exact={it}")));
         assert_near(number(&episodes, "time_us"), number(&exact, "time_us"), 0.03);
         for part in ["nic2.", "leaf0.", "spine0."] {
-            let [ours, theirs] = [&episodes, &exact].map(|it| total(it, part, ".tx.packets") as f64 + 1.0);
+            let [ours, theirs] =
+                [&episodes, &exact].map(|it| total(it, part, ".tx.packets") as f64 + 1.0);
             assert_near(ours, theirs, 0.05);
         }
     }
@@ -130,7 +138,8 @@ fn a_cluster_that_cannot_be_built_is_refused() {
         ("cluster.nics=1 host.gpus=2", "gpu0 and gpu2 would share a NIC"),
         ("host.kind=none", "no host"),
     ] {
-        let refusal = refusal("generic", &format!("{NODES} workload.kind=copy workload.size=16 {settings}"));
+        let refusal =
+            refusal("generic", &format!("{NODES} workload.kind=copy workload.size=16 {settings}"));
         assert!(refusal.contains(words), "{refusal}");
     }
 }

@@ -63,10 +63,10 @@ impl Reader {
     /// A column without a word, such as stray text after the header, is no NIC.
     pub(super) fn finish(mut self) -> Paths {
         let Paths { names, rows, affinities } = &mut self.paths;
-        let has_word = |column: &usize| {
-            rows.iter().any(|row| row.get(*column).is_some_and(Option::is_some))
-        };
-        let devices = (affinities.len()..names.len()).take_while(has_word).count() + affinities.len();
+        let has_word =
+            |column: &usize| rows.iter().any(|row| row.get(*column).is_some_and(Option::is_some));
+        let devices =
+            (affinities.len()..names.len()).take_while(has_word).count() + affinities.len();
         names.truncate(devices);
         rows.truncate(devices);
         self.paths

@@ -145,7 +145,9 @@ impl Reader {
     }
 
     fn close(&mut self) -> Result<(), Error> {
-        let Some(Open { line, numbers, rows, missing, columns }) = self.open.take() else { return Ok(()) };
+        let Some(Open { line, numbers, rows, missing, columns }) = self.open.take() else {
+            return Ok(());
+        };
         if let Some(column) = rows.iter().position(Option::is_none) {
             let problem = format!("the matrix has no row for GPU{}", numbers[column]);
             let error = Error::at(line, problem, WHOLE);
@@ -180,7 +182,10 @@ impl Reader {
             return Err(Error::at(rows[b].0, problem, "correct one of the two cells"));
         }
         let links = Grid::new(rows.len(), |a, b| cell(a, b).min(cell(b, a)));
-        add(&mut self.done, Found { line, dump: Matrix { numbers, links, paths: columns.finish() } })
+        add(
+            &mut self.done,
+            Found { line, dump: Matrix { numbers, links, paths: columns.finish() } },
+        )
     }
 
     pub(super) fn finish(mut self) -> Result<(Vec<Found<Matrix>>, Option<Error>), Error> {

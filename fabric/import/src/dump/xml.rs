@@ -159,7 +159,10 @@ fn enter(
             place.address = attribute(tag, "busid")?.unwrap_or_default();
             place.model = number(tag, "device")?;
             // It is a switch until a device turns up in it.
-            place.part = place.part.filter(|&it| tree.parts[it].kind.forwards()).map(|parent| tree.add(Kind::Switch, Some(parent)));
+            place.part = place
+                .part
+                .filter(|&it| tree.parts[it].kind.forwards())
+                .map(|parent| tree.add(Kind::Switch, Some(parent)));
             if let Some(part) = place.part {
                 tree.parts[part].speed = speed(tag)?;
             }
@@ -188,7 +191,8 @@ fn enter(
 
 /// Makes a device of the `<pci>` that has just been entered.
 fn claim(tree: &mut Tree, part: Option<usize>, kind: Kind) -> Option<usize> {
-    let part = part.filter(|&it| it + 1 == tree.parts.len() && tree.parts[it].kind == Kind::Switch)?;
+    let part =
+        part.filter(|&it| it + 1 == tree.parts.len() && tree.parts[it].kind == Kind::Switch)?;
     tree.parts[part].kind = kind;
     Some(part)
 }
@@ -250,7 +254,10 @@ fn resolve(line: usize, mut tags: Vec<Tag>, mut tree: Tree) -> Result<System, Er
             None => is_whole = false,
         }
     }
-    Ok(System { gpus: tags.iter().enumerate().map(device).collect(), tree: is_whole.then_some(tree) })
+    Ok(System {
+        gpus: tags.iter().enumerate().map(device).collect(),
+        tree: is_whole.then_some(tree),
+    })
 }
 
 /// Whether this is the address that stands for every switch that the host cannot see.

@@ -46,7 +46,11 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(survey: &Survey, machine: &Machine, notes: &mut Notes) -> Result<Self, Error> {
+    pub(crate) fn new(
+        survey: &Survey,
+        machine: &Machine,
+        notes: &mut Notes,
+    ) -> Result<Self, Error> {
         // The preset's host is right for a CPU that is on the GPUs' own board.
         if machine.preset == "gb200-nvl72" {
             return Ok(Self::default());
@@ -60,18 +64,24 @@ impl Host {
             None => Some(tree),
         });
         if let Some(tree) = shown {
-            if survey.hides_pcie && machine.groups.first().is_some_and(|it| it.len() < gpus) && machine.faults.is_empty() {
-                let what = "GPUs share a PCIe switch or a host bridge only where the matrix shows it";
+            if survey.hides_pcie
+                && machine.groups.first().is_some_and(|it| it.len() < gpus)
+                && machine.faults.is_empty()
+            {
+                let what =
+                    "GPUs share a PCIe switch or a host bridge only where the matrix shows it";
                 notes.assume(what, "NCCL's topology XML in the same file");
             }
             return Ok(Self { nics: nics(tree, gpus, notes), ..Self::of(tree, speed) });
         }
-        let is_of_cards = matches!(machine.shape, Shape::List { .. }) && machine.gpu.home == Home::Card;
+        let is_of_cards =
+            matches!(machine.shape, Shape::List { .. }) && machine.gpu.home == Home::Card;
         if !is_of_cards && machine.gpus.iter().all(|&(_, links)| links > 0) {
             return Ok(Self { speed, ..Self::default() });
         }
         if gpus > MAX_GPUS {
-            let problem = format!("has {gpus} GPUs that need PCIe, and a host has at most {MAX_GPUS}");
+            let problem =
+                format!("has {gpus} GPUs that need PCIe, and a host has at most {MAX_GPUS}");
             return Err(Error::new(problem, "import one host, and set `cluster.nodes`"));
         }
         notes.assume("Each GPU has a host bridge of its own, on one socket", BY_MATRIX);
@@ -97,7 +107,8 @@ impl Host {
                     continue;
                 }
                 let part = &tree.parts[index];
-                let (under, bridge) = part.parent.and_then(|it| places[it].clone()).unwrap_or_default();
+                let (under, bridge) =
+                    part.parent.and_then(|it| places[it].clone()).unwrap_or_default();
                 let name = match part.kind {
                     Kind::Socket => {
                         places[index] = Some((format!("rc{}", next(&mut host.sockets)), 0));
@@ -112,7 +123,12 @@ impl Host {
                 };
                 let own = part.speed.map(|it| modelled(it, &mut Notes::default()));
                 places[index] = Some((name.clone(), 0));
-                host.slots.push(Slot { part: name, under, bridge, speed: own.filter(|_| own != speed) });
+                host.slots.push(Slot {
+                    part: name,
+                    under,
+                    bridge,
+                    speed: own.filter(|_| own != speed),
+                });
             }
         }
         host
@@ -126,7 +142,9 @@ fn next(count: &mut usize) -> usize {
 fn modelled(speed: Speed, notes: &mut Notes) -> Speed {
     if speed.generation < OLDEST_GENERATION {
         let shown = speed.generation;
-        notes.warn(format!("PCIe {shown} is taken for PCIe {OLDEST_GENERATION}, the oldest that is modelled"));
+        notes.warn(format!(
+            "PCIe {shown} is taken for PCIe {OLDEST_GENERATION}, the oldest that is modelled"
+        ));
     }
     Speed { generation: speed.generation.max(OLDEST_GENERATION), ..speed }
 }

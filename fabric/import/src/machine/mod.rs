@@ -233,18 +233,19 @@ fn describe(machine: &Machine, parts: &Parts<'_>, notes: &mut Notes) {
     if machine.faults.is_empty() {
         return;
     }
-        const NAMED: usize = 8;
-        let targets: Vec<_> = machine.faults.iter().take(NAMED).map(|it| &*it.target).collect();
-        let more = match machine.faults.len().saturating_sub(NAMED) {
-            0 => String::new(),
-            more => format!(" and {more} more"),
-        };
-        notes.warn(format!("Down from the start: {}{more}", targets.join(", ")));
+    const NAMED: usize = 8;
+    let targets: Vec<_> = machine.faults.iter().take(NAMED).map(|it| &*it.target).collect();
+    let more = match machine.faults.len().saturating_sub(NAMED) {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    notes.warn(format!("Down from the start: {}{more}", targets.join(", ")));
     let joined: usize = machine.groups.iter().map(Vec::len).sum();
     if machine.groups.is_empty() {
         notes.warn("No two GPUs have a live NVLink path");
     } else if joined < machine.gpus.len() || machine.groups.len() > 1 {
-        let groups: Vec<_> = machine.summary(&Host::default()).groups.iter().map(|it| ranges(it)).collect();
+        let groups: Vec<_> =
+            machine.summary(&Host::default()).groups.iter().map(|it| ranges(it)).collect();
         notes.warn(format!(
             "Live NVLinks join only GPUs ({}). PCIe does not stand in for links that are down",
             groups.join(") ("),

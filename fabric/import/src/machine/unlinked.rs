@@ -23,12 +23,17 @@ pub(super) fn machine(
     if options.gpus.is_none() && size == 1 {
         let remedy = "give --gpus; or, if this is one GPU of a machine with NVLink, \
                       import `nvidia-smi nvlink -s`";
-        let error = Error::new("shows 1 GPU and 0 NVLinks, and a system has at least 2 GPUs", remedy);
+        let error =
+            Error::new("shows 1 GPU and 0 NVLinks, and a system has at least 2 GPUs", remedy);
         return Err(Error { reading: Some(Box::new(reading.clone())), ..error });
     }
     if !(reading.gpus.max(2)..=MAX_GPUS).contains(&size) {
-        let problem = format!("--gpus {size} does not fit the file's {}", count(reading.gpus, "GPU"));
-        return Err(Error::new(problem, format!("give from {} to {MAX_GPUS}", reading.gpus.max(2))));
+        let problem =
+            format!("--gpus {size} does not fit the file's {}", count(reading.gpus, "GPU"));
+        return Err(Error::new(
+            problem,
+            format!("give from {} to {MAX_GPUS}", reading.gpus.max(2)),
+        ));
     }
     let generation = survey.speed().map(|speed| speed.generation);
     let gpu = identity.without_links(generation, notes);

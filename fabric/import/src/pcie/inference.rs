@@ -45,7 +45,9 @@ impl Paths {
             return None;
         }
         let (gpus, devices) = (self.affinities.len(), self.names.len());
-        let is_short = |(device, row): (usize, &Vec<_>)| row.len() < if device < gpus { devices } else { gpus + 1 };
+        let is_short = |(device, row): (usize, &Vec<_>)| {
+            row.len() < if device < gpus { devices } else { gpus + 1 }
+        };
         if self.rows.iter().enumerate().any(is_short) {
             let what = "The NICs' cells that the matrix leaves out would change nothing";
             notes.assume(what, "the whole of `nvidia-smi topo -m`");
@@ -102,7 +104,8 @@ impl Paths {
     }
 
     fn sockets(&self) -> Vec<Group> {
-        let affinity = |group: &Group| group.iter().find_map(|&it| self.affinities.get(it)?.as_ref());
+        let affinity =
+            |group: &Group| group.iter().find_map(|&it| self.affinities.get(it)?.as_ref());
         let mut sockets: Vec<Group> = Vec::new();
         for group in self.within(&Vec::from_iter(0..self.names.len()), Distance::Node) {
             let fits = |socket: &&mut Group| {

@@ -16,7 +16,8 @@ fn tree(dump: &str, flags: &str) -> String {
 /// A matrix of `rows`, whose cells are parted by spaces, with `more` columns.
 fn words(more: &str, rows: &[&str]) -> String {
     let header: String = (0..rows.len()).map(|gpu| format!("GPU{gpu} ")).collect();
-    let rows: String = rows.iter().enumerate().map(|(gpu, row)| format!("GPU{gpu} {row}\n")).collect();
+    let rows: String =
+        rows.iter().enumerate().map(|(gpu, row)| format!("GPU{gpu} {row}\n")).collect();
     format!("{header}{more}\n{rows}")
 }
 
@@ -53,7 +54,9 @@ fn words_that_no_tree_gives_are_named() {
 
 #[test]
 fn affinities_and_nics_show_what_nvlink_hides() {
-    let pair = |more: &str, a: &str, b: &str| words(more, &[&format!("X NV12 {a}"), &format!("NV12 X {b}")]);
+    let pair = |more: &str, a: &str, b: &str| {
+        words(more, &[&format!("X NV12 {a}"), &format!("NV12 X {b}")])
+    };
     let all = "CPU Affinity NUMA Affinity GPU NUMA ID";
     for (dump, wanted) in [
         (pair("", "", ""), ""),
@@ -79,13 +82,16 @@ fn affinities_and_nics_show_what_nvlink_hides() {
 fn xml_gives_the_tree_with_its_speeds() {
     let pci = |address, speed, inside: &str| {
         let (rate, width): (&str, u32) = speed;
-        format!("<pci busid=\"{address}\" link_speed=\"{rate} GT/s PCIe\" link_width=\"{width}\">{inside}</pci>")
+        format!(
+            "<pci busid=\"{address}\" link_speed=\"{rate} GT/s PCIe\" link_width=\"{width}\">{inside}</pci>"
+        )
     };
     let gpu = |dev: u32, speed| pci(dev, speed, &format!("<gpu dev=\"{dev}\" sm=\"120\"/>"));
     let full = ("32.0", 16);
     let nic = pci(8, full, "<nic><net/></nic>");
     let switch = pci(9, full, &(gpu(2, full) + &nic + &gpu(1, ("16.0", 8))));
-    let dump = format!("<system><cpu>{switch}<nic/></cpu><cpu/><cpu>{}</cpu></system>", gpu(0, full));
+    let dump =
+        format!("<system><cpu>{switch}<nic/></cpu><cpu/><cpu>{}</cpu></system>", gpu(0, full));
     assert_eq!(
         tree(&dump, ""),
         "gpu0<rc0 pcie0<rc1.1 gpu1<pcie0, generation = 4, lanes = 8 gpu2<pcie0"

@@ -33,7 +33,7 @@ pub(super) fn choose(
         hardware.gpu.clone(),
     );
     let has_multicast = has_multicast && hardware.topology.switches > 0;
-    let (machine, path, joins) = match Spread::new(settings, hardware, &base.operation.gpus)? {
+    let (machine, path, joins) = match Spread::new(hardware, &base.operation.gpus) {
         Some(Spread { nodes, path, library, is_switched }) => {
             (base.rings, base.nodes, base.library) = (nodes.rings().into(), nodes, library);
             (Machine { has_multicast: has_multicast && is_switched, gap: None }, path, None)

@@ -75,7 +75,7 @@ impl Exchange {
                 "split the send or the exchange",
             ));
         }
-        let (path, library) = match Spread::new(settings, hardware, &gpus)? {
+        let (path, library) = match Spread::new(hardware, &gpus) {
             Some(spread) => (spread.path, spread.library),
             None => {
                 let capacity = hardware.capacity_at_start();

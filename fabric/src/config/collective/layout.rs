@@ -1,16 +1,11 @@
 //! Where a transfer's ranks are when NVLink does not join them all: the order of a ring through each
 //! host, and the figures of the ways outside.
 
-use nvlsim_link_layer::Command;
 use nvlsim_rtl_model::Time;
-use nvlsim_settings::{Error, Settings};
 use nvlsim_traffic::collective::{Library, Nodes, Path};
 
 use crate::config::Hardware;
-use crate::keys::cluster::Network;
-use crate::outside::cluster::Cluster;
-use crate::outside::technology::{RECORD_BYTES, Technology};
-use crate::outside::{Reach, Way};
+use crate::outside::Reach;
 use crate::routing::Joins;
 use crate::topology::Node;
 
@@ -25,15 +20,9 @@ pub(super) struct Spread {
 
 impl Spread {
     /// `None` if the `gpus` are in one node.
-    pub(super) fn new(
-        settings: &Settings,
-        hardware: &Hardware,
-        gpus: &[u16],
-    ) -> Result<Option<Self>, Error> {
+    pub(super) fn new(hardware: &Hardware, gpus: &[u16]) -> Option<Self> {
         let nodes = Nodes::new(gpus, &hardware.gpu);
-        let Some(cluster) = hardware.cluster.as_ref().filter(|_| nodes.are_several()) else {
-            return Ok(None);
-        };
+        let cluster = hardware.cluster.as_ref().filter(|_| nodes.are_several())?;
         let on = |ranks: &Vec<u16>| ranks.iter().map(|&it| gpus[usize::from(it)]).collect();
         let members: Vec<Vec<u16>> = nodes.ranks().iter().map(on).collect();
         let joins = Joins::each(&hardware.topology, &hardware.capacity_at_start(), &members);
@@ -53,33 +42,14 @@ impl Spread {
             gpus.chunk_by(|a, b| cluster.nic_of(*a) == cluster.nic_of(*b)).count()
         };
         let nics = members.iter().map(nics).min().unwrap_or(1) as u32;
-        let way = between_nodes(settings, cluster)?;
+        let way = cluster.way(&hardware.outside, members[0][0], members[1][0]);
+        let way = way.expect("the network joins all nodes");
         (path.network_latency, path.nic_rate, path.nics) =
             (way.latency + hardware.gpu.latency, way.rate, nics.into());
         let mut library = hardware.library.clone();
         library.cross_nodes(nics);
-        Ok(Some(Self {
-            nodes,
-            path,
-            library,
-            is_switched: joins.iter().all(Joins::share_switches),
-        }))
+        Some(Self { nodes, path, library, is_switched: joins.iter().all(Joins::share_switches) })
     }
-}
-
-/// From a GPU to one on its rail, by way of a PCIe switch and a NIC at each end, and one leaf.
-fn between_nodes(settings: &Settings, cluster: &Cluster) -> Result<Way, Error> {
-    let pcie = Technology::pcie(settings)?;
-    let network = match cluster.keys.network {
-        Network::InfinibandHdr => Technology::infiniband_hdr(),
-        Network::InfinibandNdr => Technology::infiniband_ndr(),
-        Network::Roce400 => Technology::roce_400g(),
-    };
-    let rate = |it: &Technology| it.data_rate(Command::Write, RECORD_BYTES.into());
-    Ok(Way {
-        latency: (pcie.latency + pcie.transit) * 4 + network.latency * 2 + network.transit,
-        rate: rate(&pcie).min(rate(&network)),
-    })
 }
 
 /// A ring through `gpus` of one host that NVLink alone cannot close, if PCIe can. It follows a chain

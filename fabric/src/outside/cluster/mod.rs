@@ -11,10 +11,11 @@ use nvlsim_link_layer::MAX_NODES;
 use nvlsim_settings::{Error, Settings};
 
 use self::tree::Tree;
-use crate::keys::cluster::{ClusterKeys, Network};
+use super::roce::Roce;
 use super::technology::Technology;
 use crate::Config;
 use crate::config::{Hardware, Reasons};
+use crate::keys::cluster::{ClusterKeys, Network};
 use crate::topology::{Node, Part, Role, Topology};
 
 /// A system of at least two nodes.
@@ -27,6 +28,7 @@ pub(crate) struct Cluster {
     pub(crate) tree: Tree,
     /// That of the network's links.
     pub(crate) technology: Technology,
+    pub(crate) roce: Option<Roce>,
     /// For each GPU, the parts from itself to its NIC. There are none until it is [described](Self::describe).
     ways: Arc<Vec<Vec<Node>>>,
 }
@@ -86,7 +88,16 @@ impl Cluster {
         technology.transit = keys.switch_latency.unwrap_or(technology.transit);
         technology.latency = keys.link_latency.unwrap_or(technology.latency);
         let (nodes, nics_per_node) = (keys.nodes as u16, nics as u16);
-        Ok(Some(Self { keys, nodes, gpus_per_node: node.gpus, nics_per_node, tree, technology, ways: Arc::default() }))
+        Ok(Some(Self {
+            keys,
+            nodes,
+            gpus_per_node: node.gpus,
+            nics_per_node,
+            tree,
+            technology,
+            roce: None,
+            ways: Arc::default(),
+        }))
     }
 
     pub(crate) fn node_of(&self, gpu: u16) -> u16 {
@@ -120,7 +131,8 @@ pub(crate) fn irrelevant(reasons: &mut Reasons, settings: &Settings, hardware: &
     match &hardware.cluster {
         None => reasons.add(&keys, "there is only one node"),
         Some(_) if !hardware.topology.has_outside() => {
-            let own: Vec<_> = keys.into_iter().filter(|it| !it.starts_with("cluster.roce.")).collect();
+            let own: Vec<_> =
+                keys.into_iter().filter(|it| !it.starts_with("cluster.roce.")).collect();
             reasons.add(&own, "this run stays on NVLink");
         }
         Some(cluster) => {

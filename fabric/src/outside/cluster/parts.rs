@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use nvlsim_link_layer::LinkParams;
+use nvlsim_rtl_model::Time;
 use nvlsim_settings::{Error, Settings};
 
 use super::{Cluster, part};
 use crate::config::Link;
-use crate::keys::cluster::NicPlace;
+use crate::keys::cluster::{Network, NicPlace};
 use crate::outside::host::Hosts;
+use crate::outside::roce::Roce;
 use crate::outside::technology::{Forwarder, Technology};
 use crate::outside::{Machine, Outside};
 use crate::topology::{Node, Role};
@@ -31,7 +33,11 @@ impl Cluster {
             let transit = technology.transit.max(self.keys.nic_latency);
             Link::outside(&Technology { transit, ..technology.clone() }, model)
         };
-        let (pcie, network) = (link(&Technology::pcie(settings)?), link(&self.technology));
+        let (pcie, mut network) = (link(&Technology::pcie(settings)?), link(&self.technology));
+        if self.keys.network == Network::Roce400 {
+            let shape = (self.nodes, self.gpus_per_node);
+            self.roce = Some(Roce::new(settings, (&self.technology, &mut network), shape)?);
+        }
         let nic = Forwarder::new(self.keys.nic_latency, [&pcie.params, &network.params]).into();
         let switch = Forwarder::new(self.technology.transit, [&network.params]).into();
         let (pcie, network) = (Arc::new(pcie), Arc::new(network));
@@ -45,7 +51,7 @@ impl Cluster {
         self.add_network(outside, &switch, &network);
 
         let mut memory = hosts.memory_link(Technology::pcie(settings)?.transit);
-        memory.latency = self.keys.staging_latency / 2;
+        memory.latency = Time::from_fs(self.keys.staging_latency.as_fs() / 2);
         let memory = Arc::new(Link::outside(&memory, model));
         let buffer = Forwarder::new(Default::default(), [&memory.params]).into();
         let mut stages = BTreeMap::new();
@@ -61,7 +67,8 @@ impl Cluster {
             }
             let mut way = vec![stops[0]];
             for leg in stops.windows(2) {
-                let nodes = outside.within_host(leg[0], leg[1]).expect("a NIC is in its GPUs' host");
+                let nodes =
+                    outside.within_host(leg[0], leg[1]).expect("a NIC is in its GPUs' host");
                 way.extend(&nodes[1..]);
             }
             Arc::make_mut(&mut self.ways).push(way);

@@ -50,11 +50,12 @@ impl Hosts {
         }
     }
 
-    fn memory_link(&self, transit: Time) -> Technology {
+    pub(super) fn memory_link(&self, transit: Time) -> Technology {
         let bare = Envelope::new(64, 0);
         Technology {
-            name: "memory".to_owned(),
+            name: "the way to a CPU's memory".to_owned(),
             rate: self.keys.memory_rate,
+            rate_keys: &["host.memory_rate"],
             share: (1, 1),
             framing: Framing::new(bare, bare, bare),
             latency: MEMORY_DISTANCE,

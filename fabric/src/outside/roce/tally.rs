@@ -40,6 +40,20 @@ impl Tally {
     }
 }
 
+impl Fabric {
+    /// The ports whose headroom was too small, and which would have dropped packets.
+    pub(crate) fn overflows(&self) -> Vec<String> {
+        let ends = self.link_ends().take_while(|_| self.config.hardware.has_own_headroom());
+        let overflows = ends.filter_map(|(end, link)| {
+            let (time, vc) = link.overflow()?;
+            Some(format!(
+                "{end} would have dropped a packet of channel {vc} at {time}; raise `cluster.roce.headroom`, or leave it out"
+            ))
+        });
+        overflows.collect()
+    }
+}
+
 impl Add for Tally {
     type Output = Self;
     fn add(self, other: Self) -> Self {

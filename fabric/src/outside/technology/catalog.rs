@@ -25,16 +25,38 @@ fn lines(header: u32) -> Framing {
 }
 
 impl Technology {
-    fn new(name: impl Into<String>, rate: Rate, framing: Framing, latency: Time) -> Self {
+    fn new(
+        name: impl Into<String>,
+        (rate, rate_keys): (Rate, &'static [&'static str]),
+        framing: Framing,
+        latency: Time,
+    ) -> Self {
         let (share, transit) = ((1, 1), Time::from_ns(150));
-        Self { name: name.into(), rate, share, framing, latency, transit, buffer_bytes: None }
+        Self {
+            name: name.into(),
+            rate,
+            rate_keys,
+            share,
+            framing,
+            latency,
+            transit,
+            buffer_bytes: None,
+        }
     }
 
     /// The link between two root complexes.
     pub(crate) fn socket_link(settings: &Settings) -> Result<Self, Error> {
         let keys = SocketKeys::read(settings)?;
         let transit = PcieKeys::read(settings)?.root_latency;
-        Ok(Self { transit, ..Self::new("socket link", keys.rate, lines(8), keys.latency) })
+        Ok(Self {
+            transit,
+            ..Self::new(
+                "the link between sockets",
+                (keys.rate, &["socket_link.rate"]),
+                lines(8),
+                keys.latency,
+            )
+        })
     }
 
     /// Its overheads are calibrated on copies between a GB200 and its CPU's memory.
@@ -44,7 +66,10 @@ impl Technology {
         let mut framing = Framing::new(write, read, completion);
         (framing.ack_bytes, framing.granule) = (16, 32);
         let transit = PcieKeys::read(settings)?.root_latency;
-        Ok(Self { transit, ..Self::new("NVLink-C2C", keys.rate, framing, keys.latency) })
+        Ok(Self {
+            transit,
+            ..Self::new("NVLink-C2C", (keys.rate, &["c2c.rate"]), framing, keys.latency)
+        })
     }
 
     /// CXL.mem. Version 2 has flits of 68 bytes at 32 GT/s, and version 3 of 256 bytes at 64 GT/s.
@@ -59,7 +84,12 @@ impl Technology {
         let rate = Rate::from_bits_per_second(rate * u64::from(lanes));
         Self {
             share,
-            ..Self::new(format!("CXL {version} x{lanes}"), rate, framing, Time::from_ns(25))
+            ..Self::new(
+                format!("CXL {version} x{lanes}"),
+                (rate, &["cxl.lanes", "cxl.version"]),
+                framing,
+                Time::from_ns(25),
+            )
         }
     }
 
@@ -71,7 +101,12 @@ impl Technology {
         let rate = Rate::from_bits_per_second(lane_rate.as_bits_per_second() * u64::from(lanes));
         Self {
             share: (64, 68),
-            ..Self::new(format!("UCIe x{lanes}"), rate, framing, Time::from_ns(2))
+            ..Self::new(
+                format!("UCIe x{lanes}"),
+                (rate, &["ucie.lanes", "ucie.lane_rate"]),
+                framing,
+                Time::from_ns(2),
+            )
         }
     }
 
@@ -93,6 +128,9 @@ impl Technology {
         let mut framing =
             Framing::new(packet, Envelope::new(RECORD_BYTES, overhead + RETH), packet);
         (framing.ack_bytes, framing.granule) = (overhead + AETH, 4);
-        Self { transit, ..Self::new(name, rate, framing, Time::from_ns(100)) }
+        Self {
+            transit,
+            ..Self::new(name, (rate, &["cluster.network"]), framing, Time::from_ns(100))
+        }
     }
 }

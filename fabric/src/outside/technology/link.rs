@@ -1,5 +1,7 @@
 //! The parameters of a link of some technology, and of the parts that forward between such links.
 
+use std::sync::Arc;
+
 use nvlsim_link_layer::{Command, Format, LinkParams, MAX_SEQUENCE_BITS};
 use nvlsim_rtl_model::{Clock, Time};
 use nvlsim_switch::{Priority, SwitchParams};
@@ -47,7 +49,13 @@ impl Link {
         // Nothing is ever replayed, so neither of these may hold a packet back.
         link.replay_flits = covering(&link, round_trip) * 2 + buffer;
         link.replay_timeout = round_trip * 4 + Time::from_us(10);
-        Self { params: link, round_trip, at_gpu: buffer.into(), at_switch: buffer.into() }
+        Self {
+            params: link,
+            round_trip,
+            at_gpu: buffer.into(),
+            at_switch: buffer.into(),
+            technology: Some(Arc::new(technology.clone())),
+        }
     }
 
     /// Whether the buffers of such a link never hold it below its rate by themselves.

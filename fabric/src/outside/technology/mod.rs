@@ -6,7 +6,7 @@ mod pcie;
 #[cfg(test)]
 mod tests;
 
-use nvlsim_link_layer::{Command, Framing};
+use nvlsim_link_layer::Framing;
 use nvlsim_rtl_model::{Rate, Time};
 
 pub(crate) use self::link::Forwarder;
@@ -21,6 +21,8 @@ pub(crate) struct Technology {
     pub(crate) name: String,
     /// Of one direction, after line coding and FEC, as a data sheet gives it.
     pub(crate) rate: Rate,
+    /// The keys that set that rate.
+    pub(crate) rate_keys: &'static [&'static str],
     /// The share of that which the link layer leaves for packets, as a fraction.
     pub(crate) share: (u64, u64),
     pub(crate) framing: Framing,
@@ -32,21 +34,9 @@ pub(crate) struct Technology {
     pub(crate) buffer_bytes: Option<u32>,
 }
 
-impl Technology {
-    /// The bytes in a microsecond that the link layer leaves for packets.
-    fn packet_rate(&self) -> f64 {
-        self.rate.as_bits_per_second() as f64 / 8e6 * self.share.0 as f64 / self.share.1 as f64
-    }
-
-    /// The bytes of data in a microsecond, when `command`s of `bytes` each fill one direction.
-    pub(crate) fn data_rate(&self, command: Command, bytes: u64) -> f64 {
-        self.packet_rate() * bytes as f64 / self.framing.wire_bytes(command, bytes) as f64
-    }
-}
-
 /// Adds the keys of the technologies, if the run builds no link of any.
 pub(crate) fn irrelevant(reasons: &mut Reasons, hardware: &Hardware) {
-    if hardware.links.iter().all(|link| link.params.framing.is_none()) {
+    if !hardware.topology.has_outside() {
         reasons.add(&["pcie", "socket_link", "c2c"], "this run stays on NVLink");
     }
 }

@@ -61,6 +61,7 @@ impl Technology {
         Self {
             name: format!("PCIe {} x{}", keys.generation, keys.lanes),
             rate: Rate::from_bits_per_second(rate),
+            rate_keys: &["pcie.generation", "pcie.lanes"],
             share,
             framing,
             latency: keys.latency,

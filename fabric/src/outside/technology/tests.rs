@@ -60,12 +60,9 @@ fn stream(technology: &Technology, command: Command, bytes: u16) -> (f64, bool) 
 #[track_caller]
 fn assert_carries(technology: &Technology, command: Command, bytes: u16, expected: f64) {
     let (measured, lacked_credits) = stream(technology, command, bytes);
-    let modelled = technology.data_rate(command, bytes.into()) / 1e3;
-    for rate in [measured, modelled] {
-        let name = &technology.name;
-        assert!((rate / expected - 1.0).abs() < 0.002, "{name}: {rate} against {expected}");
-    }
-    assert!(!lacked_credits, "{}", technology.name);
+    let name = &technology.name;
+    assert!((measured / expected - 1.0).abs() < 0.002, "{name}: {measured} against {expected}");
+    assert!(!lacked_credits, "{name}");
 }
 
 fn settings(sets: &str) -> nvlsim_settings::Settings {

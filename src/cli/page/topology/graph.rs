@@ -173,7 +173,8 @@ impl<'a> Graph<'a> {
 /// tier are drawn in it, as are those that reach no GPU.
 fn tiers(names: &[Name<'_>], peers: &[BTreeSet<usize>]) -> Vec<isize> {
     let mut hops: Vec<_> = names.iter().map(|&(kind, _)| (kind == "gpu").then_some(0)).collect();
-    let mut queue: VecDeque<_> = (0..).zip(&hops).filter_map(|(node, &it)| Some((node, it?))).collect();
+    let mut queue: VecDeque<_> =
+        (0..).zip(&hops).filter_map(|(node, &it)| Some((node, it?))).collect();
     while let Some((node, tier)) = queue.pop_front() {
         for &peer in &peers[node] {
             if hops[peer].is_none() {
@@ -182,10 +183,11 @@ fn tiers(names: &[Name<'_>], peers: &[BTreeSet<usize>]) -> Vec<isize> {
             }
         }
     }
-    let tier = |(&(kind, _), hops): (&Name<'_>, Option<isize>)| match (kind, hops.unwrap_or(isize::MAX)) {
-        ("gpu" | "sw" | "ucie", hops) => hops.min(*TIERS.end()),
-        (_, hops) => (-hops).max(*TIERS.start()),
-    };
+    let tier =
+        |(&(kind, _), hops): (&Name<'_>, Option<isize>)| match (kind, hops.unwrap_or(isize::MAX)) {
+            ("gpu" | "sw" | "ucie", hops) => hops.min(*TIERS.end()),
+            (_, hops) => (-hops).max(*TIERS.start()),
+        };
     names.iter().zip(hops).map(tier).collect()
 }
 

@@ -26,7 +26,14 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub(super) fn new(settings: &'a Settings, hardware: &'a Hardware) -> Result<Self, Error> {
         let (keys, nvme) = (CollectiveKeys::read(settings)?, NvmeKeys::read(settings)?);
-        Ok(Self { settings, hardware, keys, nvme, multicast: BTreeMap::new(), notices: BTreeSet::new() })
+        Ok(Self {
+            settings,
+            hardware,
+            keys,
+            nvme,
+            multicast: BTreeMap::new(),
+            notices: BTreeSet::new(),
+        })
     }
 
     /// The transfer that does `work`, unless that needs no link.
