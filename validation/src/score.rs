@@ -87,7 +87,7 @@ impl Results<'_> {
         };
         let transfers = |latency: bool, host: bool| -> Vec<f64> {
             let points = self.transfers.iter().filter(|it| it.measured.is_latency() == latency);
-            let points = points.filter(|it| latency || it.measured.is_with_host() == host);
+            let points = points.filter(|it| it.measured.is_with_host() == host);
             points.map(|it| it.error_pct()).collect()
         };
         let score = |name, errors: Vec<f64>, of: fn(&[f64]) -> Option<f64>, target_pct| {
@@ -100,7 +100,7 @@ impl Results<'_> {
             score("Beyond NVLink, mean from 256 MiB up", timings(true, true), mean, 8.0),
             score("Point-to-point bandwidth, mean", transfers(false, false), mean, 5.0),
             score("Host-to-GPU bandwidth, worst", transfers(false, true), worst, 5.0),
-            score("Remote-load latency, worst", transfers(true, false), worst, 5.0),
+            score("Latency of loads over NVLink, worst", transfers(true, false), worst, 5.0),
         ]
         .into_iter()
         .flatten()

@@ -184,8 +184,8 @@ section! {
 
     /// Collectives and sends [across nodes](collectives.md#across-nodes).
     pub(crate) struct NetworkKeys in "collective.network" {
-        /// What the hosts' proxy threads add to each crossing. Calibrated on two nodes of H100s.
-        proxy: Time = software_time(), default "4us";
+        /// What the hosts' proxy threads add to each crossing. Calibrated on two nodes of A100s and of H100s.
+        proxy: Time = software_time(), default "5.5us";
         /// The most channels of a ring or a tree for each NIC that a node's ranks have. Published.
         channels: u32 = count(1..=MAX_CHANNELS), default "4";
         /// One chunk of direct sends, in place of `collective.direct.slot_bytes`. Published.

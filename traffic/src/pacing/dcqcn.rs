@@ -4,6 +4,7 @@ use nvlsim_rtl_model::{Rate, Time};
 
 /// The parameters of DCQCN, the congestion control of RoCEv2.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Dcqcn {
     /// The rate at which a flow starts, and its highest.
     pub line_rate: Rate,
@@ -27,6 +28,26 @@ pub struct Dcqcn {
     pub hyper_increase: Rate,
     /// Whether every cut lowers the target, or only the first after the timer has raised the rate.
     pub clamps_target: bool,
+}
+
+impl Dcqcn {
+    /// Flows that never leave `line_rate`, until the other fields are set.
+    pub fn new(line_rate: Rate) -> Self {
+        let second = Time::from_us(1_000_000);
+        Self {
+            line_rate,
+            min_rate: line_rate,
+            cnp_interval: Time::ZERO,
+            gain: 0.0,
+            alpha_timer: second,
+            rate_timer: second,
+            byte_counter: u64::MAX,
+            fast_recovery: 0,
+            additive_increase: line_rate,
+            hyper_increase: line_rate,
+            clamps_target: false,
+        }
+    }
 }
 
 /// A flow that has been notified. Rates are in bits per second.

@@ -2,7 +2,7 @@
 
 use nvlsim_fabric::Report;
 
-use crate::harness::{assert_near, number, passing, refusal, total};
+use crate::harness::{assert_near, number, passing, refusal, scenario, total};
 
 /// Two sockets with two GPUs each, and a PCIe 5 switch above each two. No drive waits long.
 const HOST: &str = "host={kind='pcie',gpus=4,sockets=2,switches=1,nested_switches=0} \
@@ -98,7 +98,7 @@ fn managed_memory_migrates_from_a_cpu() {
 
 #[test]
 fn a_graphs_copies_compete_where_they_share_a_link() {
-    let time = |ops: &[&str], more| number(&graph(ops, more), "time_us");
+    let time = |ops: &[&str], more: &str| number(&graph(ops, more), "time_us");
     let [first, beside, apart] = ["copy=['cpu0',0]", "copy=['cpu0',1]", "copy=['cpu1',2]"];
     let narrow = "pcie.lanes=2 collective.launch=1us";
     let alone = time(&[first], narrow);
@@ -138,5 +138,18 @@ fn copies_that_cannot_be_are_refused() {
     ] {
         let error = refusal("hgx-h100-4", &format!("{HOST} workload.size=1MiB {settings}"));
         assert!(error.contains(problem), "{settings}: {error}");
+    }
+}
+
+#[test]
+fn keys_of_links_that_a_host_lacks_are_warned_of() {
+    for (system, key, value, more) in [
+        ("dgx-h100", "c2c.rate", "100GB/s", ""),
+        ("dgx-h100", "socket_link.rate", "10GB/s", "host.sockets=1"),
+        ("gb200-nvl72", "pcie.lanes", "8", ""),
+    ] {
+        let settings = format!("{} workload.size=16 {key}={value} {more}", ends("cpu0", "0"));
+        let config = scenario(system, &settings).resolve().unwrap();
+        assert!(config.warnings().iter().any(|it| it.key == key), "{key}");
     }
 }

@@ -25,3 +25,4 @@ mod roce;
 mod routing;
 mod threads;
 mod traffic;
+mod ucie;

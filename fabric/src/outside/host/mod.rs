@@ -125,6 +125,12 @@ impl Hosts {
         } else if self.keys.switches == 0 {
             reasons.add(&levels[1..], "`host.switches` is 0");
         }
+        if self.keys.kind != Attachment::C2c {
+            reasons.add(&["c2c"], "`host.kind` is not `c2c`");
+        }
+        if self.listed.as_ref().map_or(self.keys.sockets, |it| it.sockets.into()) == 1 {
+            reasons.add(&["socket_link"], "a host has one socket");
+        }
     }
 }
 

@@ -42,19 +42,13 @@ impl Roce {
             return Ok(Self { keys, pacing: None });
         }
         require_order(settings, ("kmin", keys.kmin), ("kmax", keys.kmax))?;
-        let dcqcn = Dcqcn {
-            line_rate: technology.rate,
-            min_rate: keys.min_rate,
-            cnp_interval: keys.cnp_interval,
-            gain: keys.g,
-            alpha_timer: keys.alpha_timer,
-            rate_timer: keys.rate_timer,
-            byte_counter: keys.byte_counter,
-            fast_recovery: keys.fast_recovery,
-            additive_increase: keys.additive_increase,
-            hyper_increase: keys.hyper_increase,
-            clamps_target: keys.clamp_target,
-        };
+        let mut dcqcn = Dcqcn::new(technology.rate);
+        (dcqcn.min_rate, dcqcn.cnp_interval) = (keys.min_rate, keys.cnp_interval);
+        (dcqcn.gain, dcqcn.alpha_timer) = (keys.g, keys.alpha_timer);
+        (dcqcn.rate_timer, dcqcn.byte_counter) = (keys.rate_timer, keys.byte_counter);
+        (dcqcn.fast_recovery, dcqcn.clamps_target) = (keys.fast_recovery, keys.clamp_target);
+        dcqcn.additive_increase = keys.additive_increase;
+        dcqcn.hyper_increase = keys.hyper_increase;
         let nodes = (0..nodes).flat_map(|node| std::iter::repeat_n(node, gpus_per_node.into()));
         Ok(Self { keys, pacing: Some(Pacing::new(dcqcn, nodes.collect())) })
     }

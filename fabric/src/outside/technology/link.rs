@@ -9,8 +9,10 @@ use nvlsim_switch::{Priority, SwitchParams};
 use super::{RECORD_BYTES, Technology};
 use crate::config::Link;
 
-/// The core cycle of a part that forwards.
+/// The longest core cycle of a part that forwards.
 const CYCLE: Time = Time::from_ns(1);
+/// A port passes one packet in a cycle, so a cycle is no longer than a link takes for these bytes.
+const CYCLE_BYTES: u64 = 64;
 
 /// The flits of the longest record, with a byte-enable flit and a ragged start.
 fn record_flits(flit_bytes: u32) -> u32 {
@@ -76,15 +78,20 @@ pub(crate) struct Forwarder {
 impl Forwarder {
     /// One that takes `latency` to pass a packet between any two of `links`.
     pub(crate) fn new<'a>(latency: Time, links: impl IntoIterator<Item = &'a LinkParams>) -> Self {
+        let links: Vec<_> = links.into_iter().collect();
+        let packet = |link: &&LinkParams| {
+            Time::from_fs(link.flit_time().as_fs() * CYCLE_BYTES / u64::from(link.flit_bytes))
+        };
+        let cycle = links.iter().map(packet).fold(CYCLE, Time::min);
         let mut params = SwitchParams::default();
         params.latency = latency;
         params.priority = Priority::Responses;
         for link in links {
-            let flits = CYCLE.as_fs() as f64 / link.flit_time().as_fs() as f64;
+            let flits = cycle.as_fs() as f64 / link.flit_time().as_fs() as f64;
             params.speedup = params.speedup.max((2.0 * flits).ceil());
             params.vcs = link.vcs;
             params.output_flits = record_flits(link.flit_bytes);
         }
-        Self { params, clock: Clock::new(CYCLE) }
+        Self { params, clock: Clock::new(cycle) }
     }
 }

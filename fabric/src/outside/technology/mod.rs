@@ -11,6 +11,7 @@ use nvlsim_rtl_model::{Rate, Time};
 
 pub(crate) use self::link::Forwarder;
 use crate::config::{Hardware, Reasons};
+use crate::keys::technology::PcieKeys;
 
 /// The most data in a record.
 pub(crate) const RECORD_BYTES: u32 = 4096;
@@ -34,9 +35,14 @@ pub(crate) struct Technology {
     pub(crate) buffer_bytes: Option<u32>,
 }
 
-/// Adds the keys of the technologies, if the run builds no link of any.
+/// Adds the keys of the technologies that the run builds no link of.
 pub(crate) fn irrelevant(reasons: &mut Reasons, hardware: &Hardware) {
+    let mut technologies = hardware.links.iter().filter_map(|link| link.technology.as_ref());
     if !hardware.topology.has_outside() {
         reasons.add(&["pcie", "socket_link", "c2c"], "this run stays on NVLink");
+    } else if !technologies.any(|it| it.rate_keys.contains(&"pcie.generation")) {
+        let mut keys = PcieKeys::parameters();
+        keys.retain(|it| it.key() != "pcie.root_latency");
+        reasons.add_all(&keys, "this system has no PCIe link");
     }
 }
