@@ -43,7 +43,9 @@ fn infiniband_loses_nothing_and_has_no_pauses_to_count() {
 fn the_default_headroom_holds_and_too_little_fails_the_run() {
     let early = "workload.size=1MiB cluster.roce={ecn=false,xoff='16KiB'}";
     for cable in ["100ns", "2us"] {
-        assert!(number(&incast(&format!("{early} cluster.link_latency={cable}")), "pfc_pauses") > 0.0);
+        assert!(
+            number(&incast(&format!("{early} cluster.link_latency={cable}")), "pfc_pauses") > 0.0
+        );
     }
     let report = run_config(&config(&format!("{early} cluster.roce.headroom=5KiB")).unwrap());
     assert_eq!(report.status, Status::Failed);

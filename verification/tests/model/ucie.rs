@@ -68,7 +68,10 @@ fn a_bridge_that_cannot_be_is_refused() {
         ("dgx-h100", "[1,1]", "names gpu1 twice"),
         ("pcie-gen5-8", "[0]", "no NVLink for a bridge"),
     ] {
-        let error = refusal(system, &format!("workload.kind=copy workload.size=16 ucie.accelerators={gpus}"));
+        let error = refusal(
+            system,
+            &format!("workload.kind=copy workload.size=16 ucie.accelerators={gpus}"),
+        );
         assert!(error.contains(problem), "{error}");
     }
 }

@@ -1,6 +1,6 @@
 //! Each technology's bandwidth on a link by itself, against its arithmetic.
 
-use nvlsim_link_layer::{Format, LinkModule, LinkParams, Packet, Plug, Stall};
+use nvlsim_link_layer::{Command, Format, LinkModule, LinkParams, Packet, Plug, Stall};
 use nvlsim_rtl_model::{Clock, Context, Design, In, Module, Out, Schedule};
 
 use super::*;
