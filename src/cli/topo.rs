@@ -36,25 +36,16 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     Ok(true)
 }
 
-/// What `nvidia-smi` says of each word, and what we say of ours.
+/// The words of `nvidia-smi`'s matrix, and ours for no path, each with the way that it stands for.
 const LEGEND: [(&str, &str); 8] = [
     ("X", "Self"),
     ("N/A", "No path: NVLinks that are down, or neither NVLink nor PCIe"),
-    (
-        "SYS",
-        "Connection traversing PCIe as well as the SMP interconnect between NUMA nodes (e.g., QPI/UPI)",
-    ),
-    (
-        "NODE",
-        "Connection traversing PCIe as well as the interconnect between PCIe Host Bridges within a NUMA node",
-    ),
-    ("PHB", "Connection traversing PCIe as well as a PCIe Host Bridge (typically the CPU)"),
-    (
-        "PXB",
-        "Connection traversing multiple PCIe bridges (without traversing the PCIe Host Bridge)",
-    ),
-    ("PIX", "Connection traversing at most a single PCIe bridge"),
-    ("NV#", "Connection traversing a bonded set of # NVLinks"),
+    ("SYS", "PCIe, and the link between two CPU sockets"),
+    ("NODE", "PCIe, through two host bridges of one socket"),
+    ("PHB", "PCIe, through one host bridge"),
+    ("PXB", "PCIe, through several switches and no host bridge"),
+    ("PIX", "PCIe, through one switch"),
+    ("NV#", "That many NVLinks"),
 ];
 
 /// Each node's matrix, as `nvidia-smi` prints it there. Neighbours that are alike share one.
