@@ -42,7 +42,12 @@ fn our_own_matrix_comes_back_with_the_same_parts_for_each_preset_of_up_to_72_gpu
     for Preset { name, .. } in Preset::ALL.iter().filter(|it| !larger.contains(&it.name)) {
         let matrix = success(folder, &format!("topo --system {name}"));
         let is_nvidia = !["crossbar", "generic"].contains(name);
-        let found = import(folder, &matrix, if *name == "dgx-b200" { "--gpu b200" } else { "" });
+        let flags = match *name {
+            "dgx-b200" => "--gpu b200",
+            "pcie-gen5-8" => "--gpu rtx-pro-6000",
+            _ => "",
+        };
+        let found = import(folder, &matrix, flags);
         assert_eq!(success(folder, "topo --system m.toml"), matrix, "{name}");
         if is_nvidia {
             assert_eq!(found["system"]["preset"], *name);
@@ -104,9 +109,11 @@ fn a_run_names_a_gpu_without_links_and_warns_if_its_fault_is_replaced() {
 
 #[test]
 fn standard_input_is_read_and_refusals_have_their_place() {
-    let pcie = PAIRS.replace("NV4", "PIX");
-    let folder =
-        folder(&[("pairs", PAIRS), ("pcie", &pcie), ("bad", &PAIRS.replacen("NV4", "?", 1))]);
+    let folder = folder(&[
+        ("pairs", PAIRS),
+        ("single", "GPU0 CPU Affinity\nGPU0 X 0-7\n"),
+        ("bad", &PAIRS.replacen("NV4", "?", 1)),
+    ]);
     let mut command = Command::new(env!("CARGO_BIN_EXE_nvlsim"));
     let input = File::open(folder.path().join("pairs")).unwrap();
     let output = command.args(["import", "-"]).stdin(input).output().unwrap();
@@ -116,8 +123,8 @@ fn standard_input_is_read_and_refusals_have_their_place() {
     assert_ends(nvlsim(&folder, "import bad"), 2, &["bad:2: GPU0 has \"?\""]);
     assert_ends(nvlsim(&folder, "import none"), 2, &["none: cannot be read"]);
     assert_ends(nvlsim(&folder, "import pairs --gpu z9"), 2, &["use one of: p100"]);
-    let output = nvlsim(&folder, "import pcie --json");
+    let output = nvlsim(&folder, "import single --json");
     let refusal: Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!(refusal["reading"]["links"], json!([0, 0, 0, 0]));
-    assert_ends(output, 2, &["PCIe only"]);
+    assert_eq!(refusal["reading"]["links"], json!([0]));
+    assert_ends(output, 2, &["1 GPU and 0 NVLinks"]);
 }

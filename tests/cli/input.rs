@@ -63,7 +63,7 @@ fn bad_flags_and_files_are_refused() {
         ("collective reduce --system dgx-h100 -g 0-x", "-g: \"x\" is not"),
         ("collective reduce --system dgx-h100 -g 0-3,2", "gpu2"),
         ("collective reduce --system dgx-h100 -b 1M -e 1G -d all -o all -r all", "at most 100000"),
-        ("collective alltoall --system dgx1-v100", "have no path"),
+        ("collective alltoall --system dgx1-v100 --set host.kind=none", "have no path"),
         ("collective all-reduce --system dgx-h100 -b 65G", "workload.size"),
         ("collective all-reduce --system dgx-h100 -b 8G -c 1", "check a smaller size"),
         ("collective all-reduce --system dgx-h100 --set workload.size=8", "-b and -e"),
@@ -89,16 +89,17 @@ fn a_missing_path_is_blamed_on_the_choice_of_gpus() {
     let copy =
         "system = 'dgx1-v100'\n[workload]\nkind = 'copy'\nsize = 64\nsources = 0\ndestinations = 5";
     let folder = folder(&[("copy.toml", copy)]);
+    let run = |arguments: &str| nvlsim(&folder, &format!("{arguments} --set host.kind=none"));
     for (arguments, blame) in [
         ("all-reduce -g 0,5 --algo ring", "-g [0,5]: workload.gpus: "),
         ("alltoall -g 6", "-g 6: workload.gpus: "),
         ("all-gather --set workload.gpus=[1,0,4]", "--set workload.gpus=[1,0,4]: workload.gpus: "),
         ("alltoall", ": workload.gpus: "),
     ] {
-        let output = nvlsim(&folder, &format!("collective {arguments} --system dgx1-v100"));
+        let output = run(&format!("collective {arguments} --system dgx1-v100"));
         assert_ends(output, 2, &[blame, "have no path"]);
     }
-    assert_ends(nvlsim(&folder, "run copy.toml"), 2, &["copy.toml:6:1: workload.destinations: "]);
+    assert_ends(run("run copy.toml"), 2, &["copy.toml:6:1: workload.destinations: "]);
 }
 
 #[test]

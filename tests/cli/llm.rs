@@ -132,7 +132,7 @@ fn a_bad_shape_or_layout_is_refused_at_its_key_with_a_remedy() {
         ),
         ("workload.sequence_length=16777216 gpu.tflops=1", "gpu", "faster GPUs"),
         ("model.hidden=1048576 model.heads=4096", "workload.kind", "raise `parallel.tensor`"),
-        ("system=dgx1-v100 model.experts=8", "workload.kind", "nvlsim topo"),
+        ("system=dgx1-v100 host.kind=none model.experts=8", "workload.kind", "nvlsim topo"),
         ("system=crossbar", "workload.kind", "set both in [gpu]"),
     ] {
         let error = resolve(settings).err().expect(settings);

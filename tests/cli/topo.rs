@@ -13,11 +13,17 @@ fn cell(matrix: &str, row: usize, column: usize) -> &str {
 }
 
 #[test]
-fn a_cube_mesh_has_pairs_without_a_path_whatever_its_workload() {
-    let matrix = topo(&["--system", "dgx1-v100", "--set", "workload.kind=synthetic"]);
-    assert!(matrix.starts_with("\tGPU0\tGPU1\tGPU2\tGPU3\tGPU4\tGPU5\tGPU6\tGPU7\n"));
-    assert_eq!(matrix.lines().nth(1), Some("GPU0\t X \tNV1\tNV1\tNV2\tNV2\tN/A\tN/A\tN/A"));
-    assert!(matrix.contains("N/A  = No NVLink path"));
+fn a_cube_mesh_has_pairs_without_nvlink_whatever_its_workload() {
+    for (host, word, legend) in [("pcie", "SYS", "SYS  = PCIe"), ("none", "N/A", "N/A  = No path")]
+    {
+        let host = format!("host.kind={host}");
+        let matrix =
+            topo(&["--system", "dgx1-v100", "--set", "workload.kind=synthetic", "--set", &host]);
+        assert!(matrix.starts_with("\tGPU0\tGPU1\tGPU2\tGPU3\tGPU4\tGPU5\tGPU6\tGPU7\n"));
+        let row = format!("GPU0\t X \tNV1\tNV1\tNV2\tNV2\t{word}\t{word}\t{word}");
+        assert_eq!(matrix.lines().nth(1), Some(&*row));
+        assert!(matrix.contains(legend), "{matrix}");
+    }
 }
 
 #[test]

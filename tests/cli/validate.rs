@@ -155,7 +155,7 @@ fn what_cannot_be_inferred_names_its_flag() {
 
 #[test]
 fn a_run_beyond_one_nvlink_domain_is_set_beside_a_cluster() {
-    let sixteen = "1024 256 float sum -1 1.00 1.02 1.92 0";
+    let sixteen = "1024 256 float sum -1 0.01 102.40 192.00 0";
     let config = |log: &str, flags| results(log, flags)["runs"][0]["config"].take();
     let cluster = &config(sixteen, "--system dgx-a100")["cluster"];
     assert_eq!([&cluster["nodes"], &cluster["network"]], [&json!(2), &json!("infiniband-hdr")]);

@@ -176,6 +176,6 @@ pub(super) fn swamps_its_links(hardware: &Hardware, transfer: &Transfer) -> bool
     let mut boundless = *transfer.path();
     boundless.flit_rate = f64::INFINITY;
     !transfer.multicasts()
-        && outside::links_of(hardware, transfer).is_empty()
+        && !outside::leaves_nvlink(hardware, transfer)
         && 2.0 * transfer.estimate(&boundless) < transfer.estimate(transfer.path())
 }

@@ -17,14 +17,19 @@ use crate::{Fabric, Transfer};
 const BURSTS_ON_THE_WAY: u32 = 4;
 const ENDLESS_FLITS: u32 = 1 << 28;
 
-/// The links outside that `transfer` may take: all that are built, unless NVLink alone joins its GPUs.
+/// Whether NVLink alone does not join the GPUs of `transfer`.
+pub(super) fn leaves_nvlink(hardware: &Hardware, transfer: &Transfer) -> bool {
+    let gpus = transfer.gpus();
+    let is_apart = |&gpu: &u16| hardware.outside.reach(gpus[0], gpu) != Reach::NvLink;
+    hardware.topology.has_outside() && gpus.iter().skip(1).any(is_apart)
+}
+
+/// The links outside that `transfer` may take: all that are built, if it leaves NVLink or has a bridge.
 pub(super) fn links_of<'a>(hardware: &'a Hardware, transfer: &Transfer) -> &'a [Link] {
-    let (links, gpus) = (&hardware.links[hardware.topology.nvlinks..], transfer.gpus());
-    let is_apart = |&gpu: &u16| {
-        gpu != gpus[0] && hardware.outside.reach(gpus[0], gpu) != Reach::NvLink
-            || hardware.topology.link_to_bridge(gpu).is_some()
-    };
-    if !links.is_empty() && gpus.iter().any(is_apart) { links } else { &[] }
+    let topology = &hardware.topology;
+    let is_bridged = transfer.gpus().iter().any(|&gpu| topology.link_to_bridge(gpu).is_some());
+    let takes_any = is_bridged || leaves_nvlink(hardware, transfer);
+    if takes_any { &hardware.links[topology.nvlinks..] } else { &[] }
 }
 
 /// The microseconds for which each packet of a burst holds the slowest of `links`.

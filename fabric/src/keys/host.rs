@@ -49,6 +49,10 @@ section! {
         under: String = text(), required;
         /// Under a root complex: which of its host bridges. It tells PHB from NODE, and costs no time.
         bridge: u32 = count(0..=MAX_NODES as u32), default "0";
+        /// Of the PCIe link above it. Left out: `pcie.generation`.
+        generation: Option<u32> = count(3..=6), optional;
+        /// That link's lanes, a power of two. Left out: `pcie.lanes`.
+        lanes: Option<u32> = count(1..=16), optional;
     }
 }
 

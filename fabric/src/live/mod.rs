@@ -38,7 +38,7 @@ pub(crate) struct Live {
     /// In order of their times.
     waiting: VecDeque<Waiting>,
     running: Vec<Running>,
-    /// For each GPU, the latest end of an operation on it.
+    /// For each GPU and device, the latest end of an operation on it.
     freed_at: Vec<Time>,
     /// The operations so far, and the most that they raise a flag to.
     started: u64,
@@ -77,7 +77,7 @@ impl Live {
             look: launch.max(hardware.link.latency).max(hardware.link.flit_time()),
             waiting: VecDeque::new(),
             running: Vec::new(),
-            freed_at: vec![Time::ZERO; hardware.topology.gpus.into()],
+            freed_at: vec![Time::ZERO; hardware.topology.endpoints().count()],
             started: 0,
             highest_signal: 0,
         }

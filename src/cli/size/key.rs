@@ -7,12 +7,21 @@ use nvlsim_settings::{Kind, Parameter, Refusal, Value, Whole};
 
 use crate::cli::Failure;
 
-const POWERS_OF_TWO: [&str; 5] = [
+const POWERS_OF_TWO: [&str; 14] = [
     "link.flit_bytes",
     "link.max_payload",
     "link.credit_flits",
     "endpoint.access_bytes",
     "endpoint.copy_bytes",
+    "pcie.lanes",
+    "pcie.max_payload",
+    "pcie.read_request",
+    "pcie.completion",
+    "cxl.lanes",
+    "nvme.lanes",
+    "nvme.block_bytes",
+    "managed.leaf_bytes",
+    "managed.block_bytes",
 ];
 const EIGHTS: [&str; 1] = ["collective.slots"];
 /// A receiver announces whole credits only, so any flits beyond them are wasted.

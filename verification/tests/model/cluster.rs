@@ -7,6 +7,8 @@ use crate::harness::*;
 /// Nodes of four GPUs, two under each socket's one PCIe switch.
 const NODES: &str = "topology={gpus=4,links=[2]} cluster.nodes=2 pcie.generation=5 \
     host={kind='pcie',gpus=4,sockets=2,switches=1,nested_switches=0}";
+/// Those of `generic`.
+const FLIT_BYTES: u64 = 64;
 /// The GB/s of data on NDR.
 const NDR: f64 = 50.0 * 4096.0 / 4122.0;
 
@@ -20,8 +22,10 @@ fn copy(size: &str, more: &str) -> Report {
 
 /// The parts that sent most of a copy of 64 KiB, once for each port that did.
 fn way(report: &Report) -> Vec<&str> {
-    let counters =
-        report.counters.iter().filter(|(it, flits)| it.ends_with(".tx.flits") && *flits >= 4096);
+    let counters = report
+        .counters
+        .iter()
+        .filter(|(it, flits)| it.ends_with(".tx.flits") && *flits >= (64 << 10) / FLIT_BYTES);
     counters.filter_map(|(path, _)| path.split('.').next()).collect()
 }
 
@@ -104,7 +108,7 @@ fn sends(settings: &str) -> Report {
 fn hashed_flows_collide_and_adaptive_routing_spreads_them() {
     let most = |report: &Report| {
         let flits = (4..8).map(|port| total(report, &format!("leaf0.port{port}."), ".tx.flits"));
-        flits.max().unwrap() as f64 / 65536.0
+        flits.max().unwrap() as f64 / ((1 << 20) / FLIT_BYTES) as f64
     };
     let [hashed, adaptive] =
         ["hash", "adaptive"].map(|it| sends(&format!("cluster.routing={it} workload.check=true")));

@@ -12,6 +12,7 @@ mod extrapolation;
 mod faults;
 mod graphs;
 mod harness;
+mod hosts;
 mod limits;
 mod managed;
 mod nodes;

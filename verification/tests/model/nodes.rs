@@ -138,8 +138,8 @@ fn what_cannot_cross_nodes_is_refused() {
 #[test]
 fn a_graphs_transfers_share_the_nodes_groups_and_are_right() {
     let graph = "workload={kind='graph',check=true,algorithm='nvls'} \
-        group=[{name='node',gpus=[4,5,6,7]},{name='all',gpus=[0,1,2,3,4,5,6,7]}] \
-        op=[{group='node',collective='all-reduce',size='64KiB'},{group='all',collective='all-reduce',size='64KiB'}]";
+        group=[{name='node',gpus=[4,5,6,7]},{name='two',gpus=[0,1,2,3,4,5,6,7]}] \
+        op=[{group='node',collective='all-reduce',size='64KiB'},{group='two',collective='all-reduce',size='64KiB'}]";
     let report = passing("dgx-h100", &format!("{NODES} {graph}"));
     assert_eq!(number(&report, "checked"), 12.0 * 16384.0);
 }

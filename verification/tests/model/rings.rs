@@ -46,8 +46,8 @@ fn gpus_with_no_path_are_refused_by_name() {
         ("collective='send-recv'", "have no path"),
         ("algorithm='nvls'", "no switches"),
     ] {
-        let error =
-            refusal("dgx1-v100", &format!("workload={{kind='collective',size=960,{settings}}}"));
+        let sum = format!("workload={{kind='collective',size=960,{settings}}}");
+        let error = refusal("dgx1-v100", &format!("host.kind=none {sum}"));
         assert!(error.contains(reason), "{settings}: {error}");
     }
 }

@@ -78,7 +78,7 @@ fn wiring_that_cannot_be_built_or_used_is_refused_with_the_reason() {
         ("topology={kind='list',cables=[{a='gpu0',b='cpu1'}]}", "not a GPU or a switch"),
         ("topology={kind='list',cables=[{a='gpu0',b='gpu1'},{a='gpu1',b='gpu0'}]}", "again"),
         (
-            "topology={kind='list',cables=[{a='gpu0',b='gpu1'},{a='gpu1',b='gpu2'}]}",
+            "topology={kind='list',cables=[{a='gpu0',b='gpu1'},{a='gpu1',b='gpu2'}]} host.kind=none",
             "gpu0 and gpu2 have no path",
         ),
         ("routing.spray=adaptiv", "did you mean `adaptive`"),

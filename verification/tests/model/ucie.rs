@@ -53,12 +53,14 @@ fn a_load_passes_the_bridge_twice() {
 
 #[test]
 fn bursts_cross_a_bridge_as_packets_do() {
-    let [bursts, exact] = ["false", "true"].map(|exact| {
+    let sum = |more: &str| {
         let sum = "workload={kind='collective',size='48MiB',gpus=3,algorithm='ring',check=false}";
-        let bridge = "ucie={accelerators=[1],lanes=64}";
-        passing("dgx-h100", &format!("{sum} {bridge} workload.exact={exact}"))
-    });
-    assert_near(number(&bursts, "time_us"), number(&exact, "time_us"), 0.02);
+        passing("dgx-h100", &format!("{sum} ucie.accelerators=[1] {more}"))
+    };
+    for lanes in ["ucie.lanes=256", "ucie.lanes=64"] {
+        let [short, exact] = [sum(lanes), sum(&format!("{lanes} workload.exact=true"))];
+        assert_near(number(&short, "time_us"), number(&exact, "time_us"), 0.02);
+    }
 }
 
 #[test]

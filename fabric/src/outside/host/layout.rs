@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use nvlsim_settings::{Entry, Error, Settings};
 
+use crate::config::require_power_of_two;
 use crate::keys::host::{Attachment, HostKeys, MAX_SLOTS, MAX_SOCKETS, SlotKeys};
 use crate::topology::{Node, Part, Role};
 
@@ -15,6 +16,14 @@ pub(super) struct Slot {
     pub(super) parent: Node,
     /// The host bridge, if the parent is a root complex.
     pub(super) bridge: u16,
+    pub(super) speed: Speed,
+}
+
+/// How the link to a slot differs from `[pcie]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Speed {
+    pub(super) generation: Option<u32>,
+    pub(super) lanes: Option<u32>,
 }
 
 /// One host. Its parts are numbered as if it were the only one.
@@ -37,16 +46,16 @@ impl Layout {
         let (mut slots, mut switches) = (BTreeMap::new(), BTreeMap::new());
         for gpu in 0..gpus {
             let place_among = |count: u32| (u32::from(gpu) * count / keys.gpus) as usize;
-            let (mut across, bridge) = (keys.sockets, gpu);
+            let (mut across, bridge, speed) = (keys.sockets, gpu, Speed::default());
             let mut parent = part(Role::RootComplex, place_among(across));
             for (level, count) in levels.clone().enumerate() {
                 across *= count;
                 let next = part(Role::PcieSwitch, switches.len());
                 let switch = *switches.entry((level, place_among(across))).or_insert(next);
-                slots.entry(switch).or_insert(Slot { parent, bridge });
+                slots.entry(switch).or_insert(Slot { parent, bridge, speed });
                 parent = switch;
             }
-            slots.insert(Node::Gpu(gpu), Slot { parent, bridge });
+            slots.insert(Node::Gpu(gpu), Slot { parent, bridge, speed });
         }
         Self { sockets: keys.sockets as u16, slots }
     }
@@ -112,6 +121,7 @@ impl Layout {
 
 fn read_slot(entry: &Entry<'_>) -> Result<(Node, Slot), Error> {
     let keys = SlotKeys::read(entry)?;
+    require_power_of_two(entry, "host.tree.lanes", keys.lanes.unwrap_or(1))?;
     let (gpus, switches) = (MAX_SLOTS as u16, 4 * MAX_SLOTS as u16);
     let is_switch = |it: &Part| it.role == Role::PcieSwitch && it.number < switches;
     let is_root = |it: &Part| it.role == Role::RootComplex && u32::from(it.number) < MAX_SOCKETS;
@@ -133,7 +143,8 @@ fn read_slot(entry: &Entry<'_>) -> Result<(Node, Slot), Error> {
             "remove it",
         )),
         Some(parent @ Node::Part(it)) if is_switch(&it) || is_root(&it) => {
-            Ok((child, Slot { parent, bridge: keys.bridge as u16 }))
+            let speed = Speed { generation: keys.generation, lanes: keys.lanes };
+            Ok((child, Slot { parent, bridge: keys.bridge as u16, speed }))
         }
         _ => Err(entry.error(
             &["host.tree.under"],

@@ -11,7 +11,7 @@ use nvlsim_rtl_model::Time;
 use nvlsim_settings::{Error, Settings};
 use nvlsim_traffic::GpuParams;
 
-use self::layout::Layout;
+use self::layout::{Layout, Speed};
 use super::technology::{Forwarder, Technology};
 use super::{Machine, Outside};
 use crate::config::{Link, Reasons};
@@ -80,8 +80,17 @@ impl Hosts {
             self.memory_link(keys.root_latency),
         ]
         .map(link);
+        let own_link = |speed @ Speed { generation, lanes }| {
+            let generation = generation.unwrap_or(keys.generation);
+            let keys = PcieKeys { generation, lanes: lanes.unwrap_or(keys.lanes), ..keys.clone() };
+            (speed, link(Technology { rate_keys: &["host.tree"], ..Technology::pcie_of(&keys) }))
+        };
+        let speeds = self.listed.iter().flat_map(|it| it.slots.values()).map(|slot| slot.speed);
+        let own: BTreeMap<_, _> =
+            speeds.filter(|&it| it != Speed::default()).map(own_link).collect();
         let forwarder = |latency, links: &[&Arc<Link>]| {
-            Machine::from(Forwarder::new(latency, links.iter().map(|link| &link.params)))
+            let links = links.iter().copied().chain(own.values());
+            Machine::from(Forwarder::new(latency, links.map(|link| &link.params)))
         };
         let mut memory = gpu.clone();
         memory.latency = self.keys.memory_latency;
@@ -93,6 +102,7 @@ impl Hosts {
             direct,
             between_sockets,
             to_memory,
+            own,
         };
 
         let each = self.listed_gpus().unwrap_or(self.keys.gpus as u16);
@@ -144,6 +154,8 @@ struct Kit {
     direct: Arc<Link>,
     between_sockets: Arc<Link>,
     to_memory: Arc<Link>,
+    /// Those of the slots that have a speed of their own.
+    own: BTreeMap<Speed, Arc<Link>>,
 }
 
 impl Kit {
@@ -169,7 +181,8 @@ impl Kit {
         }
         for (child, slot) in &layout.slots {
             let is_on_root = slot.parent.role() == Some(Role::RootComplex);
-            let link = if is_on_root && !child.forwards() { &self.direct } else { &self.pcie };
+            let usual = if is_on_root && !child.forwards() { &self.direct } else { &self.pcie };
+            let link = self.own.get(&slot.speed).unwrap_or(usual);
             outside.hang(placed[child], placed[&slot.parent], link);
             if is_on_root {
                 outside.bridges.insert(placed[child], slot.bridge);

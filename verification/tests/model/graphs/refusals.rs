@@ -7,8 +7,9 @@ use crate::harness::{refusal, resolve};
 
 /// The error for a scenario whose text from line 4 on is `rest`.
 fn error(rest: &str) -> String {
+    let rest = rest.replace("; ", "\n");
     let text =
-        format!("system = 'dgx1-v100'\n[workload]\nkind = 'graph'\n{}", rest.replace("; ", "\n"));
+        format!("system = 'dgx1-v100'\n[workload]\nkind = 'graph'\n{rest}\n[host]\nkind = 'none'");
     let resolved = Scenario::from_text("graph.toml", &text).and_then(|it| it.resolve());
     resolved.err().unwrap_or_else(|| panic!("{rest} was accepted")).to_string()
 }
