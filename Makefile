@@ -1,4 +1,4 @@
-.PHONY: doc-commands slow slow-doc-commands properties
+.PHONY: doc-commands slow slow-examples slow-doc-commands properties
 .PHONY: run test lint bench instructions validate docs examples snapshots header install c-test waves mutants cosim python
 
 # The main job: an all-reduce sweep on a DGX H100.
@@ -13,7 +13,7 @@ doc-commands:
 	cargo test --workspace --locked --test cli manual:: -- --ignored --skip the_slow_commands --nocapture
 
 # What takes too long for CI.
-slow: slow-doc-commands properties studies slurm
+slow: slow-doc-commands slow-examples properties studies slurm
 
 slow-doc-commands:
 	cargo test --workspace --locked --test cli the_slow_commands -- --ignored --nocapture
@@ -52,11 +52,15 @@ validate:
 docs:
 	UPDATE_DOCS=1 cargo test --workspace --locked --test cli parameter_reference
 
-# Checks every scenario in examples/ against its snapshot. It reuses what `make test` built.
+# Checks the scenarios in examples/ against their snapshots. It reuses what `make test` built.
+SLOW_EXAMPLES = examples/studies/roce-training.toml
 SNAPSHOT = cargo build --locked --workspace --lib --bins --examples && \
     "$${CARGO_TARGET_DIR:-target}/debug/nvlsim" snapshot
 examples:
-	$(SNAPSHOT) check examples
+	$(SNAPSHOT) check $(filter-out $(SLOW_EXAMPLES),$(wildcard examples/*.toml examples/studies/*.toml))
+
+slow-examples:
+	$(SNAPSHOT) check $(SLOW_EXAMPLES)
 
 # Runs the worked studies, and redraws the plots of docs/studies.md.
 .PHONY: studies

@@ -42,7 +42,9 @@ impl Extrapolation {
         whole.set_metric("extrapolated", Metric::Flag(true));
         whole.set_metric("time_us", Metric::Number(time));
         whole.set_metric("packets", (packets.round() as u64).into());
-        Tally::read(|name| Some(total(&|report| metric(report, name)))).replace_in(&mut whole);
+        let tally = Tally::read(|name| Some(total(&|report| metric(report, name))));
+        tally.replace_in(&mut whole);
+        whole.messages.extend(tally.caveat());
         let scales = self.bursts.scales();
         let usage = Usage::extrapolated(usages, hardware, time, scales);
         usage.explain(&self.whole, &mut whole);

@@ -52,7 +52,9 @@ impl Exchange {
         report.set_metric("time_us", Metric::Number(time));
         report.set_metric("packets", (packets.round() as u64).into());
         report.set_metric("extrapolated", Metric::Flag(true));
-        Tally::read(|name| Some(metric(name))).replace_in(&mut report);
+        let tally = Tally::read(|name| Some(metric(name)));
+        tally.replace_in(&mut report);
+        report.messages.extend(tally.caveat());
         report.messages.extend(grain.warnings(config, &[&whole]));
         let usage = Usage::extrapolated(&usages, &config.hardware, time, grain.scales());
         usage.explain(config, &mut report);

@@ -38,6 +38,8 @@ use crate::{Config, Fabric, GraphWorkload, Metric, Report, Status, Transfer, Wor
 const BUDGET: f64 = 20e6;
 const OVER_BUDGET: &str = "too many transfers overlap to simulate them together, so they share \
     links as steady flows; `workload.sharing = \"packets\"` simulates them, slowly";
+const FLOWS_ON_ROCE: &str = "flows share links fairly, so transfers that compete cause no pauses \
+    and no marks; `workload.sharing = \"packets\"` simulates those";
 
 /// The caller's monitor, which sees the whole graph's progress in each fabric.
 struct Watch<'a> {
@@ -165,6 +167,11 @@ impl<'a> GraphRun<'a> {
         let warnings =
             stage.warnings.iter().filter(|it| !has_flows && !survey.warnings.contains(it));
         report.messages.extend(warnings.cloned());
+        let caveat = match has_flows {
+            true => config.hardware.roce().map(|_| FLOWS_ON_ROCE.to_owned()),
+            false => tally.caveat().filter(|it| stage.has_bursts && !survey.warnings.contains(it)),
+        };
+        report.messages.extend(caveat);
         let is_extrapolated = survey.is_extrapolated || stage.has_bursts || has_flows;
         report.set_metric("extrapolated", Metric::Flag(is_extrapolated));
         let (alone, simulated) = (&survey.transfers[..], survey.runs + stage.launches);

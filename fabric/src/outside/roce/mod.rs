@@ -78,7 +78,7 @@ fn worst_headroom(technology: &Technology, link: &Link) -> u32 {
 
 impl Hardware {
     /// Its RoCE network, if it has one and the workload has had it built.
-    fn roce(&self) -> Option<&Roce> {
+    pub(crate) fn roce(&self) -> Option<&Roce> {
         self.cluster.as_ref()?.roce.as_ref().filter(|_| self.topology.has_outside())
     }
 

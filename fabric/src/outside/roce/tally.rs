@@ -32,6 +32,14 @@ impl Tally {
         Self::METRICS.into_iter().zip(self.0.map(Metric::from))
     }
 
+    /// The warning for an extrapolated run that it is the tally of.
+    pub(crate) fn caveat(self) -> Option<String> {
+        let Self([_, _, cnps]) = self;
+        let warning = "DCQCN cut some flows' rates, and an extrapolated run can then be far from \
+                       an exact one; --exact simulates every packet";
+        (cnps > 0).then(|| warning.to_owned())
+    }
+
     /// Replaces the one in `report`, if that has one.
     pub(crate) fn replace_in(self, report: &mut Report) {
         if report.metric(Self::METRICS[0]).is_some() {
