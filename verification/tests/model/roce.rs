@@ -33,6 +33,16 @@ fn pauses_hold_an_innocent_flow_back_and_dcqcn_avoids_them() {
 }
 
 #[test]
+fn a_result_that_may_miss_the_effect_of_marks_says_so() {
+    let messages = |settings: &str| incast(settings).messages.join("\n");
+    assert!(
+        messages("workload={check=false,size='64MiB'}").contains("DCQCN cut some flows' rates")
+    );
+    assert!(messages("workload={check=false,sharing='flows'}").contains("no pauses and no marks"));
+    assert_eq!(messages("workload.size=1MiB"), "");
+}
+
+#[test]
 fn infiniband_loses_nothing_and_has_no_pauses_to_count() {
     let report = incast("cluster.network=infiniband-ndr workload.size=1MiB");
     assert_eq!(number(&report, "checked"), SENT / 16.0);
