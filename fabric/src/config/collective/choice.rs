@@ -51,7 +51,7 @@ pub(super) fn choose(
             if gap.is_some() {
                 base.library.tree_chain = base.operation.ranks();
             }
-            (machine, hardware.path_over(joins.fewest_links()), Some(joins))
+            (machine, hardware.path_among(gpus, joins.fewest_links()), Some(joins))
         }
     };
 
