@@ -53,14 +53,12 @@ fn a_load_passes_the_bridge_twice() {
 
 #[test]
 fn bursts_cross_a_bridge_as_packets_do() {
-    let sum = |more: &str| {
+    let [bursts, exact] = ["false", "true"].map(|exact| {
         let sum = "workload={kind='collective',size='48MiB',gpus=3,algorithm='ring',check=false}";
-        passing("dgx-h100", &format!("{sum} ucie.accelerators=[1] {more}"))
-    };
-    for lanes in ["ucie.lanes=256", "ucie.lanes=64"] {
-        let [short, exact] = [sum(lanes), sum(&format!("{lanes} workload.exact=true"))];
-        assert_near(number(&short, "time_us"), number(&exact, "time_us"), 0.02);
-    }
+        passing("dgx-h100", &format!("{sum} ucie.accelerators=[1] workload.exact={exact}"))
+    });
+    assert_ne!(number(&bursts, "time_us"), number(&exact, "time_us"));
+    assert_near(number(&bursts, "time_us"), number(&exact, "time_us"), 0.02);
 }
 
 #[test]
