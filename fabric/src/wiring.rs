@@ -6,8 +6,10 @@ mod matrix;
 
 use std::collections::{BTreeMap, VecDeque};
 
+use nvlsim_rtl_model::Time;
+
 pub use self::matrix::Connection;
-use crate::topology::{Node, Topology};
+use crate::topology::{Node, Role, Topology};
 use crate::{Config, Error, Scenario};
 
 /// The links that are up between two nodes.
@@ -93,17 +95,21 @@ impl Wiring {
         bundles
     }
 
-    /// Whether packets can go between two different GPUs.
+    /// Whether packets can go between two different GPUs: by NVLink, PCIe or the network.
     pub fn has_path(&self, a: u16, b: u16) -> bool {
+        self.has_nvlink_path(a, b) || self.config.hardware.parts_between(a, b).is_some()
+    }
+
+    fn has_nvlink_path(&self, a: u16, b: u16) -> bool {
         !self.config.plan.routes[usize::from(a)].unicast(b).is_empty()
     }
 
     /// The # of `nvidia-smi`'s NV#: the links between two GPUs, or else the fewer of their links to
-    /// switches. It is 0 if they have no path.
+    /// switches. It is 0 if they have no NVLink path.
     pub fn bonded_links(&self, a: u16, b: u16) -> usize {
         let to_switches = |gpu: u16| self.switches_at(gpu.into()).count();
         match self.direct(a, b).count() {
-            0 if self.has_path(a, b) => to_switches(a).min(to_switches(b)),
+            0 if self.has_nvlink_path(a, b) => to_switches(a).min(to_switches(b)),
             direct => direct,
         }
     }
@@ -131,11 +137,20 @@ impl Wiring {
                 (a != b && self.has_path(a, b)).then(|| {
                     let ends = [a, b].map(|gpu| colours[usize::from(gpu)]);
                     let direct: Vec<usize> = self.direct(a, b).collect();
-                    number(&mut numbers, (ends, direct, ways[usize::from(b)]))
+                    let outside = self.config.hardware.parts_between(a, b).map(|it| self.hops(&it));
+                    number(&mut numbers, (ends, direct, ways[usize::from(b)], outside))
                 })
             }));
         }
         classes
+    }
+
+    /// What tells one way along `nodes` outside NVLink from another: each hop's flit time and far part.
+    fn hops(&self, nodes: &[Node]) -> Vec<(Option<Time>, Option<Role>)> {
+        let cable = |pair: &[Node]| self.config.hardware.outside.cable(pair[0], pair[1]);
+        let hop =
+            |pair: &[Node]| (cable(pair).map(|it| it.link.params.flit_time()), pair[1].role());
+        nodes.windows(2).map(hop).collect()
     }
 
     /// Colour refinement: two nodes keep one colour for as long as their links are of the same kinds

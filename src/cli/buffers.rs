@@ -34,6 +34,8 @@ struct Buffer<'a> {
 fn buffers(report: &Report) -> Vec<Buffer<'_>> {
     let counters: BTreeMap<&str, u64> =
         report.counters.iter().map(|(path, count)| (path.as_str(), *count)).collect();
+    let peers: BTreeMap<&str, &str> =
+        report.links.iter().map(|it| (&*it.path, &*it.remote)).collect();
     let buffers = report.counters.iter().filter_map(|(name, size)| {
         let (path, unit) = name.rsplit_once(".size_")?;
         let count = |name: &str| counters.get(format!("{path}.{name}").as_str()).copied();
@@ -41,7 +43,7 @@ fn buffers(report: &Report) -> Vec<Buffer<'_>> {
         let (place, part) = (&path[..dot], &path[dot + 1..]);
         Some(Buffer {
             place,
-            kind: kind(place, part),
+            kind: kind([place, peers.get(place).unwrap_or(&place)], part),
             unit,
             size: *size,
             peak: count(&format!("peak_{unit}"))?,
@@ -52,8 +54,14 @@ fn buffers(report: &Report) -> Vec<Buffer<'_>> {
     buffers.collect()
 }
 
-fn kind(place: &str, part: &str) -> String {
-    let owner = if place.starts_with("gpu") { "GPU" } else { "Switch" };
+/// The kind of a `part` at the first of a link's `ends`. Beyond NVLink, both ends' kinds tell the link's.
+fn kind(ends: [&str; 2], part: &str) -> String {
+    let roles = ends.map(|end| end.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default());
+    let owner = match roles {
+        ["gpu", "gpu" | "sw"] => "GPU".to_owned(),
+        ["sw", _] => "Switch".to_owned(),
+        [own, far] => format!("{own} to {far}:"),
+    };
     let part = part.replace("rx.", "input ").replace("tx.", "").replace("sram", "SRAM");
     format!("{owner} {}", part.replace('.', " "))
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use nvlsim_fabric::{Connection, Wiring};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Outcome;
 use super::options::Overrides;
@@ -27,13 +27,35 @@ pub(super) fn run(args: &Args, out: &mut impl Write) -> Outcome {
     let wiring = args.overrides.on_file(args.scenario.as_deref())?.wiring()?;
     let mut out = BufWriter::new(out);
     if args.json {
-        let parts = json!({ "gpus": wiring.gpus(), "switches": wiring.switches(), "links": wiring.bundles() });
+        let mut parts = json!({ "gpus": wiring.gpus(), "switches": wiring.switches(), "links": wiring.bundles() });
+        parts["nodes"] = wiring.nodes().into();
+        parts["pcie"] = over_pcie(&wiring).into();
         writeln!(out, "{parts:#}")?;
     } else {
         matrices(&mut out, &wiring)?;
     }
     out.flush()?;
     Ok(true)
+}
+
+/// Each two GPUs or NICs of the first node that only their host joins, with the matrix's word.
+fn over_pcie(wiring: &Wiring) -> Vec<Value> {
+    let gpus = usize::from(wiring.gpus() / wiring.nodes());
+    let mut pairs = Vec::new();
+    for (a, row) in wiring.matrix(0).into_iter().enumerate() {
+        for (b, cell) in row.into_iter().enumerate().skip(a) {
+            if let Connection::Pcie(way) = cell {
+                let [a, b] = [a, b].map(|place| label(place, gpus).to_lowercase());
+                pairs.push(json!({ "a": a, "b": b, "way": way }));
+            }
+        }
+    }
+    pairs
+}
+
+/// The name of a row or a column of a node with so many `gpus`.
+fn label(place: usize, gpus: usize) -> String {
+    place.checked_sub(gpus).map_or_else(|| format!("GPU{place}"), |nic| format!("NIC{nic}"))
 }
 
 /// The words of `nvidia-smi`'s matrix, and ours for no path, each with the way that it stands for.
@@ -70,13 +92,9 @@ fn matrices(out: &mut impl Write, wiring: &Wiring) -> io::Result<()> {
 }
 
 fn matrix(out: &mut impl Write, rows: &[Vec<Connection>], gpus: usize) -> io::Result<()> {
-    let label = |place: usize| match place.checked_sub(gpus) {
-        None => format!("GPU{place}"),
-        Some(nic) => format!("NIC{nic}"),
-    };
-    (0..rows.len()).try_for_each(|column| write!(out, "\t{}", label(column)))?;
+    (0..rows.len()).try_for_each(|column| write!(out, "\t{}", label(column, gpus)))?;
     for (place, row) in rows.iter().enumerate() {
-        write!(out, "\n{}", label(place))?;
+        write!(out, "\n{}", label(place, gpus))?;
         row.iter().try_for_each(|cell| match cell {
             Connection::Own => write!(out, "\t X "),
             Connection::NvLinks(links) => write!(out, "\tNV{links}"),

@@ -15,6 +15,10 @@ impl SharedWarnings {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.as_ref().is_none_or(Vec::is_empty)
+    }
+
     /// Adds the runs of `later`.
     pub(super) fn join(&mut self, later: Self) {
         match (&mut self.0, later.0) {

@@ -82,7 +82,9 @@ fn every_byte_of_a_ragged_copy_arrives_and_damage_shows() {
 #[test]
 fn a_class_gives_what_each_of_its_pairs_would() {
     for (system, classes) in [
-        ("dgx1-v100", 2),
+        ("dgx1-v100", 3),
+        ("pcie-gen5-8", 3),
+        ("hgx-h100-4 --set cluster.nodes=2 -g 0,1,4,5", 3),
         ("dgx2 --gpus 0,1,8,9", 2),
         ("dgx-h100 -g 4 --set fault=[{target='gpu1',kind='down'}]", 1),
         ("dgx-h100 -g 4 --set link.override=[{target='gpu2',latency='1us'}]", 3),
@@ -105,13 +107,13 @@ fn a_class_gives_what_each_of_its_pairs_would() {
 
 #[test]
 fn a_pair_without_a_path_is_explained_on_any_number_of_threads() {
-    let arguments = "--system dgx1-v100 --gpus 0,1,3,5 --engine ce --size 256KiB --threads";
+    let arguments = "--system dgx1-v100 --set host.kind=none --gpus 0,1,3,5 --engine ce --size 256KiB --threads";
     let [one, three] = [1, 3].map(|threads| p2p(&format!("{arguments} {threads}")));
     assert!(one.status.success() && one.stdout == three.stdout);
     let text = String::from_utf8(one.stdout).unwrap();
     let first: Vec<&str> = text.lines().nth(2).unwrap().split_whitespace().collect();
     assert_eq!([first[0], first[1], first[4]], ["GPU0", "X", "N/A"]);
-    assert!(text.contains("N/A = No NVLink path") && text.matches("(GB/s)").count() == 4, "{text}");
+    assert!(text.contains("N/A = No path") && text.matches("(GB/s)").count() == 4, "{text}");
 }
 
 #[test]
@@ -123,7 +125,7 @@ fn bad_flags_are_refused_with_a_remedy() {
         ("dgx-h100 --test latency --size 1M", "no effect on latency"),
         ("dgx-h100 --set endpoint.copy_bytes=512", "link.max_payload"),
         ("dgx-h100 --set workload.size=1M", "set twice"),
-        ("dgx1-v100 -g 0,5", "no two"),
+        ("dgx1-v100 --set host.kind=none -g 0,5", "no two"),
         ("crossbar", "switch.vcs"),
     ] {
         assert_ends(p2p(&format!("--system {arguments}")), 2, &[words, "help:"]);
@@ -188,4 +190,14 @@ fn devices_take_the_place_of_the_columns() {
         assert_eq!(output.status.code(), Some(2));
         assert!(String::from_utf8_lossy(&output.stderr).contains(problem), "{arguments}");
     }
+}
+
+#[test]
+fn a_setting_that_any_pair_uses_gets_no_warning() {
+    let warnings = |gpus| {
+        let flags = "--test latency --set socket_link.latency=1us";
+        crate::harness::text(p2p(&format!("--system pcie-gen5-8 -g {gpus} {flags}")).stderr)
+    };
+    assert!(warnings("0,1").contains("crosses between sockets"));
+    assert!(!warnings("0,1,4").contains("warning"));
 }

@@ -90,3 +90,13 @@ fn every_preset_and_example_runs() {
         );
     }
 }
+
+#[test]
+fn buffers_beyond_nvlink_have_rows_of_their_own() {
+    let flags = "--set workload.size=1MiB --set cluster.roce.ecn=false";
+    let table = success(ROOT, &format!("buffers examples/incast.toml {flags}"));
+    let row = table.lines().find_map(|it| it.strip_prefix("leaf to nic: input vc0")).expect(&table);
+    let figures: Vec<u64> = row.split_whitespace().filter_map(|it| it.parse().ok()).collect();
+    let (size, peak) = (figures[1], figures[2]);
+    assert!(((512 << 10) / 16..=size).contains(&peak), "{row}");
+}

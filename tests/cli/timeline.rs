@@ -149,6 +149,24 @@ fn copies_and_scripts_have_slices_too() {
     }
 }
 
+#[test]
+fn the_parts_beyond_nvlink_have_groups_under_their_own_names() {
+    let folder = folder(&[]);
+    let load =
+        "p2p --system dgx-h100 -g 1 --devices cpu0 --test read --engine ce --ways one --size 64K";
+    let trace = Trace::record(&folder, load);
+    assert_eq!(trace.tracks["gpu0/worker0"][0].args["from"], "cpu0");
+    assert!(trace.area("cpu0/all out") > 0.0 && trace.area("pcie0/all in") > 0.0);
+    for (settings, part) in [
+        ("cluster.nodes=2", "leaf0"),
+        ("ucie.accelerators=[1]", "ucie0"),
+        ("topology.kind=none", "rc1"),
+    ] {
+        let sum = format!("collective all-reduce --system hgx-h100-4 -b 4K -e 4K --set {settings}");
+        assert!(Trace::record(&folder, &sum).area(&format!("{part}/all out")) > 0.0, "{settings}");
+    }
+}
+
 /// A flit takes a nanosecond there. The run is long enough for the samples to be thinned.
 #[test]
 fn link_use_and_errors_add_up_to_the_counters() {

@@ -50,3 +50,12 @@ fn json_lists_each_bundle_once() {
     assert_eq!((&parts["gpus"], &parts["switches"], links.len()), (&json!(8), &json!(4), 32));
     assert_eq!(links[1], json!({ "a": "gpu0", "b": "sw1", "count": 5 }));
 }
+
+#[test]
+fn json_lists_the_pairs_on_pcie() {
+    let parts: serde_json::Value =
+        serde_json::from_str(&topo(&["--system", "pcie-gen5-8", "--json"])).unwrap();
+    let pairs = parts["pcie"].as_array().unwrap();
+    assert_eq!(pairs.len(), 28);
+    assert_eq!(pairs[0], serde_json::json!({ "a": "gpu0", "b": "gpu1", "way": "PIX" }));
+}

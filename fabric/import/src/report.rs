@@ -117,7 +117,10 @@ impl Notes {
     }
 
     pub(crate) fn warn(&mut self, what: impl Into<String>) {
-        self.warnings.push(what.into());
+        let what = what.into();
+        if !self.warnings.contains(&what) {
+            self.warnings.push(what);
+        }
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn write(
     };
     table("[topology]", topology(&machine.shape, system.gpus));
     if !host.slots.is_empty() {
-        let kind = if machine.gpu.has_c2c() { "c2c" } else { "pcie" };
+        let kind = if machine.gpu.has_c2c() && host.switches == 0 { "c2c" } else { "pcie" };
         let start = [format!("kind = \"{kind}\""), "tree = [".to_owned()];
         table(
             "[host]",

@@ -308,7 +308,7 @@ fn irrelevant(
     reduction::irrelevant(&mut reasons, settings, hardware, (workload, needs));
     routing::irrelevant(&mut reasons, settings, hardware, needs);
     crate::outside::cluster::irrelevant(&mut reasons, settings, hardware);
-    outside::irrelevant(&mut reasons, settings, hardware);
+    outside::irrelevant(&mut reasons, (settings, hardware), needs);
     crate::outside::technology::irrelevant(&mut reasons, hardware);
     ucie::irrelevant(&mut reasons, hardware);
     crate::outside::roce::irrelevant(&mut reasons, settings, hardware);

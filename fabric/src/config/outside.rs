@@ -4,11 +4,11 @@ use nvlsim_link_layer::MAX_NODES;
 use nvlsim_settings::{Error, Settings};
 
 use super::{Hardware, Link, Reasons};
-use crate::outside::Reach;
 use crate::outside::cluster::Cluster;
 use crate::outside::host::Hosts;
+use crate::outside::{Distance, Reach};
 use crate::routing::Needs;
-use crate::topology::Node;
+use crate::topology::{Node, Role};
 
 /// Adds the outside's parts and links to `hardware`, if it carries any of `needs`.
 pub(super) fn build(
@@ -61,6 +61,16 @@ pub(super) fn build(
 }
 
 impl Hardware {
+    /// The parts from one endpoint to another, both included, if their way lies outside NVLink.
+    pub(crate) fn parts_between(&self, a: u16, b: u16) -> Option<Vec<Node>> {
+        let outside = &self.outside;
+        match outside.reach(a, b) {
+            Reach::Pcie(_) => outside.within_host(outside.endpoint(a), outside.endpoint(b)),
+            Reach::Network => Some(self.cluster.as_ref()?.parts_between(a, b)),
+            Reach::NvLink | Reach::None => None,
+        }
+    }
+
     fn build_outside(&mut self) {
         let cables = &self.outside.cables;
         self.topology.extend(&self.outside.census, cables.iter().map(|cable| cable.ends));
@@ -104,7 +114,31 @@ pub(super) fn check_room_for(
     ))
 }
 
-pub(super) fn irrelevant(reasons: &mut Reasons, settings: &Settings, hardware: &Hardware) {
+/// Adds the keys of the parts that are built, but on no way of `needs`.
+fn off_the_way(reasons: &mut Reasons, hardware: &Hardware, needs: &Needs) {
+    let outside = &hardware.outside;
+    let mut reaches = needs.pairs().map(|(a, b)| outside.reach(a, b));
+    if needs.groups.is_empty() && !reaches.any(|it| it == Reach::NvLink) {
+        let keys = ["link.ber", "link.fidelity", "link.latency", "switch.latency"];
+        reasons.add(&keys, "it is NVLink's, and none of this run's traffic takes NVLink");
+    }
+    if hardware.cluster.as_ref().is_some_and(Cluster::uses_second_set) {
+        return;
+    }
+    let is_cpu = |id| outside.endpoint(id).role() == Some(Role::Cpu);
+    if !needs.flows.iter().any(|flow| flow.to.iter().copied().any(is_cpu)) {
+        reasons.add(&["host.memory_rate", "host.memory_latency"], "this run uses no CPU's memory");
+    }
+    if !needs.pairs().any(|(a, b)| outside.reach(a, b) == Reach::Pcie(Distance::Sys)) {
+        reasons.add(&["socket_link"], "none of this run's traffic crosses between sockets");
+    }
+}
+
+pub(super) fn irrelevant(
+    reasons: &mut Reasons,
+    (settings, hardware): (&Settings, &Hardware),
+    needs: &Needs,
+) {
     let keys = || settings.parameters().iter().map(|it| it.key());
     match Hosts::new(settings) {
         Ok(Some(hosts)) if hardware.topology.has_outside() => hosts.irrelevant(reasons),
@@ -120,5 +154,8 @@ pub(super) fn irrelevant(reasons: &mut Reasons, settings: &Settings, hardware: &
         let keys: Vec<_> =
             keys().filter(|it| it.starts_with("link.") && !shapes_packets(it)).collect();
         reasons.add(&keys, "this system has no NVLink");
+    }
+    if hardware.topology.has_outside() {
+        off_the_way(reasons, hardware, needs);
     }
 }

@@ -12,7 +12,7 @@ use super::exposure::Exposure;
 use super::scheduler::Scheduler;
 use crate::config::workload::quoted;
 use crate::metrics::{number, rounded};
-use crate::reason::percent;
+use crate::reason::{CONGESTION_KEYS, percent};
 use crate::{
     Config, GraphWorkload, GroupReport, Metric, OpKind, OpSpan, OperationReport, Report, Status,
 };
@@ -68,6 +68,7 @@ impl Results<'_> {
         report.groups = self.groups(&rows, &report.operations);
         report.spans = spans;
         self.explain(&spent, &rows, report);
+        blame_congestion(report);
         report.set_metric("bottleneck", Metric::Text(report.reason.limit));
         report.notices.clone_from(&self.workload.graph().notices);
         if report.status == Status::Ok {
@@ -208,5 +209,16 @@ impl Results<'_> {
                 (reason.limit, reason.keys) = (alone.reason.limit, alone.reason.keys.clone());
             }
         }
+    }
+}
+
+/// Adds DCQCN to the reason of a graph in which it cut rates. A transfer's run alone cannot show that.
+fn blame_congestion(report: &mut Report) {
+    let cuts = report.number("cnps").unwrap_or(0.0);
+    let reason = &mut report.reason;
+    if cuts > 0.0 && !matches!(reason.limit, "unknown" | "compute" | "congestion control") {
+        let times = if cuts == 1.0 { "once".to_owned() } else { format!("{cuts} times") };
+        reason.sentence += &format!(" DCQCN cut a flow's rate {times}.");
+        reason.keys.extend(CONGESTION_KEYS.map(str::to_owned));
     }
 }

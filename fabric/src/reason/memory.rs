@@ -24,7 +24,11 @@ impl Evidence<'_> {
         let (what, keys): (_, &[_]) = match managed.fault_batches() {
             0 => ("the prefetch".to_owned(), &["managed.service"]),
             batches => (
-                format!("{} faults in {batches} batches", managed.faults),
+                match (managed.faults, batches) {
+                    (1, _) => "one fault".to_owned(),
+                    (faults, 1) => format!("{faults} faults in one batch"),
+                    (faults, _) => format!("{faults} faults in {batches} batches"),
+                },
                 &["managed.service", "managed.batch", "managed.policy"],
             ),
         };

@@ -11,7 +11,9 @@ mod outside;
 mod pace;
 mod switches;
 mod usage;
+mod way;
 
+pub(crate) use self::outside::CONGESTION_KEYS;
 pub(crate) use self::usage::Usage;
 use crate::metrics::number;
 use crate::{Config, Metric, Reason, Report, Workload};
@@ -77,7 +79,10 @@ impl Cause {
             true => {
                 format!("The fabric is close behind, at {share} ({limit}), so expect little gain.")
             }
-            false => format!("Nothing in the fabric accounts for more than {share} ({limit})."),
+            false => {
+                let most = share.trim_start_matches("under ");
+                format!("Nothing in the fabric accounts for more than {most} ({limit}).")
+            }
         }
     }
 

@@ -7,6 +7,10 @@ use crate::keys::cluster::NicPlace;
 use crate::outside::technology::Technology;
 use crate::topology::Role;
 
+/// What decides how far DCQCN cuts a rate, and for how long.
+pub(crate) const CONGESTION_KEYS: [&str; 3] =
+    ["cluster.roce.kmax", "cluster.roce.cnp_interval", "cluster.roce.rate_timer"];
+
 impl Evidence<'_> {
     /// That of `link`, unless it is an NVLink.
     pub(super) fn technology(&self, link: &LinkUse) -> Option<&Technology> {
@@ -37,7 +41,6 @@ impl Evidence<'_> {
             "DCQCN held a flow of gpu{gpu} below its line rate for {} of the run.",
             percent(share)
         );
-        let keys = ["cluster.roce.kmax", "cluster.roce.cnp_interval", "cluster.roce.rate_timer"];
-        Some(Cause::new("congestion control", share, sentence, &keys))
+        Some(Cause::new("congestion control", share, sentence, &CONGESTION_KEYS))
     }
 }

@@ -6,6 +6,7 @@
 use nvlsim_link_layer::Command;
 use nvlsim_traffic::collective::{Algorithm, Protocol, Schedule};
 
+use super::way::Latency;
 use super::{Cause, EXPLAINED, Evidence, highest, percent};
 use crate::Workload;
 
@@ -128,25 +129,31 @@ impl Evidence<'_> {
         Cause::new("GPU issue rate", channel.moving, sentence, keys)
     }
 
-    /// The settings that make up the way between two GPUs, the longest first.
-    fn latency_keys(&self) -> Vec<String> {
+    /// The workload's longest way between two ends.
+    fn longest_way(&self) -> Latency {
         let (hardware, hops) = (&self.config.hardware, self.config.hardware.switch_hops);
-        let mut parts = [
-            ("link.latency", hardware.link.latency * (hops + 1)),
-            ("switch.latency", hardware.switch.latency * hops),
-            ("endpoint.latency", hardware.gpu.latency),
-        ];
-        parts.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
-        parts.iter().filter(|(_, time)| time.as_fs() > 0).map(|(key, _)| (*key).into()).collect()
+        self.way_outside().unwrap_or_else(|| {
+            let parts = vec![
+                ("link.latency", hardware.link.latency * (hops + 1)),
+                ("switch.latency", hardware.switch.latency * hops),
+                ("endpoint.latency", hardware.gpu.latency),
+            ];
+            let mut way =
+                Latency { ends: "two GPUs".to_owned(), time: hardware.path().latency, parts };
+            self.add_bridges(&mut way);
+            way
+        })
     }
 
     fn latency(&self, busiest: &Cause) -> Cause {
-        let way = self.config.hardware.path().latency.as_us() * 1e3;
+        let way = self.longest_way();
         let sentence = format!(
-            "Most of the time went to waiting: the way between two GPUs takes {way:.0} ns. {}",
+            "Most of the time went to waiting: the way between {} takes {:.0} ns. {}",
+            way.ends,
+            way.time.as_us() * 1e3,
             busiest.as_second()
         );
-        Cause { limit: "latency", share: 1.0 - busiest.share, sentence, keys: self.latency_keys() }
+        Cause { limit: "latency", share: 1.0 - busiest.share, sentence, keys: way.keys() }
     }
 
     /// The latency of a collective, whose packets were under way for the share `in_flight`.
@@ -164,7 +171,7 @@ impl Evidence<'_> {
         if is_direct && outline.repeats.loops > 1 {
             sync_keys.push("collective.direct.fence".to_owned());
         }
-        let mut wait_keys = self.latency_keys();
+        let mut wait_keys = self.longest_way().keys();
         if outline.commands.iter().any(|it| matches!(it, Command::Read | Command::LoadReduce)) {
             wait_keys.push("collective.load_bytes".to_owned());
         }

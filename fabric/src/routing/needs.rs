@@ -39,6 +39,13 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
+    /// Each source of a flow with each of its other destinations.
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = (u16, u16)> {
+        let sources = self.flows.iter().flat_map(|flow| flow.from.iter().map(move |&a| (a, flow)));
+        let pairs = sources.flat_map(|(a, flow)| flow.to.iter().map(move |&b| (a, b)));
+        pairs.filter(|(a, b)| a != b)
+    }
+
     /// One-way messages on the first `vcs` channels.
     pub(crate) fn add_messages(&mut self, from: &[u16], to: &[u16], vcs: usize) {
         self.add_flow(from, to, (1_u16 << vcs).wrapping_sub(1) as u8);

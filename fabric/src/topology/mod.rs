@@ -271,6 +271,13 @@ impl Topology {
                     .find_node(&node.to_string())
                     .is_some_and(|it| self.nvlinks_at(it).is_empty())
         };
+        if let Some(node) = Node::parse(node).filter(|it| it.role() == Some(Role::Bridge)) {
+            let remedy = "name them by its accelerator: a bridge's port2 is that GPU's link2";
+            return Err((
+                format!("{node} is a bridge, and its NVLinks go by another name here"),
+                remedy.into(),
+            ));
+        }
         if let Some(node) = Node::parse(node).filter(is_outside) {
             let remedy = "only NVLinks can have faults, bit errors and overrides".to_owned();
             return Err((format!("{node} has no NVLink"), remedy));

@@ -20,10 +20,12 @@ impl Wiring {
         let class = |(gpu, device): (u16, &String)| {
             let device = outside.endpoint(outside.find_endpoint(device)?);
             let way = outside.within_host(Node::Gpu(gpu), device)?;
-            // Each kind of link lies between parts of certain roles. What bounces goes by the root.
-            let roles: Vec<_> = way.into_iter().map(Node::role).collect();
+            // What bounces goes by the root.
             let depths = [Node::Gpu(gpu), device].map(|it| outside.ancestry(it).len());
-            Some(number(&mut numbers, (roles, depths, has_background.then_some((gpu, device)))))
+            Some(number(
+                &mut numbers,
+                (self.hops(&way), depths, has_background.then_some((gpu, device))),
+            ))
         };
         gpus.iter().flat_map(|&gpu| devices.iter().map(move |it| (gpu, it))).map(class).collect()
     }

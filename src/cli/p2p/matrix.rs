@@ -100,10 +100,7 @@ impl Pairs {
             writeln!(out, "N/A = In different hosts")?;
         }
         if self.devices.is_empty() && joined + self.gpus.len() < self.classes.len() {
-            writeln!(
-                out,
-                "N/A = No NVLink path: GPUs forward nothing, so a real machine would use PCIe"
-            )?;
+            writeln!(out, "N/A = No path: NVLinks that are down, or neither NVLink nor PCIe")?;
         }
         match self.simulated.len() {
             all if all == joined => Ok(()),

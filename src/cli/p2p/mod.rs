@@ -18,7 +18,8 @@ use super::options::{Execution, Overrides};
 use super::page::{Html, Witness};
 use super::runner::{self, Effort, Runs};
 use super::sizes::parse_size;
-use super::{Failure, Outcome, results, summary, warnings};
+use super::warnings::SharedWarnings;
+use super::{Failure, Outcome, results, summary};
 
 /// At this size the first round trip costs the fastest preset 2% of its rate.
 const DEFAULT_SIZE: u64 = 64 << 20;
@@ -87,7 +88,7 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     }
     if each == 0 {
         let remedy = "name GPUs that are joined; `nvlsim topo` shows which are";
-        return Err(Failure::bad_input("--gpus", "no two of the GPUs have an NVLink path", remedy));
+        return Err(Failure::bad_input("--gpus", "no two of the GPUs have a path", remedy));
     }
     let size = args.size.unwrap_or(DEFAULT_SIZE);
     let json = std::mem::take(&mut args.execution.flags.json);
@@ -99,7 +100,15 @@ pub(super) fn run(mut args: Args, out: &mut impl Write) -> Outcome {
     // One pair shows what is wrong with a test's settings before anything runs.
     let firsts =
         (0..each * tests.len()).step_by(each).map(config).collect::<Result<Vec<_>, _>>()?;
-    warnings::warn(&firsts);
+    let mut shared = SharedWarnings::default();
+    firsts.iter().for_each(|first| shared.add(first));
+    // Other pairs may take other links.
+    for run in 1..each {
+        if !shared.is_empty() {
+            shared.add(&config(run)?);
+        }
+    }
+    shared.print(|_| true);
     let efforts = firsts.into_iter().flat_map(|first| vec![Effort::of(&first); each]).collect();
 
     let (mut values, mut reports) = (Vec::new(), Vec::new());

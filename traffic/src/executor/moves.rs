@@ -18,7 +18,7 @@ const BLOCK_BYTES: u64 = 64 * 120;
 #[cold]
 fn backlog_ends(pacer: &mut Pacer, transfer: &Move, now: Time) -> Time {
     let ends = transfer.to.iter().filter_map(|place| match place.peer? {
-        Peer::Gpu(destination) => Some(pacer.clear_at(now, destination)),
+        Peer::Gpu(destination) => pacer.clear_at(now, destination),
         Peer::Group(_) => None,
     });
     ends.max().unwrap_or_default()

@@ -113,12 +113,15 @@ impl Pacer {
         self.flow(cnp.source()).limiter.cut(now, &dcqcn);
     }
 
-    /// Keeps a packet for `link` if it is part of a flow, and else gives it back.
+    /// Keeps a packet for `link` if it is part of a flow, or a request that would overtake that flow's
+    /// queue. It gives any other back.
     pub(crate) fn admit(&mut self, link: usize, packet: Packet) -> Option<Packet> {
-        if !self.pacing.governs(&packet) {
+        let (command, destination) = (packet.command(), packet.destination());
+        let has_queue = || self.flows.get(&destination).is_some_and(|flow| !flow.queue.is_empty());
+        let is_request = !command.is_response() && !command.is_multicast();
+        if !(self.pacing.governs(&packet) || is_request && has_queue()) {
             return Some(packet);
         }
-        let destination = packet.destination();
         let flow = self.flow(destination);
         flow.queued_bytes += bytes_of(&packet);
         flow.queue.push_back((link, packet));
@@ -165,13 +168,12 @@ impl Pacer {
         Ok((link, packet))
     }
 
-    /// When all that waits for `destination` will have left, at the flow's present rate.
-    pub(crate) fn clear_at(&mut self, now: Time, destination: u16) -> Time {
-        let flow = self.flows.get_mut(&destination).filter(|flow| !flow.queue.is_empty());
-        flow.map_or(Time::ZERO, |flow| {
-            flow.next.max(now)
-                + flow.limiter.rate(now, &self.pacing.dcqcn).time_for(flow.queued_bytes)
-        })
+    /// When all that waits for `destination` will have left, if its flow is below the line rate.
+    pub(crate) fn clear_at(&mut self, now: Time, destination: u16) -> Option<Time> {
+        let flow = self.flows.get_mut(&destination).filter(|flow| !flow.queue.is_empty())?;
+        let rate = flow.limiter.rate(now, &self.pacing.dcqcn);
+        (rate < self.pacing.dcqcn.line_rate)
+            .then(|| flow.next.max(now) + rate.time_for(flow.queued_bytes))
     }
 
     /// Discards what a flush of the fabric would: all but the messages.

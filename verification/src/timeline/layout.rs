@@ -4,7 +4,8 @@ use nvlsim_fabric::{Config, Workload};
 
 use super::trace::Track;
 
-/// The group of what belongs to no GPU or switch. The GPUs' groups follow, and then the switches'.
+/// The group of what belongs to no GPU or switch. The GPUs' groups follow, then the devices',
+/// and then those of all that forwards.
 pub(super) const FABRIC: usize = 0;
 /// In a GPU's group its links' tracks come first, and then those of its workers or its script.
 const FIRST_WORKER: usize = nvlsim_traffic::MAX_LINKS;
@@ -51,23 +52,28 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn new(config: &Config) -> Self {
-        let [gpus, switches, _] = config.parts();
-        let gpu_names = (0..gpus).map(|id| format!("gpu{id}"));
-        let switch_names = (0..switches).map(|id| format!("sw{id}"));
-        let groups: Vec<_> =
-            std::iter::once("fabric".to_owned()).chain(gpu_names).chain(switch_names).collect();
+        let gpus = (0..config.parts()[0]).map(|id| format!("gpu{id}"));
+        let mut groups: Vec<_> = std::iter::once("fabric".to_owned()).chain(gpus).collect();
         let first_link = if config.graph_run().is_some() { OP_TRACKS } else { 0 };
         let (mut group, mut number, mut sites) = (FABRIC, first_link, Vec::new());
         for site in config.sites() {
             let (node, name) = site.path.split_once('.').expect("a site is a part of a node");
             while groups[group] != node {
                 (group, number) = (group + 1, first_link);
+                if group == groups.len() {
+                    groups.push(node.to_owned());
+                }
             }
             sites.push(Track { group, number, name: name.to_owned() });
             number += 1;
         }
         let is_collective = matches!(config.workload().main(), Workload::Collective(_));
         Self { groups, sites, first_link, worker: if is_collective { "channel" } else { "worker" } }
+    }
+
+    /// The name of the GPU or the device with this id.
+    pub(super) fn endpoint(&self, id: u16) -> &str {
+        &self.groups[FABRIC + 1 + usize::from(id)]
     }
 
     pub(super) fn worker(&self, gpu: u16, worker: usize) -> Track {

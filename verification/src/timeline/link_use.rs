@@ -40,7 +40,8 @@ pub(super) struct LinkUse {
 
 impl LinkUse {
     pub(super) fn new(config: &Config, layout: &Layout, window: Range<Time>) -> Self {
-        let (sites, [.., links]) = (config.sites(), config.parts());
+        let sites = config.sites();
+        let links = sites.len() / 2;
         let (mut ends, mut members) = (vec![[0; 2]; links], vec![Vec::new(); layout.groups.len()]);
         for (number, site) in sites.iter().enumerate() {
             ends[site.link][site.side] = number;

@@ -117,7 +117,7 @@ impl Timeline {
         let (outcome, args) = match activity {
             Activity::Worker { gpu, worker, turn } if self.steps.full_at.is_none() => {
                 let track = self.layout.worker(gpu, worker);
-                return self.steps.turn(trace, track, now, steps::label(&turn));
+                return self.steps.turn(trace, track, now, steps::label(&turn, &self.layout));
             }
             Activity::Link { site, state } => {
                 let track = &self.layout.sites[site];

@@ -9,16 +9,16 @@ use super::spans::Label;
 use super::trace::{Lanes, Trace};
 
 /// What a worker does after `turn`, if that can take time.
-pub(super) fn label(turn: &Turn) -> Option<Label> {
+pub(super) fn label(turn: &Turn, layout: &Layout) -> Option<Label> {
     let (name, args) = match turn {
-        Turn::Step(Step::Move(transfer)) => return Some(of_move(transfer)),
+        Turn::Step(Step::Move(transfer)) => return Some(of_move(transfer, layout)),
         Turn::Step(Step::Delay(_)) => ("delay", Value::Null),
         Turn::Step(Step::Wait { flag, value, from }) => {
-            ("wait", json!({ "from": format!("gpu{from}"), "flag": flag, "value": value }))
+            ("wait", json!({ "from": layout.endpoint(*from), "flag": flag, "value": value }))
         }
         Turn::Step(Step::Receive { addresses, from, .. }) => {
             let bytes = addresses.end - addresses.start;
-            ("receive", json!({ "from": format!("gpu{from}"), "bytes": bytes }))
+            ("receive", json!({ "from": layout.endpoint(*from), "bytes": bytes }))
         }
         Turn::Drain => ("drain", Value::Null),
         _ => return None,
@@ -26,7 +26,7 @@ pub(super) fn label(turn: &Turn) -> Option<Label> {
     Some((name.to_owned(), args))
 }
 
-fn of_move(transfer: &Move) -> Label {
+fn of_move(transfer: &Move, layout: &Layout) -> Label {
     let first_peer = |places: &[Place]| places.iter().find_map(|place| place.peer);
     let verbs = [
         first_peer(&transfer.from).map(|it| if is_group(it) { "ld_reduce" } else { "load" }),
@@ -36,7 +36,8 @@ fn of_move(transfer: &Move) -> Label {
     let name = verbs.into_iter().flatten().collect::<Vec<_>>().join("+");
     let mut args = json!({ "bytes": transfer.bytes });
     for (key, places) in [("from", &transfer.from), ("to", &transfer.to)] {
-        let peers: Vec<_> = places.iter().filter_map(|place| peer_name(place.peer?)).collect();
+        let peers: Vec<_> =
+            places.iter().filter_map(|place| peer_name(place.peer?, layout)).collect();
         if !peers.is_empty() {
             args[key] = peers.join(", ").into();
         }
@@ -48,9 +49,9 @@ fn is_group(peer: Peer) -> bool {
     matches!(peer, Peer::Group(_))
 }
 
-fn peer_name(peer: Peer) -> Option<String> {
+fn peer_name(peer: Peer, layout: &Layout) -> Option<String> {
     match peer {
-        Peer::Gpu(gpu) => Some(format!("gpu{gpu}")),
+        Peer::Gpu(id) => Some(layout.endpoint(id).to_owned()),
         Peer::Group(group) => Some(format!("group{group}")),
         _ => None,
     }

@@ -62,3 +62,53 @@ fn a_tree_that_cannot_be_is_refused() {
         assert!(error.contains(problem), "{entries}: {error}");
     }
 }
+
+#[test]
+fn reads_and_writes_at_once_keep_pace_and_fill_the_link() {
+    let ends = "sources=[0,'cpu0'],destinations=[0,'cpu0']";
+    let settings = "topology.gpus=4 endpoint.requests_in_flight=2048";
+    let both =
+        passing("gb200-nvl72", &format!("{settings} workload={{kind='copy',size='8MiB',{ends}}}"));
+    // Towards the CPU, each 128 bytes that are written share the link with a read request.
+    assert_near(number(&both, "bandwidth_gbs"), 2.0 * 225.0 * 128.0 / (149.0 + 28.0), 0.04);
+}
+
+#[test]
+fn a_latency_is_blamed_on_the_longest_part_of_the_way_that_is_taken() {
+    for (system, from, key) in [
+        ("dgx-h100", "'cpu0'", "host.memory_latency"),
+        ("dgx-h100", "'cpu1'", "socket_link.latency"),
+        ("dgx-h100 cxl.devices=1", "'cxl0'", "cxl.latency"),
+        ("gb200-nvl72 topology.gpus=4", "'cpu0'", "c2c.latency"),
+        ("pcie-gen5-8", "1", "pcie.switch_latency"),
+        ("pcie-gen5-8", "1", "pcie.latency"),
+        ("hgx-h100-4 cluster.nodes=2", "4", "cluster.link_latency"),
+        ("hgx-h100-4 cluster.nodes=2", "4", "cluster.nic_latency"),
+        ("dgx-h100 ucie.accelerators=[0]", "1", "ucie.bridge_latency"),
+    ] {
+        let (system, more) = system.split_once(' ').unwrap_or((system, ""));
+        let chase =
+            format!("{{kind='copy',direction='chase',size=64,sources=[{from}],destinations=0}}");
+        let reason = passing(system, &format!("workload={chase} {more} {key}=10us")).reason;
+        assert_eq!((reason.limit, &*reason.keys[0]), ("latency", key));
+    }
+}
+
+#[test]
+fn keys_of_what_no_packet_passes_are_warned_of() {
+    let warned = |to: u16| -> Vec<String> {
+        let copy = format!("workload={{kind='copy',size=16,sources=0,destinations={to}}}");
+        let keys = "link.ber=1e-6 socket_link.rate=9GB/s host.memory_rate=9GB/s";
+        let more = "pcie.generation=6 pcie.dllp_share=0.3";
+        let config = resolve("dgx1-v100", &format!("{copy} {keys} {more}")).unwrap();
+        config.warnings().into_iter().map(|it| it.key).collect()
+    };
+    assert_eq!(warned(5), ["link.ber", "host.memory_rate", "pcie.dllp_share"]);
+    assert!(!warned(1).contains(&"link.ber".to_owned()));
+}
+
+#[test]
+fn a_ring_through_two_hosts_is_refused_by_a_pair_that_they_part() {
+    let error = refusal("pcie-gen5-8", "topology.gpus=16 workload={kind='collective',size=64}");
+    assert!(error.contains("gpu7 and gpu8 have no path"), "{error}");
+}

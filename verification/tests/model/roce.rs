@@ -88,3 +88,36 @@ fn keys_without_effect_are_warned_of() {
         assert!(config(settings).unwrap().warnings().iter().any(|it| it.key == key), "{settings}");
     }
 }
+
+fn on_two_nodes(settings: &str) -> Report {
+    passing("hgx-h100-4", &format!("cluster={{nodes=2,network='roce-400g'}} {settings}"))
+}
+
+#[test]
+fn a_load_does_not_overtake_the_stores_that_wait_for_their_rate() {
+    let access = "gpu=0,address='gpu4+0x1000',bytes='16KiB'";
+    let steps =
+        format!("step=[{{op='store',values=[5],{access}}},{{op='load',expect=[5],{access}}}]");
+    assert!(number(&on_two_nodes(&format!("workload.kind=script {steps}")), "checked") > 0.0);
+}
+
+#[test]
+fn dcqcn_costs_nothing_until_a_packet_is_marked() {
+    for workload in [
+        "workload={kind='graph',size='4MiB'} op=[{send=[0,4]}]",
+        "workload={kind='collective',size='8MiB',gpus=[0,4],algorithm='ring',protocol='simple'}",
+    ] {
+        let [with, without] = ["true", "false"]
+            .map(|ecn| on_two_nodes(&format!("{workload} cluster.roce.ecn={ecn}")));
+        assert_eq!(number(&with, "ecn_marks"), 0.0);
+        assert_near(number(&with, "time_us"), number(&without, "time_us"), 0.01);
+    }
+}
+
+#[test]
+fn a_graphs_reason_names_dcqcn_once_it_has_cut_a_rate() {
+    let names_it =
+        |settings| incast(settings).reason.keys.contains(&"cluster.roce.kmax".to_owned());
+    assert!(names_it("workload.size=2MiB"));
+    assert!(!names_it("workload.size=2MiB cluster.roce.ecn=false"));
+}

@@ -203,7 +203,7 @@ fn speed(tag: &BytesStart<'_>) -> Result<Option<Speed>, String> {
     let rate = rate.split(|c: char| !c.is_ascii_digit()).next();
     let generation = ["2", "5", "8", "16", "32", "64"].iter().position(|&it| Some(it) == rate);
     let lanes = attribute(tag, "link_width")?.and_then(|it| it.parse().ok());
-    let lanes = lanes.filter(|&it: &u32| it.is_power_of_two() && it <= 16);
+    let lanes = lanes.filter(|&it: &u32| it > 0);
     Ok(generation.zip(lanes).map(|(place, lanes)| Speed { generation: place as u32 + 1, lanes }))
 }
 

@@ -16,6 +16,7 @@ const MAX_SOCKETS: usize = 8;
 const MAX_SWITCHES: usize = 256;
 const MAX_SWITCH_LEVELS: usize = 7;
 const OLDEST_GENERATION: u32 = 3;
+const MOST_LANES: u32 = 16;
 const BY_MATRIX: &str = "`nvidia-smi topo -m` in the same file";
 
 /// An entry of `host.tree`.
@@ -72,7 +73,7 @@ impl Host {
                     "GPUs share a PCIe switch or a host bridge only where the matrix shows it";
                 notes.assume(what, "NCCL's topology XML in the same file");
             }
-            return Ok(Self { nics: nics(tree, gpus, notes), ..Self::of(tree, speed) });
+            return Ok(Self { nics: nics(tree, gpus, notes), ..Self::of(tree, speed, notes) });
         }
         let is_of_cards =
             matches!(machine.shape, Shape::List { .. }) && machine.gpu.home == Home::Card;
@@ -91,11 +92,11 @@ impl Host {
             let root = tree.add(Kind::RootComplex, Some(socket));
             tree.add(Kind::Gpu(gpu), Some(root));
         }
-        Ok(Self::of(&tree, speed))
+        Ok(Self::of(&tree, speed, notes))
     }
 
     /// The parts that lead to a GPU, numbered in the order of their first GPUs.
-    fn of(tree: &Tree, speed: Option<Speed>) -> Self {
+    fn of(tree: &Tree, speed: Option<Speed>, notes: &mut Notes) -> Self {
         let mut host = Self { speed, ..Self::default() };
         // For each part, what those under it are under.
         let mut places = vec![None::<(String, usize)>; tree.parts.len()];
@@ -121,7 +122,7 @@ impl Host {
                     Kind::Gpu(gpu) => format!("gpu{gpu}"),
                     Kind::Switch | Kind::Nic => format!("pcie{}", next(&mut host.switches)),
                 };
-                let own = part.speed.map(|it| modelled(it, &mut Notes::default()));
+                let own = part.speed.map(|it| modelled(it, notes));
                 places[index] = Some((name.clone(), 0));
                 host.slots.push(Slot {
                     part: name,
@@ -146,7 +147,11 @@ fn modelled(speed: Speed, notes: &mut Notes) -> Speed {
             "PCIe {shown} is taken for PCIe {OLDEST_GENERATION}, the oldest that is modelled"
         ));
     }
-    Speed { generation: speed.generation.max(OLDEST_GENERATION), ..speed }
+    let lanes = 1 << speed.lanes.min(MOST_LANES).ilog2();
+    if lanes != speed.lanes {
+        notes.warn(format!("PCIe links of {} lanes are taken to have {lanes}", speed.lanes));
+    }
+    Speed { generation: speed.generation.max(OLDEST_GENERATION), lanes }
 }
 
 /// Why `tree` cannot be the host of so many GPUs.

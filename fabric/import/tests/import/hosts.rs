@@ -99,6 +99,8 @@ fn xml_gives_the_tree_with_its_speeds() {
     let found = read(&dump, "");
     assert_eq!((found.system.preset, found.system.gpu), ("pcie-gen5-8", "rtx-pro-6000"));
     assert!(found.file.contains("[pcie]\ngeneration = 5\nlanes = 16\n\n[cluster]\nnics = 1\n"));
+    let odd = read(dump.replace("width=\"8\"", "width=\"12\""), "");
+    assert!(odd.file.contains("lanes = 8") && odd.warnings.concat().contains("of 12 lanes"));
     let finer = words("", &["X SYS SYS", "SYS X NODE", "SYS NODE X"]) + &dump;
     assert_eq!(tree(&finer, ""), "gpu0<rc0 gpu1<rc1.1, generation = 4, lanes = 8 gpu2<rc1.2");
 }

@@ -7,6 +7,7 @@ use nvlsim_traffic::collective::{Algorithm, Kind, Operation, Path, Protocol, Sch
 use super::layout::{Spread, path_between_all, ring_through_host};
 use crate::config::Hardware;
 use crate::keys::collective::{CollectiveKeys, LibraryKeys};
+use crate::outside::Reach;
 use crate::routing::Joins;
 
 /// Why a schedule cannot run: the keys to blame, the problem and the remedy.
@@ -124,7 +125,14 @@ fn lay(
         }
         _ => None,
     };
-    (gap.filter(|_| path.is_none()), path)
+    // Where PCIe joins the two that NVLink does not, the trouble is another host.
+    let is_apart = |[a, b]: &[u16; 2]| a != b && hardware.outside.reach(*a, *b) == Reach::None;
+    let blamed = |gap: [u16; 2]| {
+        let neighbours = schedule.operation.gpus.windows(2).map(|it| [it[0], it[1]]);
+        let has_pcie = matches!(hardware.outside.reach(gap[0], gap[1]), Reach::Pcie(_));
+        neighbours.filter(|_| has_pcie).find(is_apart).unwrap_or(gap)
+    };
+    (gap.filter(|_| path.is_none()).map(blamed), path)
 }
 
 impl Machine {
@@ -148,7 +156,9 @@ impl Machine {
                 format!(
                     "gpu{a} and gpu{b} have no path between them, and no {shape} passes through all ranks"
                 ),
-                format!("choose GPUs that a {shape} joins; `nvlsim topo` shows the links"),
+                format!(
+                    "choose GPUs that a {shape} joins, or that are in one `[host]`; `nvlsim topo` shows the links"
+                ),
             )
         } else if algorithm == Algorithm::Nvls {
             return self.refuses_in_switch(schedule);

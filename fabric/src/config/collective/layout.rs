@@ -42,7 +42,7 @@ impl Spread {
             gpus.chunk_by(|a, b| cluster.nic_of(*a) == cluster.nic_of(*b)).count()
         };
         let nics = members.iter().map(nics).min().unwrap_or(1) as u32;
-        let way = cluster.way(&hardware.outside, members[0][0], members[1][0]);
+        let way = hardware.outside.way_along(&cluster.parts_between(members[0][0], members[1][0]));
         let way = way.expect("the network joins all nodes");
         (path.network_latency, path.nic_rate, path.nics) =
             (way.latency + hardware.gpu.latency, way.rate, nics.into());

@@ -98,7 +98,8 @@ impl Traffic {
         }
         let gpus = |key, listed: Option<Vec<Endpoint>>| -> Result<Arc<[u16]>, Error> {
             let gpu = |end: Endpoint| {
-                let remedy = "name GPUs; only a copy reaches a device";
+                let remedy =
+                    "name GPUs, in each `[[background]]` too; only a copy reaches a device";
                 end.gpu().ok_or_else(|| scope.error(&[key], format!("{end} is no GPU"), remedy))
             };
             let gpus: Vec<u16> = match listed {

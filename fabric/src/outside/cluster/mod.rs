@@ -15,7 +15,7 @@ use super::roce::Roce;
 use super::technology::Technology;
 use crate::Config;
 use crate::config::{Hardware, Reasons};
-use crate::keys::cluster::{ClusterKeys, Network};
+use crate::keys::cluster::{ClusterKeys, Layout, Network};
 use crate::topology::{Node, Part, Role, Topology};
 
 /// A system of at least two nodes.
@@ -74,10 +74,14 @@ impl Cluster {
         let radix =
             keys.radix.unwrap_or(if keys.network == Network::InfinibandHdr { 40 } else { 64 });
         let tree = Tree::new(keys.topology, (keys.nodes, nics), radix, keys.taper).map_err(|leaves| {
+            let other = match keys.topology {
+                Layout::Rail => "set `cluster.topology = \"fat-tree\"`, since each rail has its own leaves, or ",
+                Layout::FatTree => "",
+            };
             settings.error(
                 &["cluster.radix", "cluster.nodes", "cluster.taper", "cluster.topology"],
                 format!("the network needs {leaves} leaves, and a spine has {radix} ports"),
-                "raise `cluster.radix` or `cluster.taper`, or use fewer nodes or NICs; a third level is not modelled",
+                format!("{other}raise `cluster.radix` or `cluster.taper`, or use fewer nodes or NICs; a third level is not modelled"),
             )
         })?;
         let mut technology = match keys.network {
@@ -87,6 +91,7 @@ impl Cluster {
         };
         technology.transit = keys.switch_latency.unwrap_or(technology.transit);
         technology.latency = keys.link_latency.unwrap_or(technology.latency);
+        technology.latency_key = Some("cluster.link_latency");
         let (nodes, nics_per_node) = (keys.nodes as u16, nics as u16);
         Ok(Some(Self {
             keys,

@@ -52,6 +52,7 @@ impl Cluster {
 
         let mut memory = hosts.memory_link(Technology::pcie(settings)?.transit);
         memory.latency = Time::from_fs(self.keys.staging_latency.as_fs() / 2);
+        memory.latency_key = Some("cluster.staging_latency");
         let memory = Arc::new(Link::outside(&memory, model));
         let buffer = Forwarder::new(Default::default(), [&memory.params]).into();
         let mut stages = BTreeMap::new();

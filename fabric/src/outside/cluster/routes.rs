@@ -11,7 +11,6 @@ use nvlsim_rtl_model::Random;
 
 use super::{Cluster, part};
 use crate::keys::cluster::{NetworkRouting, NicPlace};
-use crate::outside::{Outside, Way};
 use crate::topology::{Node, Role, Topology};
 
 impl Cluster {
@@ -72,14 +71,14 @@ impl Cluster {
         self.keys.routing == NetworkRouting::Adaptive && self.tree.spines > 0
     }
 
-    /// The figures of the way between two GPUs of different nodes.
-    pub(crate) fn way(&self, outside: &Outside, a: u16, b: u16) -> Option<Way> {
+    /// The parts from one GPU to another of a different node, both included. Any spine would do.
+    pub(crate) fn parts_between(&self, a: u16, b: u16) -> Vec<Node> {
         let mut nodes = [self.way_to_nic(a), &[self.leaf_of(a)]].concat();
         if self.leaf_of(a) != self.leaf_of(b) {
             nodes.extend([part(Role::Spine, 0), self.leaf_of(b)]);
         }
         nodes.extend(self.way_to_nic(b).iter().rev());
-        outside.way_along(&nodes)
+        nodes
     }
 }
 

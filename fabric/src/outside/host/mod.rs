@@ -59,6 +59,7 @@ impl Hosts {
             share: (1, 1),
             framing: Framing::new(bare, bare, bare),
             latency: MEMORY_DISTANCE,
+            latency_key: None,
             transit,
             buffer_bytes: None,
         }

@@ -39,6 +39,7 @@ impl Technology {
             share,
             framing,
             latency,
+            latency_key: None,
             transit,
             buffer_bytes: None,
         }
@@ -50,6 +51,7 @@ impl Technology {
         let transit = PcieKeys::read(settings)?.root_latency;
         Ok(Self {
             transit,
+            latency_key: Some("socket_link.latency"),
             ..Self::new(
                 "the link between sockets",
                 (keys.rate, &["socket_link.rate"]),
@@ -68,6 +70,7 @@ impl Technology {
         let transit = PcieKeys::read(settings)?.root_latency;
         Ok(Self {
             transit,
+            latency_key: Some("c2c.latency"),
             ..Self::new("NVLink-C2C", (keys.rate, &["c2c.rate"]), framing, keys.latency)
         })
     }

@@ -29,6 +29,8 @@ pub(crate) struct Technology {
     pub(crate) framing: Framing,
     /// One way.
     pub(crate) latency: Time,
+    /// The key that sets it, if any does.
+    pub(crate) latency_key: Option<&'static str>,
     /// The latency of the slowest part that forwards from it, during which a packet holds its credits.
     pub(crate) transit: Time,
     /// A receiver's buffer for each virtual channel. `None` is enough for the round trip.
@@ -37,12 +39,15 @@ pub(crate) struct Technology {
 
 /// Adds the keys of the technologies that the run builds no link of.
 pub(crate) fn irrelevant(reasons: &mut Reasons, hardware: &Hardware) {
-    let mut technologies = hardware.links.iter().filter_map(|link| link.technology.as_ref());
+    let technologies = hardware.links.iter().filter_map(|link| link.technology.as_ref());
+    let pcie: Vec<_> = technologies.filter(|it| it.name.starts_with("PCIe")).collect();
     if !hardware.topology.has_outside() {
         reasons.add(&["pcie", "socket_link", "c2c"], "this run stays on NVLink");
-    } else if !technologies.any(|it| it.rate_keys.contains(&"pcie.generation")) {
+    } else if pcie.is_empty() {
         let mut keys = PcieKeys::parameters();
         keys.retain(|it| it.key() != "pcie.root_latency");
         reasons.add_all(&keys, "this system has no PCIe link");
+    } else if pcie.iter().all(|it| it.name.starts_with("PCIe 6")) {
+        reasons.add(&["pcie.dllp_share"], "PCIe 6 has its acknowledgements within its flits");
     }
 }

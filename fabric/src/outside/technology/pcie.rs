@@ -65,6 +65,7 @@ impl Technology {
             share,
             framing,
             latency: keys.latency,
+            latency_key: Some("pcie.latency"),
             transit: keys.switch_latency.max(keys.root_latency),
             buffer_bytes: keys.credits.map(|credits| credits * CREDIT_BYTES),
         }

@@ -40,9 +40,17 @@ impl Copies {
         // GPUs start with different peers, or they would all meet at the first.
         let turn = usize::from(gpu).checked_rem(copies.len()).unwrap_or(0);
         copies.rotate_left(turn);
+        let loads = |[from, _]: &[Place; 2]| from.peer.is_some();
         let (workers, slice) = match (self.direction, copies.len()) {
             (Direction::Chase, _) => (1, self.packet_bytes),
             (_, 1) => (1, self.bytes),
+            // A worker waits for a slice's loads but not for its stores, so reads would fall behind.
+            (_, count)
+                if count as u64 <= WORKERS
+                    && copies.iter().any(|it| loads(it) != loads(&copies[0])) =>
+            {
+                (count as u64, self.bytes)
+            }
             _ => (
                 WORKERS,
                 (2 * self.window_bytes / WORKERS).next_multiple_of(PAGE_BYTES).max(PAGE_BYTES),
