@@ -100,7 +100,7 @@ fn keys_of_what_no_packet_passes_are_warned_of() {
         let copy = format!("workload={{kind='copy',size=16,sources=0,destinations={to}}}");
         let keys = "link.ber=1e-6 socket_link.rate=9GB/s host.memory_rate=9GB/s";
         let more = "pcie.generation=6 pcie.dllp_share=0.3";
-        let config = resolve("dgx1-v100", &format!("{copy} {keys} {more}")).unwrap();
+        let config = resolve(&format!("system=dgx1-v100 {copy} {keys} {more}")).unwrap();
         config.warnings().into_iter().map(|it| it.key).collect()
     };
     assert_eq!(warned(5), ["link.ber", "host.memory_rate", "pcie.dllp_share"]);
