@@ -57,7 +57,7 @@ pub(super) struct Limiter {
     target: u64,
     alpha: f64,
     alpha_due: Time,
-    rise_due: Time,
+    pub(super) rise_due: Time,
     bytes: u64,
     /// The rises since the last cut, by the timer and by the byte counter.
     timed: u32,

@@ -168,12 +168,13 @@ impl Pacer {
         Ok((link, packet))
     }
 
-    /// When all that waits for `destination` will have left, if its flow is below the line rate.
+    /// If the flow to `destination` is below the line rate: when all that waits will have left, or
+    /// else when that rate next rises.
     pub(crate) fn clear_at(&mut self, now: Time, destination: u16) -> Option<Time> {
         let flow = self.flows.get_mut(&destination).filter(|flow| !flow.queue.is_empty())?;
         let rate = flow.limiter.rate(now, &self.pacing.dcqcn);
-        (rate < self.pacing.dcqcn.line_rate)
-            .then(|| flow.next.max(now) + rate.time_for(flow.queued_bytes))
+        let clear = flow.next.max(now) + rate.time_for(flow.queued_bytes);
+        (rate < self.pacing.dcqcn.line_rate).then(|| clear.min(flow.limiter.rise_due))
     }
 
     /// Discards what a flush of the fabric would: all but the messages.

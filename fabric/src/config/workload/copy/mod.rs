@@ -151,7 +151,7 @@ impl Copies {
         let (keys, problem, remedy) = if self.pairs().next().is_none() {
             (
                 ["workload.destinations", "workload.sources"],
-                "a copy from an end to itself never reaches the fabric".to_owned(),
+                "an end's copy to itself never reaches the fabric".to_owned(),
                 "name another GPU".to_owned(),
             )
         } else if self.bytes > most {
