@@ -184,7 +184,7 @@ fn nics(tree: &Tree, gpus: usize, notes: &mut Notes) -> Option<Nics> {
     if used < sockets.len() || far != if are_far { gpus } else { 0 } {
         let (shown, place) = (count(sockets.len(), "NIC"), if are_far { "far" } else { "near" });
         let what = format!(
-            "In a cluster, a node uses {used} of its {shown}, as {place} NICs; the file has {} with none on their socket",
+            "In a cluster, a node uses {used} of its {shown}, {place} for every GPU; the file has {} with none on their socket",
             count(far, "GPU")
         );
         notes.assume(what, "`cluster.nics` and `cluster.nic`");

@@ -6,7 +6,7 @@ use nvlsim_traffic::Program;
 use nvlsim_traffic::collective::{self, Flavour, Nodes, Path, Protocol, Sizes};
 
 use super::layout::{Spread, path_between_all};
-use super::{MAX_CHECKED_BYTES, add_flows, check_machine, longest_packet};
+use super::{add_flows, check_machine, longest_packet, unchecked_because};
 use crate::config::{Hardware, Reasons};
 use crate::keys::collective::{CollectiveKeys, LibraryKeys, MAX_MESSAGE_BYTES};
 use crate::routing::{Joins, Needs};
@@ -114,14 +114,8 @@ impl Exchange {
 
     /// Why its data cannot be checked, if it cannot.
     pub(crate) fn unchecked_because(&self) -> Option<String> {
-        if self.schedule.sizes.bytes().iter().sum::<u64>() > MAX_CHECKED_BYTES {
-            return Some(format!(
-                "would hold more than {} GiB of results",
-                MAX_CHECKED_BYTES >> 30
-            ));
-        }
-        let fits = self.schedule.outline().fits;
-        (!fits).then(|| "needs more staging buffers than a GPU has room for".to_owned())
+        let results = self.schedule.sizes.bytes().iter().sum();
+        unchecked_because(results, || self.schedule.outline().fits)
     }
 
     /// The most flits in any of its packets.

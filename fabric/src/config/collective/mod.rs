@@ -90,14 +90,8 @@ impl Collective {
 
     /// Why its data cannot be checked, if it cannot.
     pub(super) fn unchecked_because(&self) -> Option<String> {
-        if self.operation().bytes * u64::from(self.operation().ranks()) > MAX_CHECKED_BYTES {
-            return Some(format!(
-                "would hold more than {} GiB of results",
-                MAX_CHECKED_BYTES >> 30
-            ));
-        }
-        let fits = self.schedule.outline().fits;
-        (!fits).then(|| "needs more staging buffers than a GPU has room for".to_owned())
+        let results = self.operation().bytes * u64::from(self.operation().ranks());
+        unchecked_because(results, || self.schedule.outline().fits)
     }
 
     /// The most flits in any of its packets.
@@ -121,6 +115,14 @@ impl Collective {
         }
         add_flows(gpus, schedule.receivers(), needs);
     }
+}
+
+/// Why a transfer with so many bytes of `results` cannot be checked, given whether its staging `fits`.
+fn unchecked_because(results: u64, fits: impl FnOnce() -> bool) -> Option<String> {
+    if results > MAX_CHECKED_BYTES {
+        return Some(format!("would hold more than {} GiB of results", MAX_CHECKED_BYTES >> 30));
+    }
+    (!fits()).then(|| "needs more staging buffers than a GPU has room for".to_owned())
 }
 
 /// The most flits in any of the requests `commands` or their responses.
