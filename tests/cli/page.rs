@@ -82,7 +82,8 @@ fn a_link_that_is_down_is_marked_on_its_bundle() {
 #[test]
 fn p2p_has_the_printed_matrix_and_colours_only_the_links_that_a_copy_uses() {
     let folder = folder(&[]);
-    let arguments = "p2p --system dgx1-v100 --set host.kind=none --size 64K --test write --engine ce --ways one --html p.html";
+    let arguments = "p2p --system dgx1-v100 --set host.kind=none --size 64K --test write \
+                     --engine ce --ways one --html p.html";
     let (printed, page) = (success(&folder, arguments), read(folder.path().join("p.html")));
     let first_row = printed.lines().find(|line| line.starts_with("GPU0 ")).unwrap();
     let values: Vec<f64> = first_row.split_whitespace().filter_map(|it| it.parse().ok()).collect();

@@ -88,6 +88,7 @@ pub struct Step {
 
 /// Why a step is not generated.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum TooLarge {
     /// A micro-batch has this many tokens, over [`Job::MAX_TOKENS`].
     Tokens(u64),

@@ -143,6 +143,7 @@ fn too_large(settings: &Settings, why: TooLarge) -> Error {
             format!("a GPU would compute for {seconds:.0} s, over the limit of an hour"),
             "use a smaller batch or model, or more or faster GPUs",
         ),
+        _ => (&[kind], "the step is too large".to_owned(), "use a smaller batch or model"),
     };
     settings.error(keys, problem, remedy)
 }
