@@ -32,6 +32,8 @@ waves:
 lint:
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --features nvlsim-python/python --locked -- -D warnings
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir "$${CARGO_TARGET_DIR:-target}" --all-targets -- -D warnings
 
 # Set BOOKSIM to a BookSim 2 executable to measure it side by side. For some parts only: make bench PARTS="job threads"
 bench:
