@@ -201,3 +201,12 @@ fn a_setting_that_any_pair_uses_gets_no_warning() {
     assert!(warnings("0,1").contains("crosses between sockets"));
     assert!(!warnings("0,1,4").contains("warning"));
 }
+
+#[test]
+fn a_copy_reads_the_length_of_bursts_and_no_other_key_of_the_library() {
+    let scenario = Scenario::from_text("mesh", MESH).unwrap();
+    let config =
+        scenario.set("collective={burst_bytes=256,launch='1us'}").unwrap().resolve().unwrap();
+    let keys: Vec<_> = config.warnings().into_iter().map(|it| it.key).collect();
+    assert_eq!(keys, ["collective.launch"]);
+}

@@ -194,3 +194,13 @@ fn bad_input_is_refused_with_a_remedy() {
         assert_ends(nvlsim(ROOT, &arguments), 2, &[words]);
     }
 }
+
+#[test]
+fn a_key_without_a_usual_value_grows_until_a_run_passes() {
+    let flags = "--set workload.size=64KiB --set cluster.roce={xoff='8KiB',ecn=false}";
+    let headroom = found(&format!(
+        "size examples/incast.toml cluster.roce.headroom {flags} --goal time_us<=1000"
+    ));
+    // It holds at least what a cable of 100 ns carries there and back.
+    assert!((10_000.0..65_536.0).contains(&headroom), "{headroom}");
+}

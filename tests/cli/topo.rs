@@ -59,3 +59,10 @@ fn json_lists_the_pairs_on_pcie() {
     assert_eq!(pairs.len(), 28);
     assert_eq!(pairs[0], serde_json::json!({ "a": "gpu0", "b": "gpu1", "way": "PIX" }));
 }
+
+#[test]
+fn a_nic_on_a_root_complex_shares_its_gpus_host_bridge() {
+    let matrix = topo(&["--system", "pcie-gen4-8", "--set", "cluster.nodes=2"]);
+    let matrix = matrix.strip_prefix("Nodes 0 to 1:\n").unwrap();
+    assert_eq!([8, 9, 12].map(|nic| cell(matrix, 1, nic)), ["NODE", "PHB", "SYS"]);
+}

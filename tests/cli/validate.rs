@@ -168,5 +168,7 @@ fn a_run_beyond_one_nvlink_domain_is_set_beside_a_cluster() {
         results(log.replace("H100 80GB HBM3", "GB200"), "")["readings"][0]["system"],
         "gb200-nvl72"
     );
+    let cards = [&DEVICES.replace("H100 80GB HBM3", "L40S"), TABLE].concat();
+    assert_eq!(results(cards, "-e 8k")["readings"][0]["system"], "pcie-gen4-8");
     assert_eq!(results([&log, DEVICES, TABLE].concat(), "")["rows"][0]["run"], 2);
 }

@@ -193,7 +193,6 @@ impl Hardware {
         flits: u16,
         causes: &[&str],
     ) -> Result<(), Error> {
-        super::outside::check_room_for(settings, self, flits)?;
         if self.topology.nvlinks == 0 {
             return Ok(());
         }

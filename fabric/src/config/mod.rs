@@ -90,11 +90,9 @@ impl Config {
         outside::build(&settings, &mut hardware, &needs)?;
         outside::check_ports(&settings, &hardware)?;
         ucie::build(&settings, &mut hardware)?;
-        hardware.check_room_for(
-            &settings,
-            workload.longest_packet(&hardware) + protocol::extra_flits(&hardware, &needs),
-            workload.size_keys(),
-        )?;
+        let flits = workload.longest_packet(&hardware) + protocol::extra_flits(&hardware, &needs);
+        outside::check_room_for(&settings, (&hardware, &needs), flits)?;
+        hardware.check_room_for(&settings, flits, workload.size_keys())?;
 
         switch::fit_to_traffic(&mut hardware, needs.has_responses());
         hardware.gpu.answers_in_kind = needs.starts_in_second_set();

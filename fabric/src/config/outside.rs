@@ -1,7 +1,8 @@
 //! Building the outside for a workload that needs it.
 
-use nvlsim_link_layer::MAX_NODES;
+use nvlsim_link_layer::{Command, MAX_NODES};
 use nvlsim_settings::{Error, Settings};
+use nvlsim_traffic::STAGING;
 
 use super::{Hardware, Link, Reasons};
 use crate::outside::cluster::Cluster;
@@ -96,12 +97,18 @@ pub(super) fn check_ports(settings: &Settings, hardware: &Hardware) -> Result<()
     })
 }
 
-/// Refuses PCIe credits that could never hold a packet of so many `flits`.
+/// Refuses PCIe credits that could never hold a packet of so many `flits`, or a NIC's if any of `needs` take one.
 pub(super) fn check_room_for(
     settings: &Settings,
-    hardware: &Hardware,
-    flits: u16,
+    (hardware, needs): (&Hardware, &Needs),
+    mut flits: u16,
 ) -> Result<(), Error> {
+    let gpu = &hardware.gpu;
+    if let Some(network) = gpu.network.filter(|_| hardware.topology.has_outside())
+        && needs.pairs().any(|(a, b)| network.parts(a, b))
+    {
+        flits = flits.max(gpu.format.access(Command::Write, STAGING.start, network.mtu).flits());
+    }
     let links = &hardware.links[hardware.topology.nvlinks..];
     if links.iter().all(|link| link.at_switch.reserved_flits >= flits.into()) {
         return Ok(());
@@ -110,7 +117,7 @@ pub(super) fn check_room_for(
     Err(settings.error(
         &["pcie.credits", "link.max_payload"],
         format!("this run's longest packet takes {needed} credits, and could never be sent"),
-        format!("set `pcie.credits` to {needed} or more, or use smaller packets"),
+        format!("set `pcie.credits` to {needed} or more, or leave it out"),
     ))
 }
 
@@ -119,18 +126,35 @@ fn off_the_way(reasons: &mut Reasons, hardware: &Hardware, needs: &Needs) {
     let outside = &hardware.outside;
     let mut reaches = needs.pairs().map(|(a, b)| outside.reach(a, b));
     if needs.groups.is_empty() && !reaches.any(|it| it == Reach::NvLink) {
-        let keys = ["link.ber", "link.fidelity", "link.latency", "switch.latency"];
+        let keys = [
+            "link.ber",
+            "link.fidelity",
+            "link.latency",
+            "link.replay_flits",
+            "link.sleep_after",
+            "link.start_trained",
+            "switch.latency",
+        ];
         reasons.add(&keys, "it is NVLink's, and none of this run's traffic takes NVLink");
     }
-    if hardware.cluster.as_ref().is_some_and(Cluster::uses_second_set) {
-        return;
+    let ways_to_nics = hardware
+        .cluster
+        .iter()
+        .flat_map(|cluster| (0..hardware.topology.gpus).map(|gpu| cluster.way_to_nic(gpu)));
+    let is_root = |node: &Node| node.role() == Some(Role::RootComplex);
+    if !ways_to_nics.flat_map(|way| way.windows(2)).any(|hop| hop.iter().all(is_root))
+        && !needs.pairs().any(|(a, b)| outside.reach(a, b) == Reach::Pcie(Distance::Sys))
+    {
+        reasons.add(&["socket_link"], "none of this run's traffic crosses between sockets");
     }
     let is_cpu = |id| outside.endpoint(id).role() == Some(Role::Cpu);
-    if !needs.flows.iter().any(|flow| flow.to.iter().copied().any(is_cpu)) {
-        reasons.add(&["host.memory_rate", "host.memory_latency"], "this run uses no CPU's memory");
+    if needs.flows.iter().any(|flow| flow.to.iter().copied().any(is_cpu)) {
+        return;
     }
-    if !needs.pairs().any(|(a, b)| outside.reach(a, b) == Reach::Pcie(Distance::Sys)) {
-        reasons.add(&["socket_link"], "none of this run's traffic crosses between sockets");
+    match hardware.cluster.as_ref().is_some_and(|it| !it.keys.gpudirect) {
+        true => reasons.add(&["host.memory_latency"], "staging takes `cluster.staging_latency`"),
+        false => reasons
+            .add(&["host.memory_rate", "host.memory_latency"], "this run uses no CPU's memory"),
     }
 }
 

@@ -41,7 +41,7 @@ pub(super) fn plan(
                 Workload::Copy(_) => &["workload.destinations", "workload.sources"],
                 _ => &["workload.gpus", "workload.algorithm", "workload.pattern", "topology.cables", "workload.kind"],
             },
-            "GPUs do not forward packets: join the two by a link, a switch or a [host], or use GPUs that are joined".to_owned(),
+            "GPUs do not forward packets: join the two by a link, a switch or one [host] (see `host.gpus`), or use GPUs that are joined".to_owned(),
         ),
         Obstacle::NoTree(_) => (
             &["workload.algorithm", "topology.kind", "workload.kind"],

@@ -69,6 +69,6 @@ fn accelerators(
 
 pub(super) fn irrelevant(reasons: &mut Reasons, hardware: &Hardware) {
     if hardware.topology.parts.count(Role::Bridge) == 0 {
-        reasons.add(&["ucie"], "`ucie.accelerators` names no GPU");
+        reasons.add(&["ucie"], "no GPU is behind a bridge");
     }
 }

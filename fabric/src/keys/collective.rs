@@ -110,7 +110,7 @@ section! {
         slots: u64 = count(8..=64), default "8";
         /// Whether, under the Simple protocol, a receiver loads from the sender and is not stored to.
         pulls: bool = flag(), default "false";
-        /// How much data a channel issues at once.
+        /// How much data a channel, or a copy, issues at once.
         burst_bytes: u64 = bytes(16..=1 << 20), default "2KiB";
         /// How much data a channel may be loading from other GPUs, and at least one burst.
         load_bytes: u64 = bytes(16..=1 << 30), default "16KiB";

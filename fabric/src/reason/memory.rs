@@ -56,11 +56,12 @@ impl Evidence<'_> {
             &[&format!("nvme.{verb}_rate")],
         );
         let rounds = storage.commands().div_ceil(drive.queue_depth.into());
+        let keys = ["nvme.queue_depth", "nvme.block_bytes", &format!("nvme.{verb}_latency")];
         let queue = cause(
             "drive queue",
             drive.latency.as_us() * rounds as f64,
             format!("Each place in the queue of {name} waited out its commands' latency"),
-            &["nvme.queue_depth", "nvme.block_bytes", &format!("nvme.{verb}_latency")],
+            if rounds > 1 { &keys } else { &keys[2..] },
         );
         let bounce = files.iter().any(|it| it.bounce.is_some()).then(|| {
             cause(

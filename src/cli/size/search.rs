@@ -184,7 +184,10 @@ impl<'a> Search<'a> {
                 // A goal in words, or no run that was `ok`.
                 (_, None) => match (then, now) {
                     (Some(then), Some(now)) => (now - then).abs() <= GAIN * then.abs(),
-                    (None, None) => self.trials.range(..=early).next().is_some(),
+                    // Without a usual value, nothing says that a run that passes is not further on.
+                    (None, None) => {
+                        self.bounds.grow_to > 0 && self.trials.range(..=early).next().is_some()
+                    }
                     _ => false,
                 },
             }

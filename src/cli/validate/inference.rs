@@ -7,7 +7,7 @@ use nvlsim_traffic::collective::Kind;
 const MOST_GPUS: u16 = 4096;
 
 /// Words in a device's name, and the preset of such GPUs. The first that matches counts.
-const DEVICES: [(&[&str], &str); 11] = [
+const DEVICES: [(&[&str], &str); 13] = [
     (&["GB200"], "gb200-nvl72"),
     (&["GB300"], "gb200-nvl72"),
     (&["B200"], "dgx-b200"),
@@ -19,6 +19,8 @@ const DEVICES: [(&[&str], &str); 11] = [
     (&["V100", "SXM3"], "dgx2"),
     (&["V100", "SXM2"], "dgx1-v100"),
     (&["P100", "SXM2"], "dgx1-p100"),
+    (&["L40S"], "pcie-gen4-8"),
+    (&["RTX", "PRO", "6000"], "pcie-gen5-8"),
 ];
 
 /// A value, and where it comes from, in words.

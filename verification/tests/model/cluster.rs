@@ -161,3 +161,26 @@ fn keys_without_effect_are_warned_of() {
         assert!(config.warnings().iter().any(|it| it.key == key), "{settings}");
     }
 }
+
+#[test]
+fn pcie_credits_must_hold_a_nics_packet() {
+    let copy = "cluster.nodes=2 workload={kind='copy',size='64KiB',sources=0,destinations=4}";
+    let error = refusal("hgx-h100-4", &format!("{copy} pcie.credits=256"));
+    assert!(error.contains("set `pcie.credits` to 257"), "{error}");
+    for workload in ["", "workload.direction=read"] {
+        passing("hgx-h100-4", &format!("{copy} {workload} pcie.credits=257"));
+    }
+}
+
+#[test]
+fn staging_reads_the_memorys_rate_but_not_its_latency() {
+    let copy = "workload={kind='copy',size=16,sources=0,destinations=6} cluster.gpudirect=false";
+    let keys = "host={memory_rate='9GB/s',memory_latency='9us'} socket_link.rate=9GB/s";
+    let warned = |more: &str| -> Vec<String> {
+        let settings = format!("system=generic {NODES} {copy} {keys} {more}");
+        let warnings = resolve(&settings).unwrap().warnings().into_iter().map(|it| it.key);
+        warnings.filter(|it| it.contains("memory") || it.contains("socket_")).collect()
+    };
+    assert_eq!(warned(""), ["socket_link.rate", "host.memory_latency"]);
+    assert_eq!(warned("cluster.nic=far"), ["host.memory_latency"]);
+}

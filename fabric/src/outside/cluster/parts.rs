@@ -44,9 +44,10 @@ impl Cluster {
 
         let sharers = self.gpus_per_node / self.nics_per_node;
         for first in (0..self.nodes * self.gpus_per_node).step_by(sharers.into()) {
-            let parent = self.nic_parent(outside, settings, first..first + sharers)?;
+            let beside = Node::Gpu(self.beside_nic(outside, settings, first..first + sharers)?);
             let nic = outside.add_part(Role::Nic, &nic);
-            outside.hang(nic, parent, &pcie);
+            outside.hang(nic, outside.parent(beside).expect("every GPU is in a host"), &pcie);
+            outside.bridges.extend(outside.bridges.get(&beside).map(|&bridge| (nic, bridge)));
         }
         self.add_network(outside, &switch, &network);
 
@@ -77,13 +78,13 @@ impl Cluster {
         Ok(())
     }
 
-    /// What the NIC of `gpus` hangs under: the same as the first of them, or as a GPU half a host away.
-    fn nic_parent(
+    /// The GPU that the NIC of `gpus` hangs beside: the first of them, or one half a host away.
+    fn beside_nic(
         &self,
         outside: &Outside,
         settings: &Settings,
         gpus: std::ops::Range<u16>,
-    ) -> Result<Node, Error> {
+    ) -> Result<u16, Error> {
         let (first, host_of) = (gpus.start, |gpu| outside.host_of(Node::Gpu(gpu)));
         if let Some(other) = gpus.clone().find(|&it| host_of(it) != host_of(first)) {
             let problem = format!("gpu{first} and gpu{other} would share a NIC, but not a host");
@@ -98,7 +99,7 @@ impl Cluster {
             let mut others = host.iter().copied().cycle().skip(twin).take(host.len());
             beside = others.find(|&it| root_of(it) != root_of(first));
         }
-        beside.and_then(|gpu| outside.parent(Node::Gpu(gpu))).ok_or_else(|| {
+        beside.ok_or_else(|| {
             settings.error(
                 &["cluster.nic", "host.sockets"],
                 format!("the host of gpu{first} has no GPU on another socket, and so no far NIC"),
