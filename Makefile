@@ -55,7 +55,7 @@ docs:
 	UPDATE_DOCS=1 cargo test --workspace --locked --test cli parameter_reference
 
 # Checks the scenarios in examples/ against their snapshots. It reuses what `make test` built.
-SLOW_EXAMPLES = examples/studies/roce-training.toml
+SLOW_EXAMPLES = examples/studies/roce-training.toml examples/studies/near-and-far-nic.toml
 SNAPSHOT = cargo build --locked --workspace --lib --bins --examples && \
     "$${CARGO_TARGET_DIR:-target}/debug/nvlsim" snapshot
 examples:
