@@ -147,17 +147,8 @@ impl Hardware {
         self.path_over(self.gpu_links)
     }
 
-    /// The same among `gpus`, which use only this many `links` each, and may be behind a bridge.
-    pub(crate) fn path_among(&self, gpus: &[u16], links: u32) -> Path {
-        let mut path = self.path_over(links);
-        if let Some(socket) = gpus.iter().find_map(|&gpu| self.topology.link_to_bridge(gpu)) {
-            let rate = 1.0 / self.links[socket.link].params.flit_time().as_us();
-            path.flit_rate = path.flit_rate.min(rate);
-        }
-        path
-    }
-
-    fn path_over(&self, links: u32) -> Path {
+    /// The same, for a GPU that uses only this many of its links.
+    pub(crate) fn path_over(&self, links: u32) -> Path {
         let flight = self.link.timing(self.link.phy.all_lanes()).longest_flight();
         let stages = self.switch_keys.allocation_cycles + self.switch_keys.traversal_cycles;
         let transit = self.switch.latency + self.switch_clock.edge(stages.into());

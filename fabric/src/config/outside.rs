@@ -23,9 +23,8 @@ pub(super) fn build(
         if is_needed && !has_device {
             continue;
         }
-        for (a, b) in flow.from.iter().flat_map(|&a| flow.to.iter().map(move |&b| (a, b))) {
+        for (a, b) in flow.pairs() {
             match outside.reach(a, b) {
-                _ if a == b => {}
                 Reach::Pcie(_) | Reach::Network => is_needed = true,
                 Reach::None if a.max(b) >= hardware.topology.gpus => {
                     let [a, b] = [a.min(b), a.max(b)].map(|id| outside.endpoint(id));

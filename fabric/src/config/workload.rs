@@ -194,7 +194,14 @@ impl Workload {
         }
         if !is_collective {
             own.add_all(&CollectiveKeys::parameters(), reason);
-            own.add(&["collective"], reason);
+            if matches!(self.main(), Self::Copy(_)) {
+                // Its workers issue their bursts as a collective's do.
+                let mut keys = crate::keys::collective::parameters();
+                keys.retain(|it| it.key() != "collective.burst_bytes");
+                own.add_all(&keys, reason);
+            } else {
+                own.add(&["collective"], reason);
+            }
         }
         if !matches!(self.main(), Self::Synthetic(_)) {
             let mut patterns: Vec<_> = Policies::new().patterns.parameters().cloned().collect();

@@ -236,7 +236,7 @@ section! {
     }
 }
 
-pub(super) fn parameters() -> Vec<Parameter> {
+pub(crate) fn parameters() -> Vec<Parameter> {
     [
         LibraryKeys::parameters(),
         LlKeys::parameters(),

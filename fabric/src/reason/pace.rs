@@ -6,7 +6,6 @@
 use nvlsim_link_layer::Command;
 use nvlsim_traffic::collective::{Algorithm, Protocol, Schedule};
 
-use super::way::Latency;
 use super::{Cause, EXPLAINED, Evidence, highest, percent};
 use crate::Workload;
 
@@ -127,22 +126,6 @@ impl Evidence<'_> {
         let keys: &[&str] =
             if forwards { &[&rate, &forward, channels] } else { &[&rate, channels] };
         Cause::new("GPU issue rate", channel.moving, sentence, keys)
-    }
-
-    /// The workload's longest way between two ends.
-    fn longest_way(&self) -> Latency {
-        let (hardware, hops) = (&self.config.hardware, self.config.hardware.switch_hops);
-        self.way_outside().unwrap_or_else(|| {
-            let parts = vec![
-                ("link.latency", hardware.link.latency * (hops + 1)),
-                ("switch.latency", hardware.switch.latency * hops),
-                ("endpoint.latency", hardware.gpu.latency),
-            ];
-            let mut way =
-                Latency { ends: "two GPUs".to_owned(), time: hardware.path().latency, parts };
-            self.add_bridges(&mut way);
-            way
-        })
     }
 
     fn latency(&self, busiest: &Cause) -> Cause {

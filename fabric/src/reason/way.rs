@@ -12,7 +12,7 @@ pub(super) struct Latency {
     pub(super) ends: String,
     pub(super) time: Time,
     /// Each setting with its part of that time.
-    pub(super) parts: Vec<(&'static str, Time)>,
+    parts: Vec<(&'static str, Time)>,
 }
 
 impl Latency {
@@ -47,12 +47,31 @@ fn key_within(node: Node) -> Option<&'static str> {
 }
 
 impl Evidence<'_> {
+    /// The workload's longest way between two ends.
+    pub(super) fn longest_way(&self) -> Latency {
+        let (hardware, hops) = (&self.config.hardware, self.config.hardware.switch_hops);
+        self.way_outside().unwrap_or_else(|| {
+            let parts = vec![
+                ("link.latency", hardware.link.latency * (hops + 1)),
+                ("switch.latency", hardware.switch.latency * hops),
+                ("endpoint.latency", hardware.gpu.latency),
+            ];
+            let mut way =
+                Latency { ends: "two GPUs".to_owned(), time: hardware.path().latency, parts };
+            self.add_bridges(&mut way);
+            way
+        })
+    }
+
     /// The farthest way of the workload, if that leaves NVLink.
-    pub(super) fn way_outside(&self) -> Option<Latency> {
+    fn way_outside(&self) -> Option<Latency> {
         let (hardware, outside) = (&self.config.hardware, &self.config.hardware.outside);
-        let pairs = self.config.needs.pairs().take_while(|_| hardware.topology.has_outside());
+        if !hardware.topology.has_outside() {
+            return None;
+        }
         // Of a pair's two ways, the one to a device has that device's latency.
-        let (a, b) = pairs.max_by_key(|&(a, b)| (outside.reach(a, b), a < b))?;
+        let (a, b) =
+            self.config.needs.pairs().max_by_key(|&(a, b)| (outside.reach(a, b), a < b))?;
         let nodes = hardware.parts_between(a, b)?;
         let (first, last) = (nodes[0], nodes[nodes.len() - 1]);
         let within = |node| match node {
@@ -77,7 +96,7 @@ impl Evidence<'_> {
     }
 
     /// Adds a bridge to a `way` over NVLink, if the workload has an end behind one.
-    pub(super) fn add_bridges(&self, way: &mut Latency) {
+    fn add_bridges(&self, way: &mut Latency) {
         let (hardware, topology) = (&self.config.hardware, &self.config.hardware.topology);
         let mut ends =
             self.config.needs.flows.iter().flat_map(|flow| flow.from.iter().chain(&flow.to));

@@ -15,6 +15,12 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
+    /// Each source with each destination but itself.
+    pub(crate) fn pairs(&self) -> impl Iterator<Item = (u16, u16)> {
+        let pairs = self.from.iter().flat_map(|&a| self.to.iter().map(move |&b| (a, b)));
+        pairs.filter(|(a, b)| a != b)
+    }
+
     pub(crate) fn channels(&self) -> impl Iterator<Item = u8> + use<> {
         set_bits(self.vcs.into()).map(|vc| vc as u8)
     }
@@ -39,11 +45,9 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
-    /// Each source of a flow with each of its other destinations.
+    /// The [pairs](Flow::pairs) of all its flows.
     pub(crate) fn pairs(&self) -> impl Iterator<Item = (u16, u16)> {
-        let sources = self.flows.iter().flat_map(|flow| flow.from.iter().map(move |&a| (a, flow)));
-        let pairs = sources.flat_map(|(a, flow)| flow.to.iter().map(move |&b| (a, b)));
-        pairs.filter(|(a, b)| a != b)
+        self.flows.iter().flat_map(Flow::pairs)
     }
 
     /// One-way messages on the first `vcs` channels.

@@ -20,15 +20,6 @@ fn copy(size: &str, more: &str) -> Report {
     on_nodes(&format!("workload={{kind='copy',size='{size}',sources=[1],destinations=[6]}} {more}"))
 }
 
-/// The parts that sent most of a copy of 64 KiB, once for each port that did.
-fn way(report: &Report) -> Vec<&str> {
-    let counters = report
-        .counters
-        .iter()
-        .filter(|(it, flits)| it.ends_with(".tx.flits") && *flits >= (64 << 10) / FLIT_BYTES);
-    counters.filter_map(|(path, _)| path.split('.').next()).collect()
-}
-
 #[test]
 fn a_checked_copy_takes_the_way_of_each_gpus_own_nic() {
     for (settings, expected) in [
@@ -45,10 +36,9 @@ fn a_checked_copy_takes_the_way_of_each_gpus_own_nic() {
         ),
     ] {
         let report = copy("64KiB", &format!("workload.check=true {settings}"));
-        let (mut way, mut expected) = (way(&report), expected.split(' ').collect::<Vec<_>>());
-        way.sort_unstable();
+        let mut expected: Vec<_> = expected.split(' ').collect();
         expected.sort_unstable();
-        assert_eq!(way, expected, "{settings}");
+        assert_eq!(senders(&report, (64 << 10) / FLIT_BYTES), expected, "{settings}");
         assert!(number(&report, "checked") > 0.0);
     }
 }

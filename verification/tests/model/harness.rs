@@ -105,3 +105,12 @@ pub fn total(report: &Report, start: &str, end: &str) -> u64 {
         report.counters.iter().filter(|(path, _)| path.starts_with(start) && path.ends_with(end));
     counters.map(|&(_, count)| count).sum()
 }
+
+/// The parts that sent at least so many `flits`, once for each port that did, in order of their names.
+pub fn senders(report: &Report, flits: u64) -> Vec<&str> {
+    let sent =
+        report.counters.iter().filter(|(path, sent)| path.ends_with(".tx.flits") && *sent >= flits);
+    let mut parts: Vec<_> = sent.filter_map(|(path, _)| path.split('.').next()).collect();
+    parts.sort_unstable();
+    parts
+}

@@ -20,11 +20,7 @@ fn copy(to: u16, size: &str) -> Report {
 fn a_copy_goes_up_the_tree_no_further_than_it_must() {
     for (to, expected) in [(1, "gpu0 pcie0"), (2, "gpu0 pcie0 rc0"), (3, "gpu0 pcie0 rc0 rc1")] {
         let report = copy(to, "64KiB");
-        let sent = |(path, flits): &&(String, u64)| path.ends_with(".tx.flits") && *flits >= 4096;
-        let mut way: Vec<_> =
-            report.counters.iter().filter(sent).filter_map(|it| it.0.split('.').next()).collect();
-        way.sort_unstable();
-        assert_eq!(way.join(" "), expected);
+        assert_eq!(senders(&report, 4096).join(" "), expected);
         assert!(number(&report, "checked") > 0.0);
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn choose(
             if gap.is_some() {
                 base.library.tree_chain = base.operation.ranks();
             }
-            (machine, hardware.path_among(gpus, joins.fewest_links()), Some(joins))
+            (machine, hardware.path_over(joins.fewest_links()), Some(joins))
         }
     };
 
@@ -126,7 +126,7 @@ fn lay(
         _ => None,
     };
     // Where PCIe joins the two that NVLink does not, the trouble is another host.
-    let is_apart = |[a, b]: &[u16; 2]| a != b && hardware.outside.reach(*a, *b) == Reach::None;
+    let is_apart = |[a, b]: &[u16; 2]| hardware.outside.reach(*a, *b) == Reach::None;
     let blamed = |gap: [u16; 2]| {
         let neighbours = schedule.operation.gpus.windows(2).map(|it| [it[0], it[1]]);
         let has_pcie = matches!(hardware.outside.reach(gap[0], gap[1]), Reach::Pcie(_));

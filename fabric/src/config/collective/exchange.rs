@@ -81,7 +81,7 @@ impl Exchange {
                 let capacity = hardware.capacity_at_start();
                 let joins = Joins::new(&hardware.topology, &capacity, &gpus, false);
                 let path = path_between_all(hardware, &gpus, &joins);
-                let path = path.unwrap_or_else(|| hardware.path_among(&gpus, joins.fewest_links()));
+                let path = path.unwrap_or_else(|| hardware.path_over(joins.fewest_links()));
                 (path, hardware.library.clone())
             }
         };

@@ -28,7 +28,7 @@ impl Spread {
         let joins = Joins::each(&hardware.topology, &hardware.capacity_at_start(), &members);
         let shared = joins.iter().zip(&members).filter(|(_, gpus)| gpus.len() > 1);
         let links = shared.map(|(joins, _)| joins.fewest_links()).min();
-        let mut path = hardware.path_among(gpus, links.unwrap_or(hardware.gpu_links.max(1)));
+        let mut path = hardware.path_over(links.unwrap_or(hardware.gpu_links.max(1)));
         let nodes = nodes.ordered(|node, ranks| {
             let ring = (ranks.len() > 1).then(|| joins[node].rings().into_iter().next()).flatten();
             let ring = ring.or_else(|| {

@@ -29,15 +29,6 @@ pub(in crate::config) fn add(
     (settings, hardware): (&Settings, &Hardware),
     (workload, needs): (&Workload, &Needs),
 ) {
-    // A copy's workers issue their bursts as a collective's do.
-    let table = reasons.0.iter().position(|(key, _)| key == "collective");
-    if let (Workload::Copy(_), Some(place)) = (workload.main(), table) {
-        let keys = settings.parameters().iter().map(|it| it.key());
-        let keys =
-            keys.filter(|it| it.starts_with("collective.") && *it != "collective.burst_bytes");
-        let (_, reason) = reasons.0.remove(place);
-        reasons.add(&keys.collect::<Vec<_>>(), reason);
-    }
     let mut unless = |applies: bool, keys: &[&str], reason| {
         if !applies {
             reasons.add(keys, reason);

@@ -162,11 +162,8 @@ fn needs(
     for (transfer, op) in transfers {
         transfer.add_needs(&mut needs);
         for flow in needs.flows.drain(..) {
-            let pairs =
-                flow.from.iter().flat_map(|&from| flow.to.iter().map(move |&to| (from, to)));
-            let mut pairs = pairs.filter(|(from, to)| from != to);
-            if let Some((a, b)) = pairs.find(|&(a, b)| hardware.outside.reach(a, b) == Reach::None)
-            {
+            let is_apart = |&(a, b): &(u16, u16)| hardware.outside.reach(a, b) == Reach::None;
+            if let Some((a, b)) = flow.pairs().find(is_apart) {
                 let [a, b] = [a, b].map(|id| hardware.outside.endpoint(id));
                 let problem = format!("{a} and {b} have no path between them");
                 let remedy = "GPUs do not forward packets; `nvlsim topo` shows which are joined";
